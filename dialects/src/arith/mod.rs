@@ -1,0 +1,147 @@
+//! The integer part of MLIR's `arith` dialect. `index` has 64 bits, and arithmetic wraps.
+
+use llzk_ir::{Attr, AttrKind, Ir, Property, Signedness, TypeKind, op};
+
+use crate::type_rules::{ANY, I1, INTEGER, always_i1, first_operand_type, first_property_type};
+
+op! {
+    /// A constant integer.
+    Constant = "arith.constant" {
+        properties: [value "value": Attr],
+        inferred: INTEGER = first_property_type,
+        traits: [Pure, Constant],
+    }
+
+    /// Compares two integers.
+    CmpI = "arith.cmpi" {
+        operands: [lhs: INTEGER, rhs: INTEGER],
+        properties: [predicate "predicate": Predicate],
+        inferred: I1 = always_i1,
+        traits: [Pure],
+    }
+
+    /// One of two values, by a condition.
+    Select = "arith.select" {
+        operands: [condition: I1, if_true: ANY, if_false: ANY],
+        inferred: ANY = |_, operands, _| operands.get(1).copied(),
+        traits: [Pure],
+    }
+}
+
+macro_rules! binary {
+    ($properties:tt $($(#[doc = $doc:literal])* $view:ident = $name:literal $($trait:ident)*;)+) => {$(
+        op! {
+            $(#[doc = $doc])*
+            $view = $name {
+                operands: [lhs: INTEGER, rhs: INTEGER],
+                properties: $properties,
+                inferred: INTEGER = first_operand_type,
+                traits: [Pure $(, $trait)*],
+            }
+        }
+    )+};
+}
+
+binary! {
+    [overflow_flags "overflowFlags": Option<Attr>]
+    /// The sum.
+    AddI = "arith.addi" Commutative;
+    /// The difference.
+    SubI = "arith.subi";
+    /// The product.
+    MulI = "arith.muli" Commutative;
+    /// Shifts left.
+    ShLI = "arith.shli";
+}
+
+binary! {
+    []
+    /// The unsigned quotient, rounded down.
+    DivUI = "arith.divui";
+    /// The signed quotient, rounded towards zero.
+    DivSI = "arith.divsi";
+    /// The unsigned quotient, rounded up.
+    CeilDivUI = "arith.ceildivui";
+    /// The signed quotient, rounded up.
+    CeilDivSI = "arith.ceildivsi";
+    /// The signed quotient, rounded down.
+    FloorDivSI = "arith.floordivsi";
+    /// The remainder of `arith.divui`.
+    RemUI = "arith.remui";
+    /// The remainder of `arith.divsi`.
+    RemSI = "arith.remsi";
+    /// The bitwise and.
+    AndI = "arith.andi" Commutative;
+    /// The bitwise or.
+    OrI = "arith.ori" Commutative;
+    /// The bitwise exclusive or.
+    XOrI = "arith.xori" Commutative;
+    /// Shifts right, filling with zeros.
+    ShRUI = "arith.shrui";
+    /// Shifts right, filling with the sign.
+    ShRSI = "arith.shrsi";
+    /// The unsigned minimum.
+    MinUI = "arith.minui" Commutative;
+    /// The signed minimum.
+    MinSI = "arith.minsi" Commutative;
+    /// The unsigned maximum.
+    MaxUI = "arith.maxui" Commutative;
+    /// The signed maximum.
+    MaxSI = "arith.maxsi" Commutative;
+}
+
+macro_rules! casts {
+    ($($(#[doc = $doc:literal])* $view:ident = $name:literal;)+) => {$(
+        op! {
+            $(#[doc = $doc])*
+            $view = $name {
+                operands: [input: INTEGER],
+                results: [result: INTEGER],
+                traits: [Pure],
+            }
+        }
+    )+};
+}
+
+casts! {
+    /// To or from `index`, extending the sign.
+    IndexCast = "arith.index_cast";
+    /// To or from `index`, extending with zeros.
+    IndexCastUI = "arith.index_castui";
+    /// Widens, extending the sign.
+    ExtSI = "arith.extsi";
+    /// Widens, extending with zeros.
+    ExtUI = "arith.extui";
+    /// Narrows, keeping the low bits.
+    TruncI = "arith.trunci";
+}
+
+/// How `arith.cmpi` compares. It is stored as its position in this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Predicate {
+    Eq,
+    Ne,
+    Slt,
+    Sle,
+    Sgt,
+    Sge,
+    Ult,
+    Ule,
+    Ugt,
+    Uge,
+}
+
+impl Property for Predicate {
+    const SUMMARY: &'static str = "an integer from 0 to 9";
+
+    fn read(ir: &Ir, attr: Option<Attr>) -> Option<Self> {
+        use Predicate::*;
+        let position = usize::try_from(ir.integer(attr?)?).ok()?;
+        [Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge].get(position).copied()
+    }
+
+    fn write(self, ir: &mut Ir) -> Option<Attr> {
+        let ty = ir.ty(TypeKind::Integer { width: 64, signedness: Signedness::Signless });
+        Some(ir.attr(AttrKind::Integer { value: (self as u8).into(), ty }))
+    }
+}

@@ -1,0 +1,92 @@
+//! The `function` dialect: definitions, calls and returns.
+
+mod call;
+
+use llzk_ir::{Attr, Ir, Name, OpView, Path, Property, Sizes, Type, Value, op};
+
+use crate::structs::StructDef;
+use crate::type_rules::{ANY, INDEX};
+
+/// The struct function that gives the members their values.
+pub const COMPUTE: &str = "compute";
+/// The struct function that constrains the members.
+pub const CONSTRAIN: &str = "constrain";
+/// The struct function that does both at once.
+pub const PRODUCT: &str = "product";
+
+pub const ALLOW_WITNESS: &str = "function.allow_witness";
+pub const ALLOW_CONSTRAINT: &str = "function.allow_constraint";
+pub const ALLOW_NON_NATIVE: &str = "function.allow_non_native_field_ops";
+/// On an argument: its name in the source language, and in input files.
+pub const ARG_NAME: &str = "function.arg_name";
+
+op! {
+    /// A function. Without a body it is only declared.
+    FuncDef = "function.def" {
+        properties: [
+            name "sym_name": Name,
+            ty "function_type": Type,
+            arg_attrs "arg_attrs": Option<Attr>,
+            res_attrs "res_attrs": Option<Attr>,
+        ],
+        regions: [body],
+        traits: [Symbol, Isolated],
+    }
+
+    /// Leaves the function with its results.
+    Return = "function.return" {
+        operands: [values: [ANY]],
+        traits: [Pure, Terminator],
+    }
+
+    /// Calls the function at a path from the root module, with copies of the arguments.
+    ///
+    /// Template arguments bind the parameters that the signature does not. Map operands
+    /// instantiate the affine maps in the struct type that a `@compute` returns.
+    Call = "function.call" {
+        operands: [args: [ANY], map_operands: [INDEX]],
+        properties: [
+            callee "callee": Path,
+            template_args "templateParams": Option<Attr>,
+            num_dims_per_map "numDimsPerMap": Sizes,
+            map_group_sizes "mapOpGroupSizes": Sizes,
+        ],
+        results: [results: [ANY]],
+    }
+}
+
+impl FuncDef {
+    /// The struct that this function is part of.
+    pub fn parent_struct(self, ir: &Ir) -> Option<StructDef> {
+        ir.cast(ir.parent(self.id())?)
+    }
+
+    /// Whether this is a struct's function with the given name, such as [`COMPUTE`].
+    pub fn is_struct_function(self, ir: &Ir, name: &str) -> bool {
+        &ir[self.name(ir)] == name && self.parent_struct(ir).is_some()
+    }
+
+    /// The instance that a struct's function works on: what `@compute` and `@product` return, and
+    /// the first argument of `@constrain`.
+    pub fn self_value(self, ir: &Ir) -> Option<Value> {
+        self.parent_struct(ir)?;
+        let blocks = ir.blocks(self.body(ir));
+        let values = match &ir[self.name(ir)] {
+            CONSTRAIN => ir.arguments(*blocks.first()?),
+            _ => ir.cast::<Return>(ir.last_op(*blocks.last()?)?)?.values(ir),
+        };
+        values.first().copied()
+    }
+
+    pub fn arg_attr(self, ir: &Ir, position: usize, key: &str) -> Option<Attr> {
+        ir.lookup(*ir.elements(self.arg_attrs(ir)?).get(position)?, key)
+    }
+
+    pub fn arg_name(self, ir: &Ir, position: usize) -> Option<Name> {
+        Name::read(ir, self.arg_attr(ir, position, ARG_NAME))
+    }
+
+    pub fn arg_is_public(self, ir: &Ir, position: usize) -> bool {
+        self.arg_attr(ir, position, crate::llzk::PUB).is_some()
+    }
+}

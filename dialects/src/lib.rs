@@ -1,0 +1,24 @@
+//! The LLZK dialects, and the parts of MLIR's own dialects that LLZK uses.
+//!
+//! Each module declares one dialect's ops with [`llzk_ir::op!`]. Dialects know no pass and no back
+//! end.
+
+pub mod arith;
+pub mod array;
+pub mod boolean;
+pub mod builtin;
+pub mod cast;
+pub mod constrain;
+pub mod felt;
+pub mod function;
+pub mod global;
+pub mod include;
+pub mod llzk;
+pub mod map_operands;
+pub mod pod;
+pub mod poly;
+pub mod ram;
+pub mod scf;
+pub mod string;
+pub mod structs;
+pub mod type_rules;

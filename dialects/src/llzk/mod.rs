@@ -1,0 +1,36 @@
+//! The `llzk` dialect: attributes that the whole language shares, and `llzk.nondet`.
+
+use llzk_ir::{AttrKind, BigInt, Ir, Name, OpId, Property, Type, op};
+
+use crate::type_rules::ANY;
+
+/// Marks a root module. Its optional value names the source language.
+pub const LANG: &str = "llzk.lang";
+/// On a root module: the struct type of the circuit's entry point.
+pub const MAIN: &str = "llzk.main";
+/// On a root module: the prime fields that it defines.
+pub const FIELDS: &str = "llzk.fields";
+/// On a member or an argument: it is public.
+pub const PUB: &str = "llzk.pub";
+
+op! {
+    /// A value that nothing has determined. Two of them are never the same value.
+    NonDet = "llzk.nondet" {
+        results: [result: ANY],
+    }
+}
+
+/// The type in a module's `llzk.main`.
+pub fn main_type(ir: &Ir, module: OpId) -> Option<Type> {
+    Type::read(ir, ir.discardable_attr(module, MAIN))
+}
+
+/// The names and primes in a module's `llzk.fields`.
+pub fn declared_fields(ir: &Ir, module: OpId) -> impl Iterator<Item = (Name, &BigInt)> {
+    let attr = ir.discardable_attr(module, FIELDS);
+    let listed = attr.into_iter().flat_map(|attr| ir.elements(attr)).copied();
+    attr.into_iter().chain(listed).filter_map(|attr| match &ir[attr] {
+        AttrKind::Field { name, prime } => Some((*name, prime)),
+        _ => None,
+    })
+}

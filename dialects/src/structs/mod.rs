@@ -1,0 +1,72 @@
+//! The `struct` dialect: circuit components.
+
+use llzk_ir::{Attr, Builder, Ir, Name, OpView, Path, Sizes, Type, Value, op};
+
+use crate::function::FuncDef;
+use crate::type_rules::{ANY, INDEX, STRUCT};
+
+op! {
+    /// A component: its members, `@compute` for their values and `@constrain` for their constraints.
+    StructDef = "struct.def" {
+        properties: [name "sym_name": Name],
+        regions: [body],
+        traits: [Symbol, SymbolTable, Isolated],
+    }
+
+    /// A signal or a subcomponent. With `llzk.pub` it is an output.
+    Member = "struct.member" {
+        properties: [name "sym_name": Name, ty "type": Type, column "column": bool, signal "signal": bool],
+        traits: [Symbol],
+    }
+
+    /// A fresh instance whose members are unwritten.
+    New = "struct.new" {
+        results: [result: STRUCT],
+        traits: [WitnessGen],
+    }
+
+    /// A copy of a member. From outside the struct only public members can be read.
+    Read = "struct.readm" {
+        operands: [component: STRUCT, map_operands: [INDEX]],
+        properties: [
+            member "member_name": Path,
+            table_offset "tableOffset": Option<Attr>,
+            num_dims_per_map "numDimsPerMap": Sizes,
+            map_group_sizes "mapOpGroupSizes": Sizes,
+        ],
+        results: [result: ANY],
+    }
+
+    /// Stores a copy of the value in a member.
+    Write = "struct.writem" {
+        operands: [component: STRUCT, value: ANY],
+        properties: [member "member_name": Path],
+        traits: [WitnessGen],
+    }
+}
+
+impl StructDef {
+    pub fn members(self, ir: &Ir) -> impl Iterator<Item = Member> {
+        ir.children(self.id()).filter_map(|op| ir.cast(op))
+    }
+
+    /// The function with one of the names in [`crate::function`].
+    pub fn function(self, ir: &Ir, name: &str) -> Option<FuncDef> {
+        let mut functions = ir.children(self.id()).filter_map(|op| ir.cast::<FuncDef>(op));
+        functions.find(|function| &ir[function.name(ir)] == name)
+    }
+}
+
+impl Member {
+    pub fn is_public(self, ir: &Ir) -> bool {
+        ir.discardable_attr(self.id(), crate::llzk::PUB).is_some()
+    }
+}
+
+impl Read {
+    /// Builds a read with no table offset.
+    pub fn of(builder: &mut Builder<'_>, component: Value, member: Name, ty: Type) -> Self {
+        let member = builder.ir.path(&[member]);
+        Self::build(builder, component, &[], member, None, Sizes::new(), Sizes::new(), ty)
+    }
+}

@@ -1,0 +1,132 @@
+//! The 256-bit integer that holds a field element.
+
+use std::fmt;
+
+use num_bigint::{BigInt, BigUint};
+use ruint::aliases::U256;
+use serde::{Deserialize, Serialize};
+
+/// An element of some [`Field`](super::Field), as an integer below its prime.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "[u64; 4]", into = "[u64; 4]")]
+pub struct Felt(pub(super) U256);
+
+impl Felt {
+    pub const ZERO: Self = Self(U256::ZERO);
+    pub const ONE: Self = Self(U256::ONE);
+
+    #[inline]
+    pub fn is_zero(self) -> bool {
+        self.to_u64() == Some(0)
+    }
+
+    #[inline]
+    pub fn to_u64(self) -> Option<u64> {
+        let [low, a, b, c] = self.0.into_limbs();
+        (a | b | c == 0).then_some(low)
+    }
+
+    /// The lowest 64 bits.
+    #[inline]
+    pub fn low_word(self) -> u64 {
+        self.0.as_limbs()[0]
+    }
+
+    #[inline]
+    pub fn bit(self, position: usize) -> bool {
+        self.0.bit(position)
+    }
+
+    pub fn bit_len(self) -> usize {
+        self.0.bit_len()
+    }
+
+    /// `k` if this is 2^k.
+    pub fn exact_log2(self) -> Option<usize> {
+        self.0.is_power_of_two().then(|| self.0.trailing_zeros())
+    }
+
+    #[inline]
+    pub fn to_le_bytes(self) -> [u8; 32] {
+        self.0.to_le_bytes()
+    }
+
+    /// `None` if the number needs more than 256 bits.
+    pub fn from_le_bytes(bytes: &[u8]) -> Option<Self> {
+        U256::try_from_le_slice(bytes).map(Self)
+    }
+
+    /// `None` if the number needs more than 256 bits.
+    pub fn from_biguint(value: &BigUint) -> Option<Self> {
+        let mut limbs = [0; 4];
+        for (position, digit) in value.iter_u64_digits().enumerate() {
+            *limbs.get_mut(position)? = digit;
+        }
+        Some(limbs.into())
+    }
+
+    /// `None` unless `digits` are digits of the radix and need at most 256 bits.
+    pub fn from_digits(digits: &str, radix: u32) -> Option<Self> {
+        let valid = !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix));
+        valid.then(|| U256::from_str_radix(digits, radix.into()).ok().map(Self))?
+    }
+}
+
+impl From<[u64; 4]> for Felt {
+    #[inline]
+    fn from(limbs: [u64; 4]) -> Self {
+        Self(U256::from_limbs(limbs))
+    }
+}
+
+impl From<Felt> for [u64; 4] {
+    #[inline]
+    fn from(felt: Felt) -> Self {
+        felt.0.into_limbs()
+    }
+}
+
+impl From<u128> for Felt {
+    #[inline]
+    fn from(value: u128) -> Self {
+        [value as u64, (value >> 64) as u64, 0, 0].into()
+    }
+}
+
+impl From<u64> for Felt {
+    #[inline]
+    fn from(value: u64) -> Self {
+        [value, 0, 0, 0].into()
+    }
+}
+
+impl From<bool> for Felt {
+    #[inline]
+    fn from(value: bool) -> Self {
+        u64::from(value).into()
+    }
+}
+
+impl From<Felt> for BigUint {
+    fn from(felt: Felt) -> Self {
+        Self::from_bytes_le(&felt.to_le_bytes())
+    }
+}
+
+impl From<Felt> for BigInt {
+    fn from(felt: Felt) -> Self {
+        BigUint::from(felt).into()
+    }
+}
+
+impl fmt::Display for Felt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
+impl fmt::Debug for Felt {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}

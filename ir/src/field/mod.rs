@@ -1,0 +1,199 @@
+//! Prime fields of up to 256 bits, chosen at run time.
+//!
+//! Elements are plain integers below the prime, not in Montgomery form. Circuits are full of bits,
+//! counters and comparisons, which then cost one machine word, and a full-size product costs about
+//! what a Montgomery product and the conversion for output would cost together.
+
+mod felt;
+mod integer;
+
+use ark_bn254::Fr;
+use ark_ff::PrimeField;
+use num_bigint::{BigInt, BigUint, Sign};
+use ruint::aliases::U256;
+use ruint::uint;
+use serde::{Deserialize, Serialize};
+
+pub use felt::Felt;
+
+const BN254: U256 = U256::from_limbs(Fr::MODULUS.0);
+
+/// The fields that need no declaration in `llzk.fields`.
+const BUILT_IN: [(&str, U256); 7] = uint!([
+    ("bn254", BN254),
+    ("bn128", BN254),
+    (
+        "grumpkin",
+        21888242871839275222246405745257275088696311157297823662689037894645226208583_U256
+    ),
+    ("babybear", 2013265921_U256),
+    ("goldilocks", 18446744069414584321_U256),
+    ("mersenne31", 2147483647_U256),
+    ("koalabear", 2130706433_U256),
+]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Felt", into = "Felt")]
+pub struct Field {
+    prime: U256,
+    reduction: Reduction,
+}
+
+/// How products are reduced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Reduction {
+    Bn254,
+    OneWord,
+    General,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FieldError {
+    #[error("the modulus is wider than 256 bits")]
+    TooWide,
+    #[error("the modulus is not a prime")]
+    NotPrime,
+}
+
+impl TryFrom<Felt> for Field {
+    type Error = FieldError;
+
+    fn try_from(Felt(prime): Felt) -> Result<Self, FieldError> {
+        if prime == BN254 {
+            return Ok(Self::BN254);
+        }
+        let reduction = if prime.bit_len() <= 64 { Reduction::OneWord } else { Reduction::General };
+        is_probable_prime(prime).then_some(Self { prime, reduction }).ok_or(FieldError::NotPrime)
+    }
+}
+
+impl From<Field> for Felt {
+    fn from(field: Field) -> Self {
+        field.prime()
+    }
+}
+
+impl Field {
+    pub const BN254: Self = Self { prime: BN254, reduction: Reduction::Bn254 };
+
+    pub fn new(prime: &BigInt) -> Result<Self, FieldError> {
+        let prime = prime.to_biguint().ok_or(FieldError::NotPrime)?;
+        Felt::from_biguint(&prime).ok_or(FieldError::TooWide)?.try_into()
+    }
+
+    pub fn built_in(name: &str) -> Option<Self> {
+        Felt(BUILT_IN.iter().find(|entry| entry.0 == name)?.1).try_into().ok()
+    }
+
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|entry| entry.0)
+    }
+
+    pub fn prime(&self) -> Felt {
+        Felt(self.prime)
+    }
+
+    /// The number of bits in the prime.
+    pub fn bits(&self) -> usize {
+        self.prime.bit_len()
+    }
+
+    /// Reduces any 256-bit integer.
+    #[inline]
+    pub fn reduce(&self, value: Felt) -> Felt {
+        if value.0 < self.prime { value } else { Felt(value.0 % self.prime) }
+    }
+
+    pub fn element(&self, value: &BigInt) -> Felt {
+        let magnitude = Felt::from_biguint(value.magnitude()).map(|fits| self.reduce(fits));
+        let magnitude = magnitude.unwrap_or_else(|| {
+            let reduced = value.magnitude() % BigUint::from(self.prime());
+            Felt::from_biguint(&reduced).expect("it is below the prime")
+        });
+        if value.sign() == Sign::Minus { self.neg(magnitude) } else { magnitude }
+    }
+
+    pub fn small_element(&self, value: i64) -> Felt {
+        let magnitude = self.reduce(value.unsigned_abs().into());
+        if value < 0 { self.neg(magnitude) } else { magnitude }
+    }
+
+    #[inline]
+    pub fn add(&self, a: Felt, b: Felt) -> Felt {
+        let (sum, carry) = a.0.overflowing_add(b.0);
+        let (reduced, borrow) = sum.overflowing_sub(self.prime);
+        Felt(if carry || !borrow { reduced } else { sum })
+    }
+
+    #[inline]
+    pub fn sub(&self, a: Felt, b: Felt) -> Felt {
+        let (difference, borrow) = a.0.overflowing_sub(b.0);
+        Felt(if borrow { difference.wrapping_add(self.prime) } else { difference })
+    }
+
+    #[inline]
+    pub fn neg(&self, a: Felt) -> Felt {
+        self.sub(Felt::ZERO, a)
+    }
+
+    #[inline]
+    pub fn mul(&self, a: Felt, b: Felt) -> Felt {
+        match (self.reduction, a.to_u64(), b.to_u64()) {
+            (Reduction::Bn254, Some(a), Some(b)) => (u128::from(a) * u128::from(b)).into(),
+            _ => self.mul_wide(a, b),
+        }
+    }
+
+    fn mul_wide(&self, a: Felt, b: Felt) -> Felt {
+        let (small, large) = if a.to_u64().is_some() { (a, b) } else { (b, a) };
+        match (self.reduction, small.to_u64()) {
+            (_, Some(0)) => Felt::ZERO,
+            (_, Some(1)) => large,
+            (Reduction::Bn254, _) => {
+                // Reading `a` as if it were in Montgomery form cancels the factor in `b`'s.
+                let [a, b] = [a, b].map(|x| ark_ff::BigInt(x.0.into_limbs()));
+                Felt(U256::from_limbs((Fr::new_unchecked(a) * Fr::new(b)).0.0))
+            }
+            (Reduction::OneWord, _) => {
+                let [a, b, prime] = [a.0, b.0, self.prime].map(|x| u128::from(x.as_limbs()[0]));
+                (a * b % prime).into()
+            }
+            (Reduction::General, _) => Felt(a.0.mul_mod(b.0, self.prime)),
+        }
+    }
+
+    /// The inverse, and 0 for 0.
+    pub fn inv(&self, a: Felt) -> Felt {
+        Felt(a.0.inv_mod(self.prime).unwrap_or_default())
+    }
+
+    /// `a` times the inverse of `b`, and 0 when `b` is 0.
+    pub fn div(&self, a: Felt, b: Felt) -> Felt {
+        self.mul(a, self.inv(b))
+    }
+
+    pub fn pow(&self, base: Felt, exponent: Felt) -> Felt {
+        (0..exponent.bit_len()).rev().fold(Felt::ONE, |power, position| {
+            let square = self.mul(power, power);
+            if exponent.bit(position) { self.mul(square, base) } else { square }
+        })
+    }
+}
+
+/// Miller-Rabin with fixed bases. It catches mistakes, not moduli built to deceive it.
+fn is_probable_prime(n: U256) -> bool {
+    const BASES: [u64; 12] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37];
+    if n <= U256::from(37) {
+        return BASES.contains(&n.to());
+    }
+    let minus_one = n - U256::ONE;
+    let twos = minus_one.trailing_zeros();
+    BASES.iter().all(|&base| {
+        let first = U256::from(base).pow_mod(minus_one >> twos, n);
+        let mut squares = std::iter::successors(Some(first), |&x| Some(x.mul_mod(x, n))).take(twos);
+        first == U256::ONE || squares.any(|x| x == minus_one)
+    })
+}
+
+#[cfg(test)]
+mod tests;

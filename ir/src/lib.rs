@@ -1,0 +1,33 @@
+//! The IR core: operations, regions, blocks, typed values, attributes and locations.
+//!
+//! One [`Ir`] owns everything, and `Copy` ids name its parts. Types, attributes, names and symbol
+//! paths are interned, so comparing ids compares contents. This crate knows how an op is
+//! *declared* ([`op!`]) but no op in particular, and it does no I/O.
+
+mod affine;
+mod attribute;
+mod builder;
+mod declare;
+mod definition;
+mod diagnostic;
+pub mod field;
+mod intern;
+mod property;
+mod source;
+mod structure;
+mod symbol;
+mod types;
+
+pub use affine::{AffineExpr, AffineMap, AffineOp};
+pub use attribute::{Attr, AttrKind, EnumDef};
+pub use builder::{Builder, Position};
+pub use declare::{OpView, macro_support};
+pub use definition::{Arity, OpDef, PropertyDef, Trait, TypeRule, ValueDef};
+pub use diagnostic::{Diagnostic, Located, Report, Severity};
+pub use intern::{Interner, Name, Path};
+pub use num_bigint::{BigInt, BigUint};
+pub use property::{Property, Sizes};
+pub use source::{LineColumn, SourceFile, Sources, Span};
+pub use structure::{BlockId, Ir, NewOp, OpId, RegionId, Value, ValueOrigin};
+pub use symbol::Symbols;
+pub use types::{Record, Signedness, Type, TypeKind};

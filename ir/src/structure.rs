@@ -1,0 +1,375 @@
+//! Ops, blocks, regions and values, and how they nest.
+
+use std::ops::Range;
+
+use cranelift_entity::packed_option::{PackedOption, ReservedValue};
+use cranelift_entity::{EntityList, ListPool, PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Arity, Attr, AttrKind, Interner, Name, OpDef, Path, Sources, Span, Type, TypeKind, ValueDef,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct OpId(u32);
+entity_impl!(OpId, "op");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(u32);
+entity_impl!(BlockId, "block");
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RegionId(u32);
+entity_impl!(RegionId, "region");
+
+/// An SSA value: an op's result or a block's argument.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+entity_impl!(Value, "value");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueOrigin {
+    Result(OpId),
+    Argument(BlockId),
+}
+
+/// Everything needed to create an op.
+#[derive(Clone, Copy)]
+pub struct NewOp<'a> {
+    pub def: &'static OpDef,
+    pub span: Span,
+    pub operands: &'a [Value],
+    /// When the op has two variadic operand groups, the length of the first.
+    pub first_variadic_len: u32,
+    /// One entry for each declared property.
+    pub properties: &'a [Option<Attr>],
+    pub results: &'a [Type],
+}
+
+#[derive(Clone)]
+struct OpData {
+    def: &'static OpDef,
+    span: Span,
+    operands: EntityList<Value>,
+    first_variadic_len: u32,
+    results: EntityList<Value>,
+    /// An absent property is the reserved id.
+    properties: EntityList<Attr>,
+    discardable: PackedOption<Attr>,
+    regions: EntityList<RegionId>,
+    block: PackedOption<BlockId>,
+    previous: PackedOption<OpId>,
+    next: PackedOption<OpId>,
+}
+
+#[derive(Clone)]
+struct BlockData {
+    region: RegionId,
+    arguments: EntityList<Value>,
+    first: PackedOption<OpId>,
+    last: PackedOption<OpId>,
+}
+
+#[derive(Clone)]
+struct RegionData {
+    owner: OpId,
+    blocks: EntityList<BlockId>,
+}
+
+#[derive(Clone)]
+struct ValueData {
+    ty: Type,
+    origin: ValueOrigin,
+}
+
+/// Owns the ops of any number of modules, with all that they refer to.
+#[derive(Clone)]
+pub struct Ir {
+    pub sources: Sources,
+    pub(crate) names: Interner<Name, Box<str>>,
+    pub(crate) paths: Interner<Path, Box<[Name]>>,
+    pub(crate) types: Interner<Type, TypeKind>,
+    pub(crate) attrs: Interner<Attr, AttrKind>,
+    /// The module that each include op stands for.
+    pub(crate) included: FxHashMap<OpId, OpId>,
+    ops: PrimaryMap<OpId, OpData>,
+    blocks: PrimaryMap<BlockId, BlockData>,
+    regions: PrimaryMap<RegionId, RegionData>,
+    values: PrimaryMap<Value, ValueData>,
+    value_lists: ListPool<Value>,
+    attr_lists: ListPool<Attr>,
+    region_lists: ListPool<RegionId>,
+    block_lists: ListPool<BlockId>,
+}
+
+impl Default for Ir {
+    fn default() -> Self {
+        let mut ir = Self {
+            sources: Sources::default(),
+            names: Interner::default(),
+            paths: Interner::default(),
+            types: Interner::default(),
+            attrs: Interner::default(),
+            included: FxHashMap::default(),
+            ops: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            regions: PrimaryMap::new(),
+            values: PrimaryMap::new(),
+            value_lists: ListPool::new(),
+            attr_lists: ListPool::new(),
+            region_lists: ListPool::new(),
+            block_lists: ListPool::new(),
+        };
+        for kind in Type::PREDEFINED {
+            ir.ty(kind);
+        }
+        ir.attr(AttrKind::Unit);
+        ir
+    }
+}
+
+/// Reading.
+impl Ir {
+    pub fn def(&self, op: OpId) -> &'static OpDef {
+        self.ops[op].def
+    }
+
+    pub fn span(&self, op: OpId) -> Span {
+        self.ops[op].span
+    }
+
+    pub fn operands(&self, op: OpId) -> &[Value] {
+        self.ops[op].operands.as_slice(&self.value_lists)
+    }
+
+    pub fn results(&self, op: OpId) -> &[Value] {
+        self.ops[op].results.as_slice(&self.value_lists)
+    }
+
+    /// The operands of the declaration's group at `position`.
+    pub fn operand_group(&self, op: OpId, position: usize) -> &[Value] {
+        let (data, all) = (&self.ops[op], self.operands(op));
+        &all[group_range(data.def.operands, position, all.len(), data.first_variadic_len as usize)]
+    }
+
+    /// The results of the declaration's group at `position`.
+    pub fn result_group(&self, op: OpId, position: usize) -> &[Value] {
+        let all = self.results(op);
+        &all[group_range(self.def(op).results, position, all.len(), 0)]
+    }
+
+    /// The declaration's property at `position`.
+    pub fn property(&self, op: OpId, position: usize) -> Option<Attr> {
+        let attr = self.ops[op].properties.get(position, &self.attr_lists);
+        attr.filter(|attr| !attr.is_reserved_value())
+    }
+
+    /// The attributes that are not properties, sorted by name.
+    pub fn discardable(&self, op: OpId) -> &[(Name, Attr)] {
+        self.ops[op].discardable.expand().map_or(&[], |dictionary| self.entries(dictionary))
+    }
+
+    pub fn discardable_attr(&self, op: OpId, key: &str) -> Option<Attr> {
+        self.lookup(self.ops[op].discardable.expand()?, key)
+    }
+
+    pub fn regions(&self, op: OpId) -> &[RegionId] {
+        self.ops[op].regions.as_slice(&self.region_lists)
+    }
+
+    pub fn blocks(&self, region: RegionId) -> &[BlockId] {
+        self.regions[region].blocks.as_slice(&self.block_lists)
+    }
+
+    pub fn entry(&self, region: RegionId) -> Option<BlockId> {
+        self.blocks(region).first().copied()
+    }
+
+    pub fn arguments(&self, block: BlockId) -> &[Value] {
+        self.blocks[block].arguments.as_slice(&self.value_lists)
+    }
+
+    pub fn ops(&self, block: BlockId) -> impl Iterator<Item = OpId> {
+        std::iter::successors(self.blocks[block].first.expand(), |&op| self.next_op(op))
+    }
+
+    /// The ops directly inside any region of `op`.
+    pub fn children(&self, op: OpId) -> impl Iterator<Item = OpId> {
+        let blocks = self.regions(op).iter().flat_map(|&region| self.blocks(region));
+        blocks.flat_map(|&block| self.ops(block))
+    }
+
+    /// Visits `op` and then everything inside it, in the order of the text.
+    pub fn walk(&self, op: OpId, visit: &mut impl FnMut(OpId)) {
+        visit(op);
+        self.children(op).for_each(|child| self.walk(child, visit));
+    }
+
+    pub fn last_op(&self, block: BlockId) -> Option<OpId> {
+        self.blocks[block].last.expand()
+    }
+
+    pub fn next_op(&self, op: OpId) -> Option<OpId> {
+        self.ops[op].next.expand()
+    }
+
+    pub fn block_of(&self, op: OpId) -> Option<BlockId> {
+        self.ops[op].block.expand()
+    }
+
+    pub fn region_of(&self, block: BlockId) -> RegionId {
+        self.blocks[block].region
+    }
+
+    pub fn owner(&self, region: RegionId) -> OpId {
+        self.regions[region].owner
+    }
+
+    pub fn parent(&self, op: OpId) -> Option<OpId> {
+        Some(self.owner(self.region_of(self.block_of(op)?)))
+    }
+
+    /// `op`, its parent, and so on outwards.
+    pub fn ancestors(&self, op: OpId) -> impl Iterator<Item = OpId> {
+        std::iter::successors(Some(op), |&op| self.parent(op))
+    }
+
+    pub fn type_of(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    pub fn origin(&self, value: Value) -> ValueOrigin {
+        self.values[value].origin
+    }
+}
+
+/// Editing.
+impl Ir {
+    /// Creates an op outside any block, with its declared regions empty.
+    pub fn create(&mut self, new: NewOp<'_>) -> OpId {
+        let op = self.ops.next_key();
+        let origin = ValueOrigin::Result(op);
+        let results = new.results.iter().map(|&ty| self.values.push(ValueData { ty, origin }));
+        let properties = new.properties.iter().map(|attr| attr.unwrap_or(Attr::reserved_value()));
+        let empty = RegionData { owner: op, blocks: EntityList::new() };
+        let regions = new.def.regions.iter().map(|_| self.regions.push(empty.clone()));
+        self.ops.push(OpData {
+            def: new.def,
+            span: new.span,
+            operands: EntityList::from_slice(new.operands, &mut self.value_lists),
+            first_variadic_len: new.first_variadic_len,
+            results: EntityList::from_iter(results, &mut self.value_lists),
+            properties: EntityList::from_iter(properties, &mut self.attr_lists),
+            discardable: None.into(),
+            regions: EntityList::from_iter(regions, &mut self.region_lists),
+            block: None.into(),
+            previous: None.into(),
+            next: None.into(),
+        })
+    }
+
+    /// Adds a block at the end of `region`.
+    pub fn add_block(&mut self, region: RegionId, argument_types: &[Type]) -> BlockId {
+        let block = self.blocks.push(BlockData {
+            region,
+            arguments: EntityList::new(),
+            first: None.into(),
+            last: None.into(),
+        });
+        self.regions[region].blocks.push(block, &mut self.block_lists);
+        for &ty in argument_types {
+            self.add_argument(block, ty);
+        }
+        block
+    }
+
+    pub fn add_argument(&mut self, block: BlockId, ty: Type) -> Value {
+        let value = self.values.push(ValueData { ty, origin: ValueOrigin::Argument(block) });
+        self.blocks[block].arguments.push(value, &mut self.value_lists);
+        value
+    }
+
+    /// Puts a detached op into `block`, in front of `next` or else at the end.
+    pub fn insert(&mut self, op: OpId, block: BlockId, next: Option<OpId>) {
+        debug_assert!(self.block_of(op).is_none());
+        let slot = match next {
+            Some(next) => &mut self.ops[next].previous,
+            None => &mut self.blocks[block].last,
+        };
+        let previous = std::mem::replace(slot, op.into());
+        match previous.expand() {
+            Some(previous) => self.ops[previous].next = op.into(),
+            None => self.blocks[block].first = op.into(),
+        }
+        let data = &mut self.ops[op];
+        (data.block, data.previous, data.next) = (block.into(), previous, next.into());
+    }
+
+    /// Takes an op out of its block. It can be inserted again.
+    pub fn detach(&mut self, op: OpId) {
+        let data = &mut self.ops[op];
+        let Some(block) = data.block.take() else { return };
+        let (previous, next) = (data.previous.take(), data.next.take());
+        match previous {
+            Some(previous) => self.ops[previous].next = next.into(),
+            None => self.blocks[block].first = next.into(),
+        }
+        match next {
+            Some(next) => self.ops[next].previous = previous.into(),
+            None => self.blocks[block].last = previous.into(),
+        }
+    }
+
+    pub fn operands_mut(&mut self, op: OpId) -> &mut [Value] {
+        self.ops[op].operands.as_mut_slice(&mut self.value_lists)
+    }
+
+    pub fn set_property(&mut self, op: OpId, position: usize, attr: Option<Attr>) {
+        self.ops[op].properties.as_mut_slice(&mut self.attr_lists)[position] =
+            attr.unwrap_or(Attr::reserved_value());
+    }
+
+    /// Replaces all discardable attributes with the entries of a dictionary.
+    pub fn set_discardable(&mut self, op: OpId, dictionary: Option<Attr>) {
+        self.ops[op].discardable = dictionary.into();
+    }
+
+    /// Sets one discardable attribute, or removes it.
+    pub fn set_discardable_attr(&mut self, op: OpId, key: &str, attr: Option<Attr>) {
+        let key = self.name(key);
+        let others = self.discardable(op).iter().copied().filter(|entry| entry.0 != key);
+        let entries = others.chain(attr.map(|attr| (key, attr))).collect();
+        self.ops[op].discardable = self.dictionary(entries).into();
+    }
+
+    pub fn set_type(&mut self, value: Value, ty: Type) {
+        self.values[value].ty = ty;
+    }
+}
+
+/// Where the group at `position` lies among `total` values.
+fn group_range(groups: &[ValueDef], position: usize, total: usize, first: usize) -> Range<usize> {
+    let mut spare = total - groups.iter().filter(|group| group.arity == Arity::One).count();
+    let mut range = 0..0;
+    for (at, group) in groups[..=position].iter().enumerate() {
+        let len = match group.arity {
+            Arity::One => 1,
+            Arity::Many => {
+                let is_last = groups[at + 1..].iter().all(|later| later.arity == Arity::One);
+                let len = if is_last { spare } else { first };
+                spare -= len;
+                len
+            }
+        };
+        range = range.end..range.end + len;
+    }
+    range
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_op_fits_a_cache_line() {
+        assert!(size_of::<super::OpData>() <= 64);
+    }
+}

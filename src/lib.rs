@@ -1,0 +1,4 @@
+//! A compiler for LLZK, the IR for zero-knowledge circuits.
+
+pub use llzk_dialects as dialects;
+pub use llzk_ir as ir;
