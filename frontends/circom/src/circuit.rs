@@ -1,0 +1,179 @@
+//! What running a template instance leaves behind.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, entity_impl};
+use llzk_ir::{Ir, Name, Path, Span, Type};
+use rustc_hash::FxHashSet;
+
+use crate::layout::{self, Dims, Shape};
+use crate::syntax::Role;
+use crate::tags::Tags;
+use crate::tape::{List, Node, Tape};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ChildId(u32);
+entity_impl!(ChildId);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct GroupId(u32);
+entity_impl!(GroupId);
+
+#[derive(Default)]
+pub struct Circuit {
+    pub tape: Tape,
+    /// In the order of their cells, as are the leaves.
+    pub wires: Vec<Wire>,
+    pub leaves: Vec<Leaf>,
+    /// The `Input` or `Signal` node of each scalar signal that has a value.
+    pub cells: Vec<PackedOption<Node>>,
+    pub groups: PrimaryMap<GroupId, Group>,
+    pub children: PrimaryMap<ChildId, Child>,
+    /// Those written with `===`. One written with `<==` is part of its `Signal` node.
+    pub constraints: Vec<Constraint>,
+    pub members: UniqueNames,
+}
+
+/// One declaration of signals.
+#[derive(Clone)]
+pub struct Wire {
+    pub name: Name,
+    pub span: Span,
+    pub role: Role,
+    pub shape: Rc<Shape>,
+    pub start: usize,
+    pub tags: Tags,
+}
+
+/// A part of a wire with no bus in it, which LLZK holds in one member.
+#[derive(Clone)]
+pub struct Leaf {
+    pub name: Name,
+    pub span: Span,
+    pub role: Role,
+    pub dims: Dims,
+    pub ty: Type,
+    pub start: usize,
+    pub is_public: bool,
+}
+
+impl Leaf {
+    pub fn cells(&self) -> Range<usize> {
+        self.start..self.start + layout::count(&self.dims)
+    }
+}
+
+/// The position of the wire that has a cell.
+pub fn wire_at(wires: &[Wire], cell: usize) -> usize {
+    wires.partition_point(|wire| wire.start <= cell) - 1
+}
+
+/// The position of the leaf that has a cell.
+pub fn leaf_at(leaves: &[Leaf], cell: usize) -> usize {
+    leaves.partition_point(|leaf| leaf.start <= cell) - 1
+}
+
+/// One declaration of components.
+pub struct Group {
+    pub name: Name,
+    pub span: Span,
+    pub dims: Dims,
+    pub children: Vec<PackedOption<ChildId>>,
+}
+
+pub struct Child {
+    pub group: GroupId,
+    pub position: u32,
+    pub span: Span,
+    /// `None` while it waits for the tags of its inputs, on which the instance may depend.
+    pub instance: Option<Rc<Instance>>,
+    pub inputs: List,
+    pub unassigned: u32,
+    /// The first of its `Output` nodes, once it has run.
+    pub outputs: PackedOption<Node>,
+}
+
+impl Child {
+    pub fn instance(&self) -> &Rc<Instance> {
+        self.instance.as_ref().expect("a child is instantiated before it is used")
+    }
+}
+
+pub struct Constraint {
+    pub span: Span,
+    pub sides: [Node; 2],
+}
+
+/// A finished template instance, as its users see it.
+pub struct Instance {
+    pub ty: Type,
+    pub compute: Path,
+    pub constrain: Path,
+    pub inputs: Ports,
+    pub outputs: Ports,
+}
+
+/// The inputs or the outputs of an instance, with their cells numbered from 0.
+#[derive(Default)]
+pub struct Ports {
+    pub wires: Vec<Wire>,
+    pub leaves: Vec<Leaf>,
+    pub cells: usize,
+}
+
+impl Circuit {
+    pub fn ports(&self, role: Role) -> Ports {
+        let mut ports = Ports::default();
+        for wire in self.wires.iter().filter(|wire| wire.role == role) {
+            ports.wires.push(Wire { start: ports.cells, ..wire.clone() });
+            ports.cells += wire.shape.cells();
+        }
+        for leaf in self.leaves.iter().filter(|leaf| leaf.role == role) {
+            let start = ports.leaves.last().map_or(0, |last| last.cells().end);
+            ports.leaves.push(Leaf { start, ..leaf.clone() });
+        }
+        ports
+    }
+
+    /// A subcomponent as the source spells it.
+    pub fn child_name(&self, ir: &Ir, group: GroupId, position: usize) -> String {
+        let Group { name, dims, .. } = &self.groups[group];
+        layout::subscripted(&ir[*name], &layout::indices(dims, position))
+    }
+}
+
+/// The name of the signal in one cell of a wire, such as `line[1].x[0]`.
+pub fn cell_name(ir: &Ir, wire: &Wire, mut cell: usize) -> String {
+    let mut found = None;
+    wire.shape.leaves(ir, &ir[wire.name], &mut |name, dims| match cell
+        .checked_sub(layout::count(dims))
+    {
+        Some(rest) => cell = rest,
+        None if found.is_none() => {
+            found = Some(layout::subscripted(name, &layout::indices(dims, cell)))
+        }
+        None => {}
+    });
+    found.unwrap_or_default()
+}
+
+/// The names taken in one symbol table. Circom's scopes may reuse a name, and LLZK's may not.
+#[derive(Default)]
+pub struct UniqueNames {
+    taken: FxHashSet<Name>,
+    clashes: usize,
+}
+
+impl UniqueNames {
+    /// `wanted`, or else `wanted$1` or the like.
+    pub fn claim(&mut self, ir: &mut Ir, wanted: &str) -> Name {
+        let mut name = ir.name(wanted);
+        while !self.taken.insert(name) {
+            self.clashes += 1;
+            name = ir.name(&format!("{wanted}${}", self.clashes));
+        }
+        name
+    }
+}

@@ -1,0 +1,191 @@
+//! The state of writing one function from a tape.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use llzk_dialects::{arith, array, felt, function};
+use llzk_ir::{AttrKind, BlockId, Builder, Ir, OpId, Position, Span, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Writer;
+use crate::arithmetic::Arithmetic;
+use crate::circuit::{ChildId, Circuit};
+use crate::tape::{Node, Op};
+use crate::value::Number;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    /// A signal stands for the value that it was assigned. Free functions are on this side too.
+    Compute,
+    /// A signal stands for its member, and only what constraints use is written.
+    Constrain,
+}
+
+#[derive(Clone, Default)]
+pub struct NodeState {
+    /// The node that this one is the same as, past aliases and, in `@compute`, signals.
+    pub canonical: PackedOption<Node>,
+    pub value: PackedOption<Value>,
+    /// The uses that are not written yet. Nodes that start with none are dead.
+    pub uses: u32,
+    /// How many loops are around the value's definition.
+    pub depth: u32,
+}
+
+pub struct Body<'a> {
+    pub ir: &'a mut Ir,
+    pub writer: &'a mut Writer,
+    pub circuit: &'a Circuit,
+    pub side: Side,
+    pub span: Span,
+    pub entry: BlockId,
+    /// The `scf.while` ops that are being written, and their bodies.
+    pub loops: Vec<(OpId, BlockId)>,
+    pub nodes: SecondaryMap<Node, NodeState>,
+    /// The argument or member that holds each of the circuit's leaves.
+    pub leaves: Vec<Option<Value>>,
+    pub children: SecondaryMap<ChildId, PackedOption<Value>>,
+    /// The arrays among the children's outputs that have been read.
+    pub outputs: FxHashMap<(ChildId, usize), Value>,
+    arithmetic: &'a Arithmetic,
+    zero: Option<Value>,
+    indices: FxHashMap<u32, Value>,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(
+        ir: &'a mut Ir,
+        writer: &'a mut Writer,
+        arithmetic: &'a Arithmetic,
+        circuit: &'a Circuit,
+        side: Side,
+        entry: BlockId,
+        span: Span,
+    ) -> Self {
+        let mut nodes = SecondaryMap::new();
+        nodes.resize(circuit.tape.len());
+        Self {
+            ir,
+            writer,
+            circuit,
+            side,
+            span,
+            entry,
+            arithmetic,
+            nodes,
+            loops: Vec::new(),
+            leaves: vec![None; circuit.leaves.len()],
+            children: SecondaryMap::new(),
+            outputs: FxHashMap::default(),
+            zero: None,
+            indices: FxHashMap::default(),
+        }
+    }
+
+    pub fn write_free_function(mut self, result: Node) {
+        self.write_tape([result]);
+        let (result, span) = (self.value(result), self.span);
+        function::Return::build(&mut self.here(span), &[result]);
+    }
+
+    /// Writes the tape's effects, and whatever they or the `roots` need.
+    pub fn write_tape(&mut self, roots: impl IntoIterator<Item = Node>) {
+        let (tape, computes) = (&self.circuit.tape, self.side == Side::Compute);
+        roots.into_iter().for_each(|root| self.nodes[root].uses += 1);
+        for node in tape.nodes().rev() {
+            self.nodes[node].uses += u32::from(match tape[node] {
+                Op::Run(..) => true,
+                Op::Enter(_) | Op::Leave(_) | Op::Assert(..) | Op::Effect(_) => computes,
+                _ => false,
+            });
+            if self.nodes[node].uses > 0 && (computes || !matches!(tape[node], Op::Signal { .. })) {
+                tape.operands(node, |operand| self.nodes[operand].uses += 1);
+            }
+        }
+        for node in tape.nodes() {
+            match tape[node] {
+                Op::Alias(same) => self.nodes[node].canonical = self.canonical(same).into(),
+                Op::Signal { value, .. } if computes => {
+                    self.nodes[node].canonical = self.canonical(value).into()
+                }
+                _ if self.nodes[node].uses > 0 => self.write_node(node),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn canonical(&self, node: Node) -> Node {
+        self.nodes[node].canonical.expand().unwrap_or(node)
+    }
+
+    pub fn define(&mut self, node: Node, value: Value, depth: usize) {
+        let state = &mut self.nodes[node];
+        (state.value, state.depth) = (value.into(), depth as u32);
+    }
+
+    /// One use of a node. Constants, signals and packed arrays are written on their first.
+    #[inline]
+    pub fn value(&mut self, node: Node) -> Value {
+        let node = self.canonical(node);
+        let state = &mut self.nodes[node];
+        state.uses = state.uses.saturating_sub(1);
+        state.value.expand().unwrap_or_else(|| self.write_on_demand(node))
+    }
+
+    /// One use of a node, as an array that may be changed. It is copied if it is needed again,
+    /// as one from outside the current loop always may be.
+    pub fn owned(&mut self, node: Node, span: Span) -> Value {
+        let value = self.value(node);
+        let state = &self.nodes[node];
+        if !self.is_array(value) || (state.uses == 0 && state.depth as usize == self.loops.len()) {
+            return value;
+        }
+        array::Extract::build(&mut self.here(span), value, &[]).result(self.ir)
+    }
+
+    pub fn is_array(&self, value: Value) -> bool {
+        matches!(self.ir[self.ir.type_of(value)], llzk_ir::TypeKind::Array { .. })
+    }
+
+    /// A builder for the end of what is written inside `depth` loops.
+    pub fn at_depth(&mut self, depth: usize, span: Span) -> Builder<'_> {
+        let position = match (self.loops.get(depth), self.loops.last()) {
+            (Some(&(inner, _)), _) => Position::Before(inner),
+            (None, Some(&(_, block))) => Position::End(block),
+            (None, None) => Position::End(self.entry),
+        };
+        Builder::new(self.ir, position, span)
+    }
+
+    pub fn here(&mut self, span: Span) -> Builder<'_> {
+        self.at_depth(self.loops.len(), span)
+    }
+
+    pub fn constant(&mut self, number: &Number, span: Span) -> Value {
+        let (arithmetic, ty) = (self.arithmetic, self.writer.felt);
+        let attr = *self.writer.constants.entry(number.clone()).or_insert_with(|| {
+            self.ir.attr(AttrKind::Felt { value: arithmetic.felt(number).into(), ty })
+        });
+        felt::Const::build(&mut self.at_depth(0, span), attr).result(self.ir)
+    }
+
+    pub fn zero(&mut self) -> Value {
+        let zero = self.zero.unwrap_or_else(|| self.constant(&Number::ZERO, self.span));
+        *self.zero.insert(zero)
+    }
+
+    pub fn index(&mut self, index: u32) -> Value {
+        if let Some(&value) = self.indices.get(&index) {
+            return value;
+        }
+        let (attr, span) = (self.ir.index_attr(index.into()), self.span);
+        let value = arith::Constant::build(&mut self.at_depth(0, span), attr).result(self.ir);
+        self.indices.insert(index, value);
+        value
+    }
+
+    /// The indices of the element at a row-major position.
+    pub fn indices(&mut self, dims: &[u32], position: usize) -> SmallVec<[Value; 4]> {
+        crate::layout::indices(dims, position).into_iter().map(|index| self.index(index)).collect()
+    }
+}

@@ -1,0 +1,189 @@
+//! What a struct's functions do with its members: `@compute` stores them, and `@constrain` reads
+//! and constrains them.
+
+use cranelift_entity::packed_option::{PackedOption, ReservedValue};
+use llzk_dialects::{array, constrain, function, structs};
+use llzk_ir::{Ir, Name, Span, Type, Value};
+
+use super::body::{Body, Side};
+use crate::circuit::{ChildId, Circuit, Leaf};
+use crate::layout::{self, Dims};
+use crate::syntax::{Arrow, Role};
+use crate::tape::{Node, Op};
+
+/// A member that holds one subcomponent, or a full array of the same instance.
+pub struct Holder<'a> {
+    pub name: Name,
+    pub span: Span,
+    pub ty: Type,
+    element: Type,
+    dims: &'a [u32],
+    children: &'a [PackedOption<ChildId>],
+}
+
+/// Splits each array of components into as few members as can hold it, named like `hasher[2]`.
+pub fn holders<'a>(ir: &mut Ir, circuit: &'a Circuit) -> Vec<Holder<'a>> {
+    let mut holders = Vec::new();
+    for group in circuit.groups.values() {
+        let mut parts = vec![(Dims::new(), &group.children[..])];
+        while let Some((prefix, children)) = parts.pop() {
+            let mut types =
+                children.iter().map(|it| Some(circuit.children[it.expand()?].instance().ty));
+            let (Some(first), dims) = (types.next(), &group.dims[prefix.len()..]) else { continue };
+            match (first, types.all(|ty| ty == first)) {
+                (None, true) => {}
+                (Some(element), true) => {
+                    let name = ir.name(&layout::subscripted(&ir[group.name], &prefix));
+                    let ty =
+                        if dims.is_empty() { element } else { super::array_of(ir, dims, element) };
+                    holders.push(Holder { name, span: group.span, ty, element, dims, children });
+                }
+                (_, false) => {
+                    let rows = children.chunks(layout::count(&dims[1..])).enumerate().rev();
+                    parts.extend(rows.map(|(index, row)| {
+                        (prefix.iter().copied().chain([index as u32]).collect(), row)
+                    }));
+                }
+            }
+        }
+    }
+    holders
+}
+
+impl Body<'_> {
+    pub fn write_struct_function(
+        mut self,
+        own: Type,
+        holders: &[Holder<'_>],
+        is_member: impl Fn(&Leaf) -> bool,
+    ) {
+        let circuit = self.circuit;
+        let arguments = self.ir.arguments(self.entry).to_vec();
+        let inputs = self
+            .leaves
+            .iter_mut()
+            .zip(&circuit.leaves)
+            .filter(|(_, leaf)| leaf.role == Role::Input);
+        inputs
+            .rev()
+            .zip(arguments.iter().rev())
+            .for_each(|((value, _), &argument)| *value = Some(argument));
+        let members = circuit.leaves.iter().enumerate().filter(|(_, leaf)| is_member(leaf));
+        let span = self.span;
+        let result = match self.side {
+            Side::Compute => {
+                let this = structs::New::build(&mut self.here(span), own).result(self.ir);
+                self.write_tape(circuit.cells.iter().filter_map(|cell| cell.expand()));
+                members.for_each(|(position, leaf)| self.store_signals(this, position, leaf));
+                holders.iter().for_each(|holder| self.store_children(this, holder));
+                Some(this)
+            }
+            Side::Constrain => {
+                members
+                    .for_each(|(position, leaf)| self.load_signals(arguments[0], position, leaf));
+                holders.iter().for_each(|holder| self.load_children(arguments[0], holder));
+                self.constraints();
+                None
+            }
+        };
+        function::Return::build(&mut self.here(span), result.as_slice());
+    }
+
+    fn nodes_of(&self, leaf: &Leaf) -> Vec<Node> {
+        let cells = &self.circuit.cells[leaf.cells()];
+        cells.iter().map(|cell| cell.expand().unwrap_or(Node::reserved_value())).collect()
+    }
+
+    fn store(&mut self, this: Value, member: Name, value: Value, span: Span) {
+        let member = self.ir.path(&[member]);
+        structs::Write::build(&mut self.here(span), this, value, member);
+    }
+
+    fn store_signals(&mut self, this: Value, position: usize, leaf: &Leaf) {
+        let value = self.leaves[position]
+            .unwrap_or_else(|| self.gather(&leaf.dims, &self.nodes_of(leaf), leaf.span));
+        self.store(this, leaf.name, value, leaf.span);
+    }
+
+    fn store_children(&mut self, this: Value, holder: &Holder<'_>) {
+        let computed = |child: &PackedOption<ChildId>| {
+            self.children[child.unwrap()].expect("every child has run")
+        };
+        let children: Vec<Value> = holder.children.iter().map(computed).collect();
+        let value = match holder.dims {
+            [] => children[0],
+            _ => array::New::of(&mut self.here(holder.span), &children, holder.ty).result(self.ir),
+        };
+        self.store(this, holder.name, value, holder.span);
+    }
+
+    fn load_signals(&mut self, this: Value, position: usize, leaf: &Leaf) {
+        let member =
+            structs::Read::of(&mut self.here(leaf.span), this, leaf.name, leaf.ty).result(self.ir);
+        match self.leaves[position] {
+            Some(argument) => {
+                constrain::EmitEq::build(&mut self.here(leaf.span), member, argument);
+            }
+            None => self.leaves[position] = Some(member),
+        }
+    }
+
+    fn load_children(
+        &mut self,
+        this: Value,
+        &Holder { name, span, ty, element, dims, children }: &Holder<'_>,
+    ) {
+        let member = structs::Read::of(&mut self.here(span), this, name, ty).result(self.ir);
+        for (position, child) in children.iter().enumerate() {
+            let indices = self.indices(dims, position);
+            let value = match dims {
+                [] => member,
+                _ => array::Read::build(&mut self.here(span), member, &indices, element)
+                    .result(self.ir),
+            };
+            self.children[child.unwrap()] = value.into();
+        }
+    }
+
+    /// What a signal must equal, if it was assigned with `<==`.
+    fn bound_value(circuit: &Circuit, signal: Node) -> Option<Node> {
+        (!signal.is_reserved_value()).then_some(())?;
+        match circuit.tape[signal] {
+            Op::Signal { value, arrow: Arrow::Constrained, .. } => Some(value),
+            _ => None,
+        }
+    }
+
+    fn constraints(&mut self) {
+        let circuit = self.circuit;
+        let bound =
+            circuit.cells.iter().filter_map(|cell| Self::bound_value(circuit, cell.expand()?));
+        self.write_tape(bound.chain(circuit.constraints.iter().flat_map(|it| it.sides)));
+        for leaf in circuit.leaves.iter().filter(|leaf| leaf.role != Role::Input) {
+            self.bind_signals(&leaf.dims, &self.nodes_of(leaf));
+        }
+        for constraint in &circuit.constraints {
+            let [lhs, rhs] = constraint.sides.map(|side| self.value(side));
+            constrain::EmitEq::build(&mut self.here(constraint.span), lhs, rhs);
+        }
+    }
+
+    /// Writes the constraints of `<==`. A whole array takes one op if that hides no line that
+    /// costs anything: one statement assigns all of it, or it holds only copies.
+    fn bind_signals(&mut self, dims: &[u32], signals: &[Node]) {
+        let (circuit, tape) = (self.circuit, &self.circuit.tape);
+        let values: Option<Vec<Node>> =
+            signals.iter().map(|&it| Self::bound_value(circuit, it)).collect();
+        let Some(&first) = signals.first() else { return };
+        if let Some(values) = values
+            && let span = tape.span(first)
+            && (signals.iter().all(|&it| tape.span(it) == span)
+                || values.iter().all(|&it| self.origin(it).is_some()))
+        {
+            let (lhs, rhs) = (self.gather(dims, signals, span), self.gather(dims, &values, span));
+            constrain::EmitEq::build(&mut self.here(span), lhs, rhs);
+        } else if let [_, inner @ ..] = dims {
+            signals.chunks(layout::count(inner)).for_each(|row| self.bind_signals(inner, row));
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! Writing circuits as LLZK.
+//!
+//! An instance becomes a `struct.def`. Its signals are members, and buses are split into members
+//! such as `line[1].x`. Its inputs are arguments, and except in main they are copied to members
+//! too, so that they have their Circom names once for the instance rather than once for each use.
+
+mod body;
+mod gather;
+mod members;
+mod node;
+
+use llzk_dialects::builtin::Module;
+use llzk_dialects::function::{self, COMPUTE, CONSTRAIN, FuncDef};
+use llzk_dialects::llzk::{FIELDS, MAIN, PUB};
+use llzk_dialects::structs::{Member, StructDef};
+use llzk_ir::field::Field;
+use llzk_ir::{Attr, AttrKind, BlockId, Builder, Ir, Name, OpView, Position, Span, Type, TypeKind};
+use rustc_hash::FxHashMap;
+
+use self::body::{Body, Side};
+use crate::NamedField;
+use crate::arithmetic::Arithmetic;
+use crate::circuit::{Circuit, Instance, Leaf, UniqueNames};
+use crate::layout::{self, Dims};
+use crate::syntax::Role;
+use crate::tape::Node;
+use crate::value::{Number, Scalar, Value};
+
+/// The module being written.
+pub struct Writer {
+    module: Module,
+    felt: Type,
+    symbols: UniqueNames,
+    array_types: FxHashMap<Dims, Type>,
+    constants: FxHashMap<Number, Attr>,
+}
+
+impl Writer {
+    pub fn new(ir: &mut Ir, NamedField { name, field }: &NamedField, span: Span) -> Self {
+        let module =
+            Module::build_root(&mut Builder::new(ir, Position::Detached, span), Some("circom"));
+        if Field::built_in(name).is_none() {
+            let declaration = AttrKind::Field { name: ir.name(name), prime: field.prime().into() };
+            let declaration = ir.attr(declaration);
+            ir.set_discardable_attr(module.id(), FIELDS, Some(declaration));
+        }
+        Self {
+            module,
+            felt: ir.felt_type(name),
+            symbols: UniqueNames::default(),
+            array_types: FxHashMap::default(),
+            constants: FxHashMap::default(),
+        }
+    }
+
+    pub fn finish(self, ir: &mut Ir, main: Type) -> Module {
+        let main = ir.attr(AttrKind::Type(main));
+        ir.set_discardable_attr(self.module.id(), MAIN, Some(main));
+        self.module
+    }
+
+    /// A fresh symbol such as `Num2Bits_8`, which shows the arguments that are small numbers.
+    pub fn claim(&mut self, ir: &mut Ir, name: Name, arguments: &[Value]) -> Name {
+        let mut wanted = ir[name].to_owned();
+        for argument in arguments {
+            if let Value::Scalar(Scalar::Known(Number::Small(small @ 0..))) = argument {
+                wanted += &format!("_{small}");
+            }
+        }
+        self.symbols.claim(ir, &wanted)
+    }
+
+    /// A felt, or an array of them.
+    pub fn ty(&mut self, ir: &mut Ir, dims: &[u32]) -> Type {
+        if dims.is_empty() {
+            return self.felt;
+        }
+        if let Some(&ty) = self.array_types.get(dims) {
+            return ty;
+        }
+        let ty = array_of(ir, dims, self.felt);
+        self.array_types.insert(dims.into(), ty);
+        ty
+    }
+
+    /// The type that the tape holds such a value in.
+    pub fn flat_type(&mut self, ir: &mut Ir, dims: &[u32]) -> Type {
+        if dims.is_empty() { self.felt } else { self.ty(ir, &[layout::count(dims) as u32]) }
+    }
+
+    fn top_level<'ir>(&self, ir: &'ir mut Ir, span: Span) -> Builder<'ir> {
+        let position = Position::End(self.module.block(ir));
+        Builder::new(ir, position, span)
+    }
+
+    pub fn instance(
+        &mut self,
+        ir: &mut Ir,
+        arithmetic: &Arithmetic,
+        name: Name,
+        span: Span,
+        circuit: &Circuit,
+        is_main: bool,
+    ) -> Instance {
+        let definition = StructDef::build(&mut self.top_level(ir, span), name);
+        let block = ir.add_block(definition.body(ir), &[]);
+        let path = ir.path(&[name]);
+        let ty = ir.ty(TypeKind::Struct { name: path, params: None });
+        let is_member = |leaf: &Leaf| !is_main || leaf.role != Role::Input;
+        for leaf in circuit.leaves.iter().filter(|leaf| is_member(leaf)) {
+            let member = Member::build(
+                &mut Builder::new(ir, Position::End(block), leaf.span),
+                leaf.name,
+                leaf.ty,
+                false,
+                true,
+            );
+            if leaf.is_public {
+                ir.set_discardable_attr(member.id(), PUB, Some(Attr::UNIT));
+            }
+        }
+        let holders = members::holders(ir, circuit);
+        for holder in &holders {
+            Member::build(
+                &mut Builder::new(ir, Position::End(block), holder.span),
+                holder.name,
+                holder.ty,
+                false,
+                false,
+            );
+        }
+
+        let inputs = circuit.ports(Role::Input);
+        let [compute, constrain] =
+            [(COMPUTE, Side::Compute), (CONSTRAIN, Side::Constrain)].map(|(function, side)| {
+                let function = ir.name(function);
+                let entry = struct_function(
+                    &mut Builder::new(ir, Position::End(block), span),
+                    function,
+                    side,
+                    ty,
+                    &inputs.leaves,
+                );
+                Body::new(ir, self, arithmetic, circuit, side, entry, span)
+                    .write_struct_function(ty, &holders, is_member);
+                ir.path(&[name, function])
+            });
+        Instance { ty, compute, constrain, inputs, outputs: circuit.ports(Role::Output) }
+    }
+
+    /// Writes a free function whose tape ends in `result`.
+    #[allow(clippy::too_many_arguments)]
+    pub fn function(
+        &mut self,
+        ir: &mut Ir,
+        arithmetic: &Arithmetic,
+        name: Name,
+        span: Span,
+        parameters: &[Dims],
+        circuit: &Circuit,
+        result: (Node, &[u32]),
+    ) {
+        let inputs: Vec<Type> = parameters.iter().map(|dims| self.flat_type(ir, dims)).collect();
+        let output = self.flat_type(ir, result.1);
+        let entry = define(
+            &mut self.top_level(ir, span),
+            name,
+            &inputs,
+            &[output],
+            None,
+            &[function::ALLOW_NON_NATIVE],
+        );
+        Body::new(ir, self, arithmetic, circuit, Side::Compute, entry, span)
+            .write_free_function(result.0);
+    }
+}
+
+fn array_of(ir: &mut Ir, dims: &[u32], element: Type) -> Type {
+    ir.array_type(&dims.iter().map(|&size| size as usize).collect::<Vec<_>>(), element)
+}
+
+/// Starts `@compute` or `@constrain`, and gives its block.
+fn struct_function(
+    builder: &mut Builder<'_>,
+    name: Name,
+    side: Side,
+    own: Type,
+    inputs: &[Leaf],
+) -> BlockId {
+    let ir = &mut *builder.ir;
+    let (mut types, mut attrs) = match side {
+        Side::Compute => (Vec::new(), Vec::new()),
+        Side::Constrain => (vec![own], vec![ir.dictionary(Vec::new())]),
+    };
+    for input in inputs {
+        let mut entries = vec![(
+            ir.name(function::ARG_NAME),
+            ir.attr(AttrKind::String { text: input.name, ty: None }),
+        )];
+        entries.extend(input.is_public.then(|| (ir.name(PUB), Attr::UNIT)));
+        types.push(input.ty);
+        attrs.push(ir.dictionary(entries));
+    }
+    let attrs = (!inputs.is_empty()).then(|| ir.attr(AttrKind::Array(attrs.into())));
+    match side {
+        Side::Compute => define(
+            builder,
+            name,
+            &types,
+            &[own],
+            attrs,
+            &[function::ALLOW_WITNESS, function::ALLOW_NON_NATIVE],
+        ),
+        Side::Constrain => define(builder, name, &types, &[], attrs, &[function::ALLOW_CONSTRAINT]),
+    }
+}
+
+fn define(
+    builder: &mut Builder<'_>,
+    name: Name,
+    inputs: &[Type],
+    results: &[Type],
+    attrs: Option<Attr>,
+    flags: &[&str],
+) -> BlockId {
+    let ty = builder.ir.function_type(inputs, results);
+    let function = FuncDef::build(builder, name, ty, attrs, None);
+    let ir = &mut *builder.ir;
+    flags.iter().for_each(|flag| ir.set_discardable_attr(function.id(), flag, Some(Attr::UNIT)));
+    ir.add_block(function.body(ir), inputs)
+}

@@ -1,0 +1,248 @@
+//! The ops for each kind of node.
+
+use llzk_dialects::{arith, array, boolean, cast, felt, function, scf};
+use llzk_ir::{Builder, OpId, OpView, Span, Type, Value};
+use smallvec::SmallVec;
+
+use super::body::{Body, Side};
+use crate::circuit::ChildId;
+use crate::tape::{Deed, Effect, FeltOp, List, LoopId, Node, Op};
+use crate::value::{Number, Scalar};
+
+/// The attribute that makes the witness print an array: strings, and units for its elements.
+const LOG: &str = "llzk.log";
+
+impl Body<'_> {
+    /// Writes a node in its turn, unless it waits for its first use.
+    pub fn write_node(&mut self, node: Node) {
+        let tape = &self.circuit.tape;
+        let (span, felt) = (tape.span(node), self.writer.felt);
+        let op = match tape[node] {
+            Op::Constant(_) | Op::Truth(_) | Op::Argument(_) | Op::Pack(_) | Op::Carried => return,
+            Op::Input { .. } | Op::Signal { .. } | Op::Output { .. } | Op::Alias(_) => return,
+            Op::Neg(a) => self.apply([a], span, |at, [a]| felt::Neg::build(at, a).id()),
+            Op::Complement(a) => self.apply([a], span, |at, [a]| felt::BitNot::build(at, a).id()),
+            Op::Felt(op, a, b) => self.apply([a, b], span, |at, [a, b]| felt_op(at, op, a, b)),
+            Op::Compare(how, a, b) => {
+                self.apply([a, b], span, |at, [a, b]| boolean::Cmp::build(at, a, b, how).id())
+            }
+            Op::Not(a) => self.apply([a], span, |at, [a]| boolean::Not::build(at, a).id()),
+            Op::And(a, b) => {
+                self.apply([a, b], span, |at, [a, b]| boolean::And::build(at, a, b).id())
+            }
+            Op::Or(a, b) => {
+                self.apply([a, b], span, |at, [a, b]| boolean::Or::build(at, a, b).id())
+            }
+            Op::ToFelt(a) => {
+                self.apply([a], span, |at, [a]| cast::ToFelt::build(at, a, None, felt).id())
+            }
+            Op::Assert(a, text) => {
+                self.apply([a], span, |at, [a]| boolean::Assert::build(at, a, Some(text)).id())
+            }
+            Op::Select(condition, a, b) => self.select(condition, a, b, span),
+            Op::Get { array, index } => {
+                let index = self.as_index(index, span);
+                self.apply([array], span, |at, [array]| {
+                    array::Read::build(at, array, &[index], felt).id()
+                })
+            }
+            Op::Set { array, index, value } => {
+                let (array, index) = (self.owned(array, span), self.as_index(index, span));
+                self.define(node, array, self.loops.len());
+                self.apply([value], span, |at, [value]| {
+                    array::Write::build(at, array, &[index], value).id()
+                })
+            }
+            Op::Enter(id) => return self.enter_loop(id, span),
+            Op::Leave(id) => return self.leave_loop(id, span),
+            Op::Run(child, inputs) => return self.run_child(child, inputs, span),
+            Op::Effect(id) => self.effect(&tape.effects[id], span),
+        };
+        if let Some(&result) = self.ir.results(op).first() {
+            self.define(node, result, self.loops.len());
+        }
+    }
+
+    /// Writes a node outside every loop that it does not depend on.
+    pub fn write_on_demand(&mut self, node: Node) -> Value {
+        let tape = &self.circuit.tape;
+        let span = tape.span(node);
+        let (value, depth) = match tape[node] {
+            Op::Constant(id) => (self.constant(&tape.constants[id], span), 0),
+            Op::Argument(position) => (self.ir.arguments(self.entry)[position as usize], 0),
+            Op::Truth(known) => {
+                let attr = self.ir.bool_attr(known);
+                (arith::Constant::build(&mut self.at_depth(0, span), attr).result(self.ir), 0)
+            }
+            Op::Pack(list) => self.pack(&tape[list], span),
+            _ => (self.slice(&[], &[node], span).expect("the others are written in their turn"), 0),
+        };
+        self.define(node, value, depth);
+        value
+    }
+
+    #[inline]
+    fn apply<const N: usize>(
+        &mut self,
+        operands: [Node; N],
+        span: Span,
+        build: impl FnOnce(&mut Builder<'_>, [Value; N]) -> OpId,
+    ) -> OpId {
+        let operands = operands.map(|operand| self.value(operand));
+        build(&mut self.here(span), operands)
+    }
+
+    fn as_index(&mut self, node: Node, span: Span) -> Value {
+        if let Scalar::Known(Number::Small(index)) = self.circuit.tape.scalar(node) {
+            return self.index(index as u32);
+        }
+        let felt = self.value(node);
+        cast::ToIndex::build(&mut self.here(span), felt, None).result(self.ir)
+    }
+
+    fn pack(&mut self, cells: &[Node], span: Span) -> (Value, usize) {
+        let dims = [cells.len() as u32];
+        if let Some(shared) = self.slice(&dims, cells, span) {
+            return (
+                array::Extract::build(&mut self.at_depth(0, span), shared, &[]).result(self.ir),
+                0,
+            );
+        }
+        let elements: Vec<Value> = cells.iter().map(|&cell| self.value(cell)).collect();
+        let depth = cells
+            .iter()
+            .map(|&cell| self.nodes[self.canonical(cell)].depth as usize)
+            .max()
+            .unwrap_or(0);
+        let ty = self.writer.ty(self.ir, &dims);
+        (array::New::of(&mut self.at_depth(depth, span), &elements, ty).result(self.ir), depth)
+    }
+
+    fn select(&mut self, condition: Node, a: Node, b: Node, span: Span) -> OpId {
+        let (condition, a, b) = (self.value(condition), self.owned(a, span), self.owned(b, span));
+        if !self.is_array(a) {
+            return arith::Select::build(&mut self.here(span), condition, a, b).id();
+        }
+        let ty = self.ir.type_of(a);
+        branch(&mut self.here(span), condition, &[ty], |_| vec![a], &[b])
+    }
+
+    fn effect(&mut self, Effect { guard, operands, deed }: &Effect, span: Span) -> OpId {
+        let operands: Vec<Value> =
+            self.circuit.tape[*operands].iter().map(|&node| self.value(node)).collect();
+        let list = self.writer.ty(self.ir, &[operands.len() as u32]);
+        let act = |at: &mut Builder<'_>| match *deed {
+            Deed::Call { function, result } => {
+                function::Call::to_symbol(at, function, &operands, &[], &[], &[result]).id()
+            }
+            Deed::Log { format } => {
+                let op = array::New::of(at, &operands, list).id();
+                at.ir.set_discardable_attr(op, LOG, Some(format));
+                op
+            }
+        };
+        let Some(guard) = guard.map(|guard| self.value(guard)) else {
+            return act(&mut self.here(span));
+        };
+        let (types, otherwise) = match *deed {
+            Deed::Log { .. } => (None, None),
+            Deed::Call { result, .. } if result == self.writer.felt => {
+                (Some(result), Some(self.zero()))
+            }
+            Deed::Call { result, .. } => (
+                Some(result),
+                Some(array::New::of(&mut self.here(span), &[], result).result(self.ir)),
+            ),
+        };
+        let results = |at: &mut Builder<'_>| {
+            let op = act(at);
+            at.ir.results(op)[..types.iter().len()].to_vec()
+        };
+        branch(&mut self.here(span), guard, types.as_slice(), results, otherwise.as_slice())
+    }
+
+    fn enter_loop(&mut self, id: LoopId, span: Span) {
+        let carried = &self.circuit.tape.loops[id];
+        let initial: Vec<Value> = carried.iter().map(|it| self.owned(it.initial, span)).collect();
+        let types: Vec<Type> = initial.iter().map(|&value| self.ir.type_of(value)).collect();
+        let op = scf::While::build(&mut self.here(span), &initial, &types);
+        let [test, body] =
+            [op.before(self.ir), op.after(self.ir)].map(|region| self.ir.add_block(region, &types));
+        let forwarded = self.ir.arguments(test).to_vec();
+        scf::Condition::build(&mut self.here(span).at_end(test), forwarded[0], &forwarded);
+        self.loops.push((op.id(), body));
+        for (position, it) in carried.iter().enumerate() {
+            self.define(it.inside, self.ir.arguments(body)[position], self.loops.len());
+        }
+    }
+
+    fn leave_loop(&mut self, id: LoopId, span: Span) {
+        let carried = &self.circuit.tape.loops[id];
+        let next: Vec<Value> = carried.iter().map(|it| self.owned(it.next, span)).collect();
+        scf::Yield::build(&mut self.here(span), &next);
+        let (op, _) = self.loops.pop().expect("it was entered");
+        for (position, it) in carried.iter().enumerate() {
+            self.define(it.after, self.ir.results(op)[position], self.loops.len());
+        }
+    }
+
+    fn run_child(&mut self, child: ChildId, inputs: List, span: Span) {
+        let (instance, inputs) =
+            (self.circuit.children[child].instance(), &self.circuit.tape[inputs]);
+        let mut arguments: SmallVec<[Value; 8]> =
+            self.children[child].expand().into_iter().collect();
+        for leaf in &instance.inputs.leaves {
+            arguments.push(self.gather(&leaf.dims, &inputs[leaf.cells()], span));
+        }
+        let (callee, result) = match self.side {
+            Side::Compute => (instance.compute, Some(instance.ty)),
+            Side::Constrain => (instance.constrain, None),
+        };
+        let call = function::Call::to_symbol(
+            &mut self.here(span),
+            callee,
+            &arguments,
+            &[],
+            &[],
+            result.as_slice(),
+        );
+        if let Some(&computed) = call.results(self.ir).first() {
+            self.children[child] = computed.into();
+        }
+    }
+}
+
+fn branch(
+    builder: &mut Builder<'_>,
+    condition: Value,
+    types: &[Type],
+    then: impl FnOnce(&mut Builder<'_>) -> Vec<Value>,
+    otherwise: &[Value],
+) -> OpId {
+    let op = scf::If::build(builder, condition, types);
+    let block = builder.ir.add_block(op.then_region(builder.ir), &[]);
+    let results = then(&mut builder.at_end(block));
+    scf::Yield::build(&mut builder.at_end(block), &results);
+    if !types.is_empty() {
+        let block = builder.ir.add_block(op.else_region(builder.ir), &[]);
+        scf::Yield::build(&mut builder.at_end(block), otherwise);
+    }
+    op.id()
+}
+
+fn felt_op(at: &mut Builder<'_>, op: FeltOp, a: Value, b: Value) -> OpId {
+    match op {
+        FeltOp::Add => felt::Add::build(at, a, b).id(),
+        FeltOp::Sub => felt::Sub::build(at, a, b).id(),
+        FeltOp::Mul => felt::Mul::build(at, a, b).id(),
+        FeltOp::Div => felt::Div::build(at, a, b).id(),
+        FeltOp::Quotient => felt::UintDiv::build(at, a, b).id(),
+        FeltOp::Remainder => felt::UMod::build(at, a, b).id(),
+        FeltOp::Pow => felt::Pow::build(at, a, b).id(),
+        FeltOp::Shl => felt::Shl::build(at, a, b).id(),
+        FeltOp::Shr => felt::Shr::build(at, a, b).id(),
+        FeltOp::And => felt::BitAnd::build(at, a, b).id(),
+        FeltOp::Or => felt::BitOr::build(at, a, b).id(),
+        FeltOp::Xor => felt::BitXor::build(at, a, b).id(),
+    }
+}

@@ -1,0 +1,83 @@
+//! The Circom front end: [`compile`] turns a Circom 2.2 program into an LLZK module.
+//!
+//! This crate owns all that is particular to Circom. What it makes is ordinary LLZK, and it knows
+//! no pass and no back end. The work has three steps:
+//!
+//! 1. `syntax` reads the files into a tree whose names are resolved to slots.
+//! 2. `run` executes each distinct template instance once, with parameters known and signals
+//!    unknown. It leaves a `Circuit`: signals, subcomponents, constraints and a `Tape` of the
+//!    operations that depend on signals.
+//! 3. `emit` writes a circuit as a `struct.def`, reading the one tape twice: for `@compute` and for
+//!    `@constrain`.
+
+mod arithmetic;
+mod circuit;
+mod emit;
+mod layout;
+mod prime;
+mod run;
+mod syntax;
+mod tags;
+mod tape;
+mod value;
+
+use std::path::{Path, PathBuf};
+
+use llzk_dialects::builtin::Module;
+use llzk_ir::{Diagnostic, Ir, Span};
+
+pub use prime::{NamedField, UnknownField};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Where `include` looks after the folder of the including file.
+    pub libraries: Vec<PathBuf>,
+    pub field: NamedField,
+    /// How much work a program may do at compile time. A step is about one operator on known
+    /// values; whatever takes lasting memory or much time counts as more.
+    pub max_steps: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { libraries: Vec::new(), field: NamedField::default(), max_steps: 1_000_000_000 }
+    }
+}
+
+/// Address space for the recursion that the nesting limits allow. Only what is used is committed.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Compiles the program whose main component is in, or included by, the file at `path`.
+///
+/// The files are registered in `ir.sources`, and the ops and diagnostics point into them.
+pub fn compile(ir: &mut Ir, path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>> {
+    let job = || {
+        let arithmetic = arithmetic::Arithmetic::new(options.field.field);
+        let program = syntax::load(ir, path, &options.libraries, &arithmetic)?;
+        run::main(ir, &program, &arithmetic, options)
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job);
+        let thread = thread.or_else(|why| refuse(Span::UNKNOWN, format!("cannot start: {why}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+    .map_err(|error| vec![*error])
+}
+
+/// The error is boxed to keep the interpreter's results in registers.
+type Result<T, E = Box<Diagnostic>> = std::result::Result<T, E>;
+
+#[cold]
+fn refuse<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::error(span, message).into())
+}
+
+#[cold]
+fn refuse_with_note<T>(
+    span: Span,
+    message: impl Into<String>,
+    related: Span,
+    note: &str,
+) -> Result<T> {
+    Err(Diagnostic::error(span, message).note(related, note).into())
+}

@@ -1,0 +1,166 @@
+//! Evaluating expressions.
+
+use llzk_ir::{SourceFile, Span};
+
+use super::Machine;
+use crate::layout::{Dims, Shape};
+use crate::syntax::{Binary, Expr, Form};
+use crate::tape::Truth;
+use crate::value::{Number, Scalar, Value};
+use crate::{Result, refuse};
+
+impl Machine<'_> {
+    /// The commonest operands take no call.
+    #[inline(always)]
+    pub(super) fn scalar(&mut self, expr: &Expr) -> Result<Scalar> {
+        self.steps += 1;
+        match &expr.form {
+            Form::Number(number) => Ok(Scalar::Known(number.clone())),
+            Form::Variable(variable)
+                if let Value::Scalar(known @ Scalar::Known(_)) = &self.slot(*variable).value =>
+            {
+                Ok(known.clone())
+            }
+            Form::Chain(first, links) => self.chain(first, links, expr.span),
+            _ => match self.value(expr)? {
+                Value::Scalar(scalar) => Ok(scalar),
+                aggregate => self.not_scalar(&aggregate, expr.span),
+            },
+        }
+    }
+
+    #[cold]
+    pub(super) fn not_scalar<T>(&self, value: &Value, span: Span) -> Result<T> {
+        let found = value.part().describe(self.ir);
+        refuse(span, format!("a single value is needed here, and this is {found}"))
+    }
+
+    pub(super) fn value(&mut self, expr: &Expr) -> Result<Value> {
+        let span = expr.span;
+        self.steps += 1;
+        match &expr.form {
+            Form::Number(number) => Ok(Scalar::Known(number.clone()).into()),
+            Form::Table(file, cache) => Ok(cache.get_or_init(|| self.table(file, span)).clone()),
+            Form::Variable(variable) => Ok(match &self.slot(*variable).value {
+                Value::Scalar(scalar) => self.refined(scalar).into(),
+                aggregate => aggregate.clone(),
+            }),
+            Form::Element(variable, indices) => {
+                let indices = self.indices(indices)?;
+                self.read_variable(*variable, &indices, span)
+            }
+            Form::Place(place) => self.read_place(place, span),
+            Form::Unary(op, operand) => {
+                let operand = self.scalar(operand)?;
+                Ok(self.unary(*op, &operand, span).into())
+            }
+            Form::Chain(first, links) => self.chain(first, links, span).map(Value::from),
+            Form::Choice(parts) => self.choice(parts, span),
+            Form::Array(elements) => {
+                let elements = self.values(elements)?;
+                self.array(&elements, span)
+            }
+            Form::Call(call) => self.call(call, None),
+            Form::Anonymous(anonymous) => self.sole_output(anonymous),
+        }
+    }
+
+    pub(super) fn values(&mut self, exprs: &[Expr]) -> Result<Vec<Value>> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
+    }
+
+    #[inline]
+    pub(super) fn condition(&mut self, expr: &Expr) -> Result<Truth> {
+        Ok(match self.scalar(expr)? {
+            Scalar::Known(number) => Truth::Known(!number.is_zero()),
+            unknown => self.tape().truth(&unknown, expr.span),
+        })
+    }
+
+    /// The dimensions in a declaration.
+    pub(super) fn dims(&mut self, sizes: &[Expr]) -> Result<Dims> {
+        let size = |expr: &Expr| match self.scalar(expr)? {
+            Scalar::Known(Number::Small(size)) if let Ok(size) = u32::try_from(size) => Ok(size),
+            Scalar::Known(number) => refuse(
+                expr.span,
+                format!("an array cannot have {} elements", self.arithmetic.text(&number)),
+            ),
+            Scalar::Unknown(_) => {
+                refuse(expr.span, "the size of an array cannot depend on a signal")
+            }
+        };
+        sizes.iter().map(size).collect()
+    }
+
+    fn chain(&mut self, first: &Expr, links: &[(Binary, Expr)], span: Span) -> Result<Scalar> {
+        let mut result = self.scalar(first)?;
+        for (op, operand) in links {
+            result = if matches!(op, Binary::And | Binary::Or) {
+                self.connective(*op == Binary::Or, &result, operand, span)?
+            } else {
+                let operand = self.scalar(operand)?;
+                self.binary(*op, &result, &operand, span)?
+            };
+        }
+        Ok(result)
+    }
+
+    /// `lhs || rhs` or `lhs && rhs`. Nothing in `rhs` fails when `lhs` decides the result.
+    fn connective(
+        &mut self,
+        decisive: bool,
+        lhs: &Scalar,
+        rhs: &Expr,
+        span: Span,
+    ) -> Result<Scalar> {
+        let result = match self.tape().truth(lhs, span) {
+            Truth::Known(known) if known == decisive => Truth::Known(known),
+            Truth::Known(_) => self.condition(rhs)?,
+            lhs if decisive => {
+                let undecided = self.tape().not(lhs, span);
+                let rhs = self.provided(undecided, span, |machine| machine.condition(rhs))?;
+                self.tape().or(lhs, rhs, span)
+            }
+            lhs => {
+                let rhs = self.provided(lhs, span, |machine| machine.condition(rhs))?;
+                self.tape().and(lhs, rhs, span)
+            }
+        };
+        Ok(self.tape().indicator(result, span))
+    }
+
+    fn choice(&mut self, [test, yes, no]: &[Expr; 3], span: Span) -> Result<Value> {
+        match self.condition(test)? {
+            Truth::Known(known) => self.value(if known { yes } else { no }),
+            Truth::Unknown(condition) => {
+                let (yes, no) =
+                    self.fork(condition, test.span, |it| it.value(yes), |it| it.value(no))?;
+                self.either(condition, yes, no, span)
+            }
+        }
+    }
+
+    fn table(&self, file: &SourceFile, span: Span) -> Value {
+        let literals = file.text[file.bytes(span)].trim_matches(['[', ']']).split(',');
+        let cells: Vec<_> =
+            literals.map(|text| Scalar::Known(self.arithmetic.literal(text.trim()))).collect();
+        Value::new(Shape::array(&[cells.len() as u32]), cells)
+    }
+
+    /// An array of at least one element. Elements that are shorter than others get zeros.
+    pub(super) fn array(&mut self, elements: &[Value], span: Span) -> Result<Value> {
+        let mut shape = elements[0].shape();
+        for element in &elements[1..] {
+            shape = self.common_shape(shape, element, span)?;
+        }
+        let inner = shape.clone();
+        shape.dims.insert(0, elements.len() as u32);
+        self.allocate(shape.extent(), span)?;
+        let mut cells = Vec::with_capacity(shape.cells());
+        for element in elements {
+            let element = self.padded(element.clone(), &inner, span)?;
+            cells.extend_from_slice(&self.cells(&element, span)?);
+        }
+        Ok(Value::new(shape, cells))
+    }
+}

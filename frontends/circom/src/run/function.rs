@@ -1,0 +1,239 @@
+//! Calls. A function runs inline, unless signals decide how deep it recurses.
+
+use llzk_ir::{Diagnostic, Name, Path, Span};
+
+use super::Machine;
+use super::variable::Slot;
+use crate::layout::{Dims, Shape};
+use crate::syntax::{Call, Definition, Expr, Form, Kind, Target};
+use crate::tape::{Deed, Op, Truth};
+use crate::value::{Scalar, Value};
+use crate::{Result, refuse};
+
+/// A call that takes fewer steps is not worth remembering.
+const STEPS_WORTH_REMEMBERING: u64 = 200;
+/// How many calls and instances an error lists.
+const MAX_NOTES: usize = 32;
+
+pub struct Frame {
+    name: Name,
+    /// The live condition and the depth of conditions when the call began.
+    entry: (Truth, usize),
+    /// What the paths that have returned so far return.
+    pub result: Option<Value>,
+    /// The dimensions of the variable that takes the result.
+    destination: Option<Dims>,
+}
+
+/// A function that has become a `function.def`.
+#[derive(Clone)]
+pub struct Outlined {
+    path: Path,
+    result: Shape,
+}
+
+/// Adds a link to the chain of calls and instances that an error shows.
+pub fn led_here(
+    mut error: Box<Diagnostic>,
+    span: Span,
+    note: impl FnOnce() -> String,
+) -> Box<Diagnostic> {
+    if error.notes.len() < MAX_NOTES && error.notes.last().is_none_or(|last| last.span != span) {
+        *error = error.note(span, note());
+    }
+    error
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn definition(&self, name: Name) -> &'a Definition {
+        &self.program.definitions[&name]
+    }
+
+    pub(super) fn frame(&mut self) -> &mut Frame {
+        self.now.frames.last_mut().expect("statements run in a frame")
+    }
+
+    pub(super) fn in_function(&self) -> bool {
+        self.now
+            .frames
+            .last()
+            .is_some_and(|frame| self.definition(frame.name).kind == Kind::Function)
+    }
+
+    /// Runs the body of any definition in a new frame, and gives what it returns.
+    pub(super) fn enter(
+        &mut self,
+        definition: &Definition,
+        arguments: Vec<Value>,
+        destination: Option<Dims>,
+    ) -> Result<Option<Value>> {
+        let body = definition.body.as_ref().map_err(|mistake| mistake.clone())?;
+        self.steps += 8 + definition.variables as u64;
+        let now = &mut self.now;
+        let (live, depth, facts) = (now.control.live, now.control.depth(), now.control.facts.len());
+        let outer_base = std::mem::replace(&mut now.base, now.variables.len());
+        now.variables.extend(arguments.into_iter().map(|value| Slot { value, depth }));
+        now.variables.resize(now.base + definition.variables, Slot { value: Value::ZERO, depth });
+        now.frames.push(Frame {
+            name: definition.name,
+            entry: (live, depth),
+            result: None,
+            destination,
+        });
+        self.nested(definition.nesting + 4, definition.span, |machine| machine.block(body))?;
+        let now = &mut self.now;
+        now.variables.truncate(now.base);
+        now.control.facts.truncate(facts);
+        (now.base, now.control.live) = (outer_base, live);
+        Ok(now.frames.pop().and_then(|frame| frame.result))
+    }
+
+    /// Evaluates the source of an assignment.
+    pub(super) fn value_for(&mut self, target: &Target, source: &Expr) -> Result<Value> {
+        match (target, &source.form) {
+            (Target::Variable(variable, indices), Form::Call(call)) => {
+                let destination =
+                    self.slot(*variable).value.dims().get(indices.len()..).map(Dims::from);
+                self.call(call, destination)
+            }
+            _ => self.value(source),
+        }
+    }
+
+    pub(super) fn return_value(&mut self, expr: &Expr) -> Result<()> {
+        let value = match &expr.form {
+            Form::Call(call) => {
+                let destination = self.frame().destination.clone();
+                self.call(call, destination)?
+            }
+            _ => self.value(expr)?,
+        };
+        let live = std::mem::replace(&mut self.now.control.live, Truth::Known(false));
+        self.record_result(live, value, expr.span)
+    }
+
+    pub(super) fn record_result(&mut self, when: Truth, value: Value, span: Span) -> Result<()> {
+        let result = match (self.frame().result.take(), when) {
+            (Some(earlier), Truth::Unknown(when)) => self.either(when, value, earlier, span)?,
+            _ => value,
+        };
+        self.frame().result = Some(result);
+        Ok(())
+    }
+
+    pub(super) fn call(&mut self, call: &Call, destination: Option<Dims>) -> Result<Value> {
+        let arguments = self.values(&call.arguments)?;
+        if arguments.iter().any(Value::is_bus) {
+            return refuse(call.span, "a function cannot take a bus");
+        }
+        self.apply(self.definition(call.callee), arguments, destination, call.span).map_err(
+            |error| {
+                led_here(error, call.span, || {
+                    format!("in this call of `{}`", &self.ir[call.callee])
+                })
+            },
+        )
+    }
+
+    fn apply(
+        &mut self,
+        function: &Definition,
+        arguments: Vec<Value>,
+        destination: Option<Dims>,
+        span: Span,
+    ) -> Result<Value> {
+        if arguments.iter().all(|argument| matches!(argument, Value::Scalar(Scalar::Known(_)))) {
+            return self.remembered(function, arguments);
+        }
+        let control = &self.now.control;
+        if !control.is_certain()
+            && let Some(outer) = self.now.frames.iter().rfind(|frame| frame.name == function.name)
+            && outer.entry != (control.live, control.depth())
+            && !arguments.iter().all(Value::is_known)
+        {
+            // The result's size is needed before the body has run. Three things can tell it.
+            let returned = outer.result.as_ref().map(|result| result.dims().into());
+            let dims = destination.or(returned).or_else(|| outer.destination.clone());
+            return self.call_outlined(function, &arguments, &dims.unwrap_or_default(), span);
+        }
+        self.inline(function, arguments, destination)
+    }
+
+    fn inline(
+        &mut self,
+        function: &Definition,
+        arguments: Vec<Value>,
+        destination: Option<Dims>,
+    ) -> Result<Value> {
+        Ok(self.enter(function, arguments, destination)?.expect("every path returns"))
+    }
+
+    fn remembered(&mut self, function: &Definition, arguments: Vec<Value>) -> Result<Value> {
+        let key = (function.name, arguments);
+        if let Some(result) = self.results.get(&key) {
+            return Ok(result.clone());
+        }
+        let (steps, nodes) = (self.steps, self.tape().len());
+        let result = self.inline(function, key.1.clone(), None)?;
+        // A call that logs, or fails for some inputs, leaves nodes and must run each time.
+        if self.steps - steps >= STEPS_WORTH_REMEMBERING && self.tape().len() == nodes {
+            self.steps += super::CELL_STEPS * (32 + crate::layout::count(result.dims()) as u64);
+            self.results.insert(key, result.clone());
+        }
+        Ok(result)
+    }
+
+    fn call_outlined(
+        &mut self,
+        function: &Definition,
+        arguments: &[Value],
+        dims: &[u32],
+        span: Span,
+    ) -> Result<Value> {
+        let key = (function.name, arguments.iter().map(|it| it.dims().into()).collect());
+        let Outlined { path, result } = match self.outlined.get(&key) {
+            Some(outlined) => outlined.clone(),
+            None => self.outline(function, key.1, Shape::array(dims))?,
+        };
+        let operands = arguments.iter().map(|it| self.node_of(it, span)).collect::<Result<_>>()?;
+        let deed =
+            Deed::Call { function: path, result: self.writer.flat_type(self.ir, &result.dims) };
+        Ok(Value::of_node(result, self.effect(deed, operands, span)))
+    }
+
+    /// Writes a `function.def` for arguments of these sizes, all unknown.
+    fn outline(
+        &mut self,
+        function: &Definition,
+        parameters: Vec<Dims>,
+        result: Shape,
+    ) -> Result<Outlined> {
+        let span = function.span;
+        let name = self.writer.claim(self.ir, function.name, &[]);
+        let outlined = Outlined { path: self.ir.path(&[name]), result };
+        self.outlined.insert((function.name, parameters.clone()), outlined.clone());
+        let (returned, context) = self.apart(|machine| {
+            let argument = |(position, dims): (usize, &Dims)| {
+                Value::of_node(
+                    Shape::array(dims),
+                    machine.tape().push(Op::Argument(position as u32), span),
+                )
+            };
+            let arguments = parameters.iter().enumerate().map(argument).collect();
+            let value = machine.inline(function, arguments, Some(outlined.result.dims.clone()))?;
+            machine.common_shape(outlined.result.clone(), &value, span)?;
+            let value = machine.padded(value, &outlined.result, span)?;
+            machine.node_of(&value, span)
+        })?;
+        self.writer.function(
+            self.ir,
+            self.arithmetic,
+            name,
+            span,
+            &parameters,
+            &context.circuit,
+            (returned, &outlined.result.dims),
+        );
+        Ok(outlined)
+    }
+}

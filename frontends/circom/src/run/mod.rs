@@ -1,0 +1,228 @@
+//! The interpreter, which runs templates with their parameters known and their signals unknown.
+//!
+//! Whatever is known is computed on the spot, so loops unroll and calls dissolve. Whatever depends
+//! on a signal goes on the circuit's tape. Constraints are checked by degree alone: no node knows
+//! its terms.
+
+mod component;
+mod control;
+mod expression;
+mod function;
+mod instance;
+mod operator;
+mod place;
+mod signal;
+mod tagging;
+mod variable;
+
+use std::rc::Rc;
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use llzk_dialects::builtin::Module;
+use llzk_ir::{Ir, Name, Span};
+use rustc_hash::FxHashMap;
+
+use self::component::Pending;
+use self::control::Control;
+use self::function::{Frame, Outlined};
+use self::instance::InstanceKey;
+use self::tagging::TagValue;
+use self::variable::Slot;
+use crate::arithmetic::Arithmetic;
+use crate::circuit::{ChildId, Circuit, GroupId, Instance};
+use crate::emit::Writer;
+use crate::layout::{Bus, Dims};
+use crate::syntax::{Action, ComponentSlot, Program, SignalSlot, Statement, Target};
+use crate::tape::{Node, Tape, Truth};
+use crate::value::{Aggregate, Value};
+use crate::{Options, Result, refuse};
+
+/// The steps that a node of the tape counts as, for the memory that it and its ops take.
+const NODE_STEPS: u64 = 64;
+/// The same for an element of a large array.
+const CELL_STEPS: u64 = 8;
+/// How deep the calls in progress may nest, each counting as deep as its body nests.
+const MAX_NESTING: usize = 100_000;
+
+/// Runs the main component, and writes every instance that it needs into a new module.
+pub fn main(
+    ir: &mut Ir,
+    program: &Program,
+    arithmetic: &Arithmetic,
+    options: &Options,
+) -> Result<Module> {
+    let mut machine = Machine {
+        writer: Writer::new(ir, &options.field, program.main.call.span),
+        ir,
+        program,
+        arithmetic,
+        steps: 0,
+        max_steps: options.max_steps,
+        nesting: 0,
+        instances: FxHashMap::default(),
+        buses: FxHashMap::default(),
+        results: FxHashMap::default(),
+        outlined: FxHashMap::default(),
+        now: Context::default(),
+    };
+    let main = machine.main_instance()?;
+    Ok(machine.writer.finish(machine.ir, main.ty))
+}
+
+struct Machine<'a> {
+    ir: &'a mut Ir,
+    program: &'a Program,
+    arithmetic: &'a Arithmetic,
+    writer: Writer,
+    /// Not counting the nodes of the current tape.
+    steps: u64,
+    max_steps: u64,
+    nesting: usize,
+    instances: FxHashMap<InstanceKey, Rc<Instance>>,
+    buses: FxHashMap<(Name, Vec<Value>), Rc<Bus>>,
+    /// Of slow calls with known scalar arguments.
+    results: FxHashMap<(Name, Vec<Value>), Value>,
+    outlined: FxHashMap<(Name, Vec<Dims>), Outlined>,
+    now: Context,
+}
+
+/// The state of the template instance, or outlined function, that is being run.
+#[derive(Default)]
+struct Context {
+    circuit: Circuit,
+    control: Control,
+    frames: Vec<Frame>,
+    /// The variables of all the frames. The innermost frame's start at `base`.
+    variables: Vec<Slot>,
+    base: usize,
+    /// How many loops that depend on a signal are around the current statement.
+    unknown_loops: usize,
+    /// Positions in the circuit's wires.
+    signals: SecondaryMap<SignalSlot, usize>,
+    groups: SecondaryMap<ComponentSlot, PackedOption<GroupId>>,
+    pending: FxHashMap<ChildId, Pending>,
+    /// Children whose last input was assigned in a branch. They run when the branches have joined.
+    ready: Vec<ChildId>,
+    /// The cell that stands in for each input assigned with `<--`, by its place in the tape's lists.
+    hints: FxHashMap<usize, usize>,
+    /// The values of the tags that this instance's inputs come with.
+    input_tags: Vec<TagValue>,
+    /// The `Pack` node of each array that has needed one. Holding the array keeps it unchanged.
+    packs: FxHashMap<*const Aggregate, (Rc<Aggregate>, Node)>,
+}
+
+impl Machine<'_> {
+    fn tape(&mut self) -> &mut Tape {
+        &mut self.now.circuit.tape
+    }
+
+    fn tape_steps(&self) -> u64 {
+        self.now.circuit.tape.len() as u64 * NODE_STEPS
+    }
+
+    #[inline]
+    fn spend(&mut self, steps: u64, span: Span) -> Result<()> {
+        self.steps = self.steps.saturating_add(steps);
+        if self.steps.saturating_add(self.tape_steps()) <= self.max_steps {
+            return Ok(());
+        }
+        let limit = self.max_steps;
+        refuse(
+            span,
+            format!("the program takes more than {limit} steps; is there an endless loop?"),
+        )
+    }
+
+    /// Pays for an array before it is made. A small one is soon freed, so only its time counts.
+    fn allocate(&mut self, cells: u64, span: Span) -> Result<()> {
+        let most = (self.max_steps / CELL_STEPS).min(i32::MAX as u64);
+        if cells > most {
+            return refuse(span, format!("the array has more than {most} elements"));
+        }
+        self.spend(if cells <= 4096 { cells / 2 } else { cells * CELL_STEPS }, span)
+    }
+
+    /// Runs something that recurses `levels` deep.
+    fn nested<T>(
+        &mut self,
+        levels: usize,
+        span: Span,
+        run: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        if self.nesting + levels > MAX_NESTING {
+            return refuse(span, "the calls nest too deeply; is there an endless recursion?");
+        }
+        self.nesting += levels;
+        let result = run(self);
+        self.nesting -= levels;
+        result
+    }
+
+    /// Runs something in a context of its own, and gives back the circuit that it made.
+    fn apart<T>(&mut self, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<(T, Box<Context>)> {
+        let suspended_steps = self.tape_steps();
+        self.steps += suspended_steps;
+        let mut other = Box::<Context>::default();
+        std::mem::swap(&mut self.now, &mut other);
+        let result = run(self);
+        self.steps = self.steps.saturating_add(self.tape_steps()) - suspended_steps;
+        std::mem::swap(&mut self.now, &mut other);
+        Ok((result?, other))
+    }
+
+    /// Runs statements until one returns on every path.
+    fn block(&mut self, statements: &[Statement]) -> Result<()> {
+        for statement in statements {
+            self.statement(statement)?;
+            if self.now.control.live == Truth::Known(false) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, Statement { span, action }: &Statement) -> Result<()> {
+        let span = *span;
+        self.spend(1, span)?;
+        match action {
+            Action::DeclareVariable(variable, dims) => self.declare_variable(*variable, dims, span),
+            Action::DeclareSignal(declaration) => self.declare_signal(declaration, span),
+            Action::DeclareComponent(slot, name, dims) => {
+                self.declare_group(*slot, *name, dims, span)
+            }
+            Action::Assign(target, source) => {
+                let value = self.value_for(target, source)?;
+                self.assign(target, value, span)
+            }
+            Action::Update(variable, indices, op, operand) => {
+                self.update(*variable, indices, *op, operand, span)
+            }
+            Action::Unpack(targets, anonymous) => self.unpack(targets, anonymous, span),
+            Action::Instantiate(slot, indices, call) => {
+                self.instantiate(*slot, indices, call, span)
+            }
+            Action::Constrain(lhs, rhs) => self.constrain(lhs, rhs, span),
+            Action::If(arms, otherwise) => self.conditional(arms, otherwise),
+            Action::Loop(repeated) => self.repeat(repeated),
+            Action::Return(value) => self.return_value(value),
+            Action::Assert(condition) => self.assert(condition, span),
+            Action::Log(items) => self.log(items, span),
+        }
+    }
+
+    fn assign(&mut self, target: &Target, value: Value, span: Span) -> Result<()> {
+        match target {
+            Target::Discard => Ok(()),
+            Target::Variable(variable, indices) => {
+                let indices = self.indices(indices)?;
+                self.write_variable(*variable, &indices, value, span)
+            }
+            Target::Signal(place, arrow) => {
+                let mut steps = self.steps_of(place)?;
+                self.write_place(place.root, &mut steps, &value, *arrow, span)
+            }
+            Target::Tag(place) => self.set_tag(place, value, span),
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Finding the signals that a path such as `hasher[i].in[2].x` names.
+
+use llzk_ir::{Name, Span};
+use smallvec::SmallVec;
+
+use super::Machine;
+use super::operator::small;
+use super::variable::too_many_indices;
+use crate::circuit::{ChildId, GroupId, Wire};
+use crate::layout::{Part, Shape};
+use crate::syntax::{Access, Place, Role, Root};
+use crate::tags::FieldPath;
+use crate::tape::Node;
+use crate::value::Scalar;
+use crate::{Result, refuse};
+
+/// An [`Access`] with its index evaluated.
+#[derive(Clone)]
+pub enum Step {
+    Index(Scalar),
+    Field(Name),
+}
+
+pub type Steps = SmallVec<[Step; 6]>;
+
+/// A wire, by its position among those of its owner.
+#[derive(Clone, Copy)]
+pub enum WireRef {
+    Own(usize),
+    Input(ChildId, usize),
+    Output(ChildId, usize),
+}
+
+/// The outcome of following steps.
+pub enum Found<T> {
+    Exactly(T),
+    /// An index depends on a signal, so each of its values must be tried.
+    Depending(UnknownIndex),
+}
+
+pub struct UnknownIndex {
+    /// How many steps follow it.
+    later_steps: usize,
+    pub index: Node,
+    pub size: usize,
+}
+
+impl UnknownIndex {
+    pub fn assume(&self, steps: &mut [Step], value: usize) {
+        self.replace(steps, small(value));
+    }
+
+    pub fn restore(&self, steps: &mut [Step]) {
+        self.replace(steps, Scalar::Unknown(self.index));
+    }
+
+    fn replace(&self, steps: &mut [Step], index: Scalar) {
+        steps[steps.len() - 1 - self.later_steps] = Step::Index(index);
+    }
+}
+
+/// Some consecutive cells of a wire, or one of their tags.
+pub struct Selection<'s> {
+    /// Counting from the start of the wire.
+    pub offset: usize,
+    pub part: Part<'s>,
+    pub fields: FieldPath,
+    pub tag: Option<Name>,
+}
+
+/// The field names in a path.
+pub fn field_names(steps: &[Step]) -> impl Iterator<Item = Name> {
+    steps.iter().filter_map(|step| if let Step::Field(name) = step { Some(*name) } else { None })
+}
+
+impl Machine<'_> {
+    #[inline]
+    pub(super) fn steps_of(&mut self, place: &Place) -> Result<Steps> {
+        let mut steps = Steps::new();
+        for access in &place.path {
+            steps.push(match access {
+                Access::Index(index) => Step::Index(self.scalar(index)?),
+                Access::Field(name) => Step::Field(*name),
+            });
+        }
+        Ok(steps)
+    }
+
+    pub(super) fn wire(&self, wire: WireRef) -> &Wire {
+        let circuit = &self.now.circuit;
+        match wire {
+            WireRef::Own(at) => &circuit.wires[at],
+            WireRef::Input(child, at) => &circuit.children[child].instance().inputs.wires[at],
+            WireRef::Output(child, at) => &circuit.children[child].instance().outputs.wires[at],
+        }
+    }
+
+    /// The name of one cell of a wire.
+    pub(super) fn signal_name(&self, wire: WireRef, offset: usize) -> String {
+        let name = crate::circuit::cell_name(self.ir, self.wire(wire), offset);
+        match wire {
+            WireRef::Own(_) => name,
+            WireRef::Input(child, _) | WireRef::Output(child, _) => {
+                format!("{}.{name}", self.child_name(child))
+            }
+        }
+    }
+
+    /// The wire that a path leads to, and how many steps that takes.
+    pub(super) fn find_wire(
+        &mut self,
+        root: Root,
+        steps: &[Step],
+        span: Span,
+    ) -> Result<Found<(WireRef, usize)>> {
+        let slot = match root {
+            Root::Signal(slot) => {
+                return Ok(Found::Exactly((WireRef::Own(self.now.signals[slot]), 0)));
+            }
+            Root::Component(slot) => slot,
+        };
+        Ok(match self.find_child(self.group(slot), steps, span)? {
+            Found::Exactly((child, taken)) => {
+                Found::Exactly((self.port(child, &steps[taken..], span)?, taken + 1))
+            }
+            Found::Depending(unknown) => Found::Depending(unknown),
+        })
+    }
+
+    /// The element of a component array that a path starts with, and how many steps that takes.
+    pub(super) fn find_element(
+        &mut self,
+        group: GroupId,
+        steps: &[Step],
+        span: Span,
+    ) -> Result<Found<(usize, usize)>> {
+        let rank = self.now.circuit.groups[group].dims.len();
+        let mut position = 0;
+        for axis in 0..rank {
+            let size = self.now.circuit.groups[group].dims[axis];
+            match steps.get(axis) {
+                Some(Step::Index(Scalar::Known(index))) => {
+                    position = position * size as usize + self.checked_index(index, size, span)?
+                }
+                Some(&Step::Index(Scalar::Unknown(index))) => {
+                    return depending(&steps[axis..], index, size, span);
+                }
+                _ => return refuse(span, "an array of components is used one element at a time"),
+            }
+        }
+        if let Some(Step::Index(_)) = steps.get(rank) {
+            return too_many_indices(span);
+        }
+        Ok(Found::Exactly((position, rank)))
+    }
+
+    pub(super) fn find_child(
+        &mut self,
+        group: GroupId,
+        steps: &[Step],
+        span: Span,
+    ) -> Result<Found<(ChildId, usize)>> {
+        let (position, taken) = match self.find_element(group, steps, span)? {
+            Found::Exactly(found) => found,
+            Found::Depending(unknown) => return Ok(Found::Depending(unknown)),
+        };
+        let circuit = &self.now.circuit;
+        match circuit.groups[group].children[position].expand() {
+            Some(child) => Ok(Found::Exactly((child, taken))),
+            None => refuse(
+                span,
+                format!(
+                    "`{}` has not been given a template",
+                    circuit.child_name(self.ir, group, position)
+                ),
+            ),
+        }
+    }
+
+    /// The input or output that the first step names.
+    pub(super) fn port(&mut self, child: ChildId, steps: &[Step], span: Span) -> Result<WireRef> {
+        let Some(&Step::Field(name)) = steps.first() else {
+            return refuse(span, "a component is not a value; name one of its signals");
+        };
+        self.settle(child, span)?;
+        let instance = self.now.circuit.children[child].instance();
+        let find = |wires: &[Wire]| wires.iter().position(|wire| wire.name == name);
+        let input = find(&instance.inputs.wires).map(|at| WireRef::Input(child, at));
+        match input.or_else(|| Some(WireRef::Output(child, find(&instance.outputs.wires)?))) {
+            Some(wire) => Ok(wire),
+            None => refuse(
+                span,
+                format!("`{}` has no input or output `{}`", self.child_name(child), &self.ir[name]),
+            ),
+        }
+    }
+
+    /// Follows steps inside a wire.
+    #[inline]
+    pub(super) fn select<'s>(
+        &mut self,
+        shape: &'s Shape,
+        steps: &[Step],
+        span: Span,
+    ) -> Result<Found<Selection<'s>>> {
+        let mut at =
+            Selection { offset: 0, part: shape.part(), fields: FieldPath::new(), tag: None };
+        for (position, step) in steps.iter().enumerate() {
+            match (step, at.part.dims) {
+                (Step::Index(_), []) => return too_many_indices(span),
+                (&Step::Index(Scalar::Unknown(index)), &[size, ..]) => {
+                    return depending(&steps[position..], index, size, span);
+                }
+                (Step::Index(Scalar::Known(index)), [size, rest @ ..]) => {
+                    at.part.dims = rest;
+                    at.offset += self.checked_index(index, *size, span)? * at.part.cells();
+                }
+                (Step::Field(name), [])
+                    if let Some(field) = at.part.bus.and_then(|bus| bus.field(*name)) =>
+                {
+                    (at.offset, at.part) = (at.offset + field.offset, field.shape.part());
+                    at.fields.push(*name);
+                }
+                // A tag belongs to a whole array, never to an element.
+                (Step::Field(name), _)
+                    if position + 1 == steps.len() && !matches!(steps, [.., Step::Index(_), _]) =>
+                {
+                    at.tag = Some(*name)
+                }
+                (Step::Field(name), _) => {
+                    return refuse(span, format!("there is no field `{}` here", &self.ir[*name]));
+                }
+            }
+        }
+        Ok(Found::Exactly(at))
+    }
+
+    /// The signals that a template may assign: its own but for inputs, and its children's inputs.
+    pub(super) fn require_assignable(&self, wire: WireRef, span: Span) -> Result<()> {
+        let what = match wire {
+            WireRef::Own(_) if self.wire(wire).role == Role::Input => "an input of this template",
+            WireRef::Output(..) => "an output of a subcomponent",
+            _ => return Ok(()),
+        };
+        refuse(
+            span,
+            format!("`{}` is {what}, so it cannot be assigned", &self.ir[self.wire(wire).name]),
+        )
+    }
+}
+
+/// `steps` start at the unknown index.
+fn depending<T>(steps: &[Step], index: Node, size: u32, span: Span) -> Result<Found<T>> {
+    if size == 0 {
+        return refuse(span, "the array has no elements");
+    }
+    Ok(Found::Depending(UnknownIndex { later_steps: steps.len() - 1, index, size: size as usize }))
+}

@@ -1,0 +1,369 @@
+//! Declaring, reading, assigning and constraining signals.
+
+use std::rc::Rc;
+
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::{PackedOption, ReservedValue};
+use llzk_dialects::boolean::Predicate;
+use llzk_ir::{Name, Span};
+
+use super::operator::small;
+use super::place::{Found, Selection, Step, UnknownIndex, WireRef};
+use super::{Machine, NODE_STEPS};
+use crate::circuit::{Constraint, Leaf, Wire};
+use crate::layout::{self, Dims, Part, Shape};
+use crate::syntax::{Arrow, Expr, Place, Role, Root, SignalDeclaration};
+use crate::tape::{Degree, Node, Op, Truth};
+use crate::value::{Number, Scalar, Value};
+use crate::{Result, refuse, refuse_with_note};
+
+/// What reading a signal that has no value yet gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unassigned {
+    Refused,
+    /// An index that depends on a signal may never select it.
+    Zero,
+}
+
+impl Machine<'_> {
+    pub(super) fn declare_signal(
+        &mut self,
+        declaration: &SignalDeclaration,
+        span: Span,
+    ) -> Result<()> {
+        self.now.control.require_certain(span, "the declaration of a signal")?;
+        let SignalDeclaration { slot, name, role, bus, tags, dims } = declaration;
+        let shape = Shape {
+            dims: self.dims(dims)?,
+            bus: bus.as_ref().map(|call| self.bus(call)).transpose()?,
+        };
+        self.allocate(shape.extent(), span)?;
+        // Inputs get their nodes now, and each leaf of a bus becomes a member with a name.
+        let nodes_each = if shape.bus.is_some() { 4 } else { u64::from(*role == Role::Input) };
+        self.spend(shape.extent() * nodes_each * NODE_STEPS, span)?;
+        let wire = self.add_wire(*name, *role, shape, span);
+        self.now.signals[*slot] = wire;
+        self.declare_tags(wire, tags);
+        Ok(())
+    }
+
+    pub(super) fn add_wire(&mut self, name: Name, role: Role, shape: Shape, span: Span) -> usize {
+        let (ir, circuit) = (&mut *self.ir, &mut self.now.circuit);
+        let wanted = ir[name].to_owned();
+        let member = circuit.members.claim(ir, &wanted);
+        let mut leaves = Vec::new();
+        shape.leaves(ir, &ir[member], &mut |name, dims| {
+            leaves.push((name.to_owned(), Dims::from(dims)))
+        });
+        let start = circuit.cells.len();
+        for (name, dims) in leaves {
+            let (name, ty, start) =
+                (ir.name(&name), self.writer.ty(ir, &dims), circuit.cells.len());
+            circuit.cells.extend((start..start + layout::count(&dims)).map(|cell| {
+                let input = || {
+                    circuit.tape.push_with_degree(
+                        Op::Input { cell: cell as u32 },
+                        span,
+                        Degree::Linear,
+                    )
+                };
+                PackedOption::from((role == Role::Input).then(input))
+            }));
+            circuit.leaves.push(Leaf {
+                name,
+                span,
+                role,
+                dims,
+                ty,
+                start,
+                is_public: role == Role::Output,
+            });
+        }
+        circuit.wires.push(Wire {
+            name,
+            span,
+            role,
+            shape: Rc::new(shape),
+            start,
+            tags: Default::default(),
+        });
+        circuit.wires.len() - 1
+    }
+
+    pub(super) fn read_place(&mut self, place: &Place, span: Span) -> Result<Value> {
+        let mut steps = self.steps_of(place)?;
+        self.read_steps(place.root, &mut steps, Unassigned::Refused, span)
+    }
+
+    fn read_steps(
+        &mut self,
+        root: Root,
+        steps: &mut [Step],
+        unassigned: Unassigned,
+        span: Span,
+    ) -> Result<Value> {
+        let unknown = match self.find_wire(root, steps, span)? {
+            Found::Depending(unknown) => unknown,
+            Found::Exactly((wire, taken)) => {
+                let shape = Rc::clone(&self.wire(wire).shape);
+                match self.select(&shape, &steps[taken..], span)? {
+                    Found::Depending(unknown) => unknown,
+                    Found::Exactly(Selection { tag: Some(tag), fields, .. }) => {
+                        return self.read_tag(wire, &fields, tag, span);
+                    }
+                    Found::Exactly(at) => {
+                        return self.read_cells(wire, at.offset, at.part, unassigned, span);
+                    }
+                }
+            }
+        };
+        let mut choices = Vec::new();
+        for value in 0..unknown.size {
+            unknown.assume(steps, value);
+            choices.push(self.read_steps(root, steps, Unassigned::Zero, span)?);
+        }
+        unknown.restore(steps);
+        let choices = self.array(&choices, span)?;
+        self.part_of(&choices, &[Scalar::Unknown(unknown.index)], span)
+    }
+
+    #[inline]
+    pub(super) fn read_cells(
+        &mut self,
+        wire: WireRef,
+        offset: usize,
+        part: Part<'_>,
+        unassigned: Unassigned,
+        span: Span,
+    ) -> Result<Value> {
+        if part.is_scalar() {
+            return self.read_cell(wire, offset, unassigned, span).map(Value::from);
+        }
+        self.allocate(part.cells() as u64, span)?;
+        let cells = (offset..offset + part.cells())
+            .map(|cell| self.read_cell(wire, cell, unassigned, span));
+        Ok(Value::new(part.to_shape(), cells.collect::<Result<_>>()?))
+    }
+
+    fn read_cell(
+        &mut self,
+        wire: WireRef,
+        offset: usize,
+        unassigned: Unassigned,
+        span: Span,
+    ) -> Result<Scalar> {
+        let cell = self.wire(wire).start + offset;
+        let circuit = &mut self.now.circuit;
+        let node = match wire {
+            WireRef::Own(_) => circuit.cells[cell].expand(),
+            WireRef::Output(child, _) => match circuit.children[child].outputs.expand() {
+                Some(first) => Some(Node::new(first.index() + cell)),
+                None => return self.not_run(child, span),
+            },
+            // It is a signal, so it is linear whatever it was assigned.
+            WireRef::Input(child, _) => Some(circuit.tape[circuit.children[child].inputs][cell])
+                .filter(|node| !node.is_reserved_value())
+                .map(|node| circuit.tape.push_with_degree(Op::Alias(node), span, Degree::Linear)),
+        };
+        match (node, unassigned) {
+            (Some(node), _) => Ok(Scalar::Unknown(node)),
+            (None, Unassigned::Zero) => Ok(Scalar::ZERO),
+            (None, Unassigned::Refused) => refuse(
+                span,
+                format!("`{}` is used before it is assigned", self.signal_name(wire, offset)),
+            ),
+        }
+    }
+
+    pub(super) fn write_place(
+        &mut self,
+        root: Root,
+        steps: &mut [Step],
+        value: &Value,
+        arrow: Arrow,
+        span: Span,
+    ) -> Result<()> {
+        if arrow == Arrow::Constrained {
+            self.now.control.require_certain(span, "a constraint")?;
+        }
+        if self.now.unknown_loops > 0 {
+            return self.now.control.require_certain(span, "a repeated assignment to a signal");
+        }
+        let unknown = match root {
+            Root::Signal(slot) => {
+                self.write_wire(WireRef::Own(self.now.signals[slot]), steps, value, arrow, span)?
+            }
+            Root::Component(slot) => match self.find_child(self.group(slot), steps, span)? {
+                Found::Exactly((child, taken)) => {
+                    self.write_port(child, &steps[taken..], value, arrow, span)?
+                }
+                Found::Depending(unknown) => Some(unknown),
+            },
+        };
+        let Some(unknown) = unknown else { return Ok(()) };
+        if arrow == Arrow::Constrained {
+            return refuse(span, "the constraint is not quadratic: an index depends on a signal");
+        }
+        let index = Scalar::Unknown(unknown.index);
+        let in_range = self.tape().compare(Predicate::Lt, &index, &small(unknown.size), span);
+        self.assert_at_witness_time(Truth::Unknown(in_range), "the index is out of range", span);
+        for position in 0..unknown.size {
+            self.spend(1, span)?;
+            unknown.assume(steps, position);
+            let chosen =
+                Truth::Unknown(self.tape().compare(Predicate::Eq, &index, &small(position), span));
+            self.provided(chosen, span, |machine| {
+                machine.write_place(root, steps, value, arrow, span)
+            })?;
+        }
+        unknown.restore(steps);
+        self.run_ready_children()
+    }
+
+    /// Assigns part of a wire, unless an index is unknown.
+    pub(super) fn write_wire(
+        &mut self,
+        wire: WireRef,
+        steps: &[Step],
+        value: &Value,
+        arrow: Arrow,
+        span: Span,
+    ) -> Result<Option<UnknownIndex>> {
+        self.require_assignable(wire, span)?;
+        let shape = Rc::clone(&self.wire(wire).shape);
+        let at = match self.select(&shape, steps, span)? {
+            Found::Exactly(at) => at,
+            Found::Depending(unknown) => return Ok(Some(unknown)),
+        };
+        if let Some(tag) = at.tag {
+            return refuse(
+                span,
+                format!("there is no field `{}` here; a tag takes `=`", &self.ir[tag]),
+            );
+        }
+        if at.part != value.part() {
+            return self.mismatch(at.part, value.part(), span);
+        }
+        for (offset, cell) in (at.offset..).zip(self.cells(value, span)?.iter()) {
+            let node = self.tape().node(cell, span);
+            if arrow == Arrow::Constrained && self.tape().degree(node) == Degree::Other {
+                return self.not_quadratic(node, span);
+            }
+            if self.program.has_tags {
+                self.pass_tags(
+                    wire,
+                    offset,
+                    at.fields.len(),
+                    Some(node).filter(|_| arrow == Arrow::Constrained),
+                    span,
+                )?;
+            }
+            match wire {
+                WireRef::Input(child, _) => {
+                    self.write_input(child, wire, offset, node, arrow, span)?
+                }
+                _ => drop(self.write_cell(
+                    self.wire(wire).start + offset,
+                    node,
+                    arrow,
+                    span,
+                    (wire, offset),
+                )?),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Assigns one of this circuit's cells, which errors call `known_as`. Gives the signal.
+    pub(super) fn write_cell(
+        &mut self,
+        cell: usize,
+        mut value: Node,
+        arrow: Arrow,
+        span: Span,
+        known_as: (WireRef, usize),
+    ) -> Result<Node> {
+        let earlier = self.now.circuit.cells[cell].expand();
+        if let Some(earlier) = earlier.filter(|&earlier| !self.now.control.excludes(earlier)) {
+            return self.assigned_twice(known_as, span, Some(earlier));
+        }
+        let tape = &mut self.now.circuit.tape;
+        if let Truth::Unknown(live) = self.now.control.live {
+            let otherwise = match earlier.map(|node| tape[node]) {
+                Some(Op::Signal { value, .. }) => value,
+                _ => tape.constant(&Number::ZERO, span),
+            };
+            value = tape.select(live, value, otherwise, span);
+        }
+        let signal = tape.push_with_degree(
+            Op::Signal { cell: cell as u32, value, arrow },
+            span,
+            Degree::Linear,
+        );
+        self.now.circuit.cells[cell] = signal.into();
+        Ok(signal)
+    }
+
+    #[cold]
+    pub(super) fn assigned_twice<T>(
+        &mut self,
+        (wire, offset): (WireRef, usize),
+        span: Span,
+        earlier: Option<Node>,
+    ) -> Result<T> {
+        let message = format!("`{}` is assigned twice", self.signal_name(wire, offset));
+        match earlier {
+            Some(earlier) => refuse_with_note(
+                span,
+                message,
+                self.tape().span(earlier),
+                "it is first assigned here",
+            ),
+            None => refuse(span, message),
+        }
+    }
+
+    pub(super) fn constrain(&mut self, lhs: &Expr, rhs: &Expr, span: Span) -> Result<()> {
+        self.now.control.require_certain(span, "a constraint")?;
+        let (lhs, rhs) = (self.value(lhs)?, self.value(rhs)?);
+        if lhs.part() != rhs.part() {
+            return self.mismatch(lhs.part(), rhs.part(), span);
+        }
+        let (lhs, rhs) = (self.cells(&lhs, span)?, self.cells(&rhs, span)?);
+        for (a, b) in lhs.iter().zip(rhs.iter()) {
+            if matches!(a, Scalar::Known(_)) && a == b {
+                continue;
+            }
+            self.spend(NODE_STEPS, span)?;
+            let tape = self.tape();
+            let sides = [tape.node(a, span), tape.node(b, span)];
+            let [left, right] = sides.map(|side| tape.degree(side));
+            if left.sum(right) == Degree::Other {
+                return self.not_quadratic(sides[usize::from(right > left)], span);
+            }
+            self.now.circuit.constraints.push(Constraint { span, sides });
+        }
+        Ok(())
+    }
+
+    /// Also points at the operation where `node` stopped being quadratic.
+    #[cold]
+    fn not_quadratic<T>(&self, mut node: Node, span: Span) -> Result<T> {
+        const MESSAGE: &str =
+            "the constraint is not quadratic: it must have the form `a * b + c`, with linear parts";
+        let tape = &self.now.circuit.tape;
+        let is_other = |node: &Node| tape.degree(*node) == Degree::Other;
+        while let Some(cause) = match tape[node] {
+            Op::Alias(a) | Op::Neg(a) => Some(a).filter(is_other),
+            Op::Felt(_, a, b) => [a, b].into_iter().find(is_other),
+            _ => None,
+        } {
+            node = cause;
+        }
+        let cause = tape.span(node);
+        if !is_other(&node) || (span.start..span.end).contains(&cause.start) {
+            return refuse(span, MESSAGE);
+        }
+        refuse_with_note(span, MESSAGE, cause, "it depends on this, which is not")
+    }
+}

@@ -1,0 +1,403 @@
+//! Variables, and the arrays that they hold.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use cranelift_entity::EntityRef;
+use llzk_ir::Span;
+use smallvec::SmallVec;
+
+use super::Machine;
+use super::operator::small;
+use crate::layout::{self, Part, Shape};
+use crate::syntax::{Binary, Expr, Variable};
+use crate::tape::{FeltOp, Node, Op, Truth};
+use crate::value::{Aggregate, Cells, Number, Scalar, Value};
+use crate::{Result, refuse};
+
+#[derive(Clone)]
+pub struct Slot {
+    pub value: Value,
+    /// How many unknown conditions are around the declaration. A write under more is conditional.
+    pub depth: usize,
+}
+
+pub type Indices = SmallVec<[Scalar; 3]>;
+
+impl Machine<'_> {
+    #[inline]
+    pub(super) fn slot(&self, variable: Variable) -> &Slot {
+        &self.now.variables[self.now.base + variable.index()]
+    }
+
+    #[inline]
+    pub(super) fn slot_mut(&mut self, variable: Variable) -> &mut Slot {
+        &mut self.now.variables[self.now.base + variable.index()]
+    }
+
+    pub(super) fn declare_variable(
+        &mut self,
+        variable: Variable,
+        sizes: &[Expr],
+        span: Span,
+    ) -> Result<()> {
+        let mut value = Value::ZERO;
+        if !sizes.is_empty() {
+            let dims = self.dims(sizes)?;
+            value = self.zeros(Shape { dims, bus: None }, span)?;
+        }
+        *self.slot_mut(variable) = Slot { value, depth: self.now.control.depth() };
+        Ok(())
+    }
+
+    pub(super) fn zeros(&mut self, shape: Shape, span: Span) -> Result<Value> {
+        self.allocate(shape.extent(), span)?;
+        let cells = vec![Scalar::ZERO; shape.cells()];
+        Ok(Value::new(shape, cells))
+    }
+
+    #[inline]
+    pub(super) fn indices(&mut self, exprs: &[Expr]) -> Result<Indices> {
+        let mut indices = Indices::new();
+        for expr in exprs {
+            indices.push(self.scalar(expr)?);
+        }
+        Ok(indices)
+    }
+
+    pub(super) fn read_variable(
+        &mut self,
+        variable: Variable,
+        indices: &[Scalar],
+        span: Span,
+    ) -> Result<Value> {
+        let whole = &self.slot(variable).value;
+        if let (Some(cell), Some(cells)) = (known_cell(whole.dims(), indices), whole.each()) {
+            return Ok(self.refined(&cells[cell]).into());
+        }
+        let whole = whole.clone();
+        self.part_of(&whole, indices, span)
+    }
+
+    pub(super) fn update(
+        &mut self,
+        variable: Variable,
+        indices: &[Expr],
+        op: Binary,
+        operand: &Expr,
+        span: Span,
+    ) -> Result<()> {
+        let (operand, indices) = (self.scalar(operand)?, self.indices(indices)?);
+        let old = match self.read_variable(variable, &indices, span)? {
+            Value::Scalar(scalar) => scalar,
+            aggregate => return self.not_scalar(&aggregate, span),
+        };
+        let new = self.binary(op, &old, &operand, span)?;
+        self.write_variable(variable, &indices, new.into(), span)
+    }
+
+    pub(super) fn write_variable(
+        &mut self,
+        variable: Variable,
+        indices: &[Scalar],
+        value: Value,
+        span: Span,
+    ) -> Result<()> {
+        let guard = match self.now.control.live {
+            Truth::Unknown(live) if self.slot(variable).depth < self.now.control.depth() => {
+                Some(live)
+            }
+            _ => None,
+        };
+        let whole = &mut self.slot_mut(variable).value;
+        if guard.is_none()
+            && matches!((&*whole, &value, indices), (Value::Scalar(_), Value::Scalar(_), []))
+        {
+            *whole = value;
+            return Ok(());
+        }
+        // Taking the array out leaves it unshared, so that it is updated in place.
+        let mut whole = std::mem::replace(whole, Value::ZERO);
+        let value = self.fitted(&whole, indices, value, span)?;
+        match (&mut whole, guard) {
+            (Value::Aggregate(array), _) if !indices.is_empty() => {
+                self.write_part(array, indices, &value, guard, span)?
+            }
+            (_, Some(guard)) => whole = self.either(guard, value, whole, span)?,
+            (_, None) => whole = value,
+        }
+        self.slot_mut(variable).value = whole;
+        Ok(())
+    }
+
+    /// What a part of `whole` holds once `value` is assigned to it. Arrays of different sizes are
+    /// laid over each other.
+    fn fitted(
+        &mut self,
+        whole: &Value,
+        indices: &[Scalar],
+        value: Value,
+        span: Span,
+    ) -> Result<Value> {
+        let Some(dims) = whole.dims().get(indices.len()..) else { return too_many_indices(span) };
+        if value.is_bus() || value.dims().len() != dims.len() {
+            return self.mismatch(Part { dims, bus: None }, value.part(), span);
+        }
+        if value.dims() == dims {
+            return Ok(value);
+        }
+        let old = self.part_of(whole, indices, span)?;
+        self.overlaid(&old, &value, span)
+    }
+
+    #[cold]
+    pub(super) fn mismatch<T>(&self, left: Part<'_>, right: Part<'_>, span: Span) -> Result<T> {
+        let (left, right) = (left.describe(self.ir), right.describe(self.ir));
+        refuse(
+            span,
+            format!("the sizes do not match: one side is {left}, and the other is {right}"),
+        )
+    }
+
+    fn write_part(
+        &mut self,
+        array: &mut Rc<Aggregate>,
+        indices: &[Scalar],
+        value: &Value,
+        guard: Option<Node>,
+        span: Span,
+    ) -> Result<()> {
+        let start = self.offset(array.shape.part(), indices, span)?;
+        let new = self.cells(value, span)?;
+        if let (Scalar::Known(Number::Small(start)), Cells::Each(_)) = (&start, &array.cells) {
+            if Rc::strong_count(array) > 1 {
+                self.allocate(array.shape.extent(), span)?;
+            }
+            let Cells::Each(cells) = &mut Rc::make_mut(array).cells else {
+                unreachable!("it was matched")
+            };
+            for (cell, new) in cells[*start as usize..].iter_mut().zip(new.iter()) {
+                *cell = match guard {
+                    Some(guard) => self.tape().select_scalar(guard, new, cell, span),
+                    None => new.clone(),
+                };
+            }
+            return Ok(());
+        }
+        let mut flat = self.flat(array, span)?;
+        for (position, new) in new.iter().enumerate() {
+            let index = self.index_node(&start, position, span)?;
+            let tape = self.tape();
+            let mut value = tape.node(new, span);
+            if let Some(guard) = guard {
+                let old = tape.push(Op::Get { array: flat, index }, span);
+                value = tape.select(guard, value, old, span);
+            }
+            flat = tape.push(Op::Set { array: flat, index, value }, span);
+        }
+        *array = Rc::new(Aggregate { shape: array.shape.clone(), cells: Cells::Whole(flat) });
+        Ok(())
+    }
+
+    /// The element or sub-array that some leading indices select.
+    pub(super) fn part_of(
+        &mut self,
+        whole: &Value,
+        indices: &[Scalar],
+        span: Span,
+    ) -> Result<Value> {
+        let array = match whole {
+            _ if indices.is_empty() => return Ok(whole.clone()),
+            Value::Aggregate(array) if indices.len() <= array.shape.dims.len() => array,
+            _ => return too_many_indices(span),
+        };
+        let part = Part { dims: &array.shape.dims[indices.len()..], ..array.shape.part() };
+        let start = self.offset(array.shape.part(), indices, span)?;
+        self.allocate(part.cells() as u64, span)?;
+        let cells = match (&start, &array.cells) {
+            (Scalar::Known(Number::Small(start)), Cells::Each(cells)) => {
+                cells[*start as usize..][..part.cells()].to_vec()
+            }
+            _ => {
+                let flat = self.flat(array, span)?;
+                self.get_cells(flat, &start, part.cells(), span)?
+            }
+        };
+        Ok(Value::new(part.to_shape(), cells))
+    }
+
+    /// Where a part starts among the cells of an array.
+    fn offset(&mut self, array: Part<'_>, indices: &[Scalar], span: Span) -> Result<Scalar> {
+        let (mut known, mut unknown) = (0, None);
+        for (axis, (index, &size)) in indices.iter().zip(array.dims).enumerate() {
+            let stride = Part { dims: &array.dims[axis + 1..], ..array }.cells();
+            match index {
+                Scalar::Known(number) => {
+                    known += stride * self.checked_index(number, size, span)?
+                }
+                Scalar::Unknown(_) if size == 0 => {
+                    return refuse(span, "the array has no elements");
+                }
+                Scalar::Unknown(_) => {
+                    let term = self.tape().felt(FeltOp::Mul, index, &small(stride), span);
+                    let sum = unknown.unwrap_or(Scalar::ZERO);
+                    unknown = Some(self.tape().felt(FeltOp::Add, &sum, &term, span));
+                }
+            }
+        }
+        let Some(unknown) = unknown else { return Ok(small(known)) };
+        let offset = self.tape().felt(FeltOp::Add, &unknown, &small(known), span);
+        Ok(self.harmless(&offset, Number::ZERO, span))
+    }
+
+    /// An index that is in range, if only because the witness fails before it matters.
+    #[inline]
+    pub(super) fn checked_index(&mut self, index: &Number, size: u32, span: Span) -> Result<usize> {
+        match index.to_usize() {
+            Some(index) if index < size as usize => Ok(index),
+            _ => self.out_of_range(index, size, span),
+        }
+    }
+
+    #[cold]
+    fn out_of_range(&mut self, index: &Number, size: u32, span: Span) -> Result<usize> {
+        let message =
+            format!("index {} is out of range for {size} elements", self.arithmetic.text(index));
+        if size == 0 { refuse(span, message) } else { self.fail(span, &message).map(|()| 0) }
+    }
+
+    fn index_node(&mut self, start: &Scalar, position: usize, span: Span) -> Result<Node> {
+        let index = self.binary(Binary::Add, start, &small(position), span)?;
+        Ok(self.tape().node(&index, span))
+    }
+
+    fn get_cells(
+        &mut self,
+        array: Node,
+        start: &Scalar,
+        count: usize,
+        span: Span,
+    ) -> Result<Vec<Scalar>> {
+        let get = |position| {
+            self.spend(1, span)?;
+            let index = self.index_node(start, position, span)?;
+            Ok(Scalar::Unknown(self.tape().push(Op::Get { array, index }, span)))
+        };
+        (0..count).map(get).collect()
+    }
+
+    /// The scalars of any value.
+    #[inline]
+    pub(super) fn cells<'v>(&mut self, value: &'v Value, span: Span) -> Result<Cow<'v, [Scalar]>> {
+        if let Some(cells) = value.each() {
+            self.steps += cells.len() as u64;
+            return Ok(cells.into());
+        }
+        let array = self.node_of(value, span)?;
+        self.get_cells(array, &Scalar::ZERO, value.part().cells(), span).map(Cow::from)
+    }
+
+    /// Any value as one node.
+    pub(super) fn node_of(&mut self, value: &Value, span: Span) -> Result<Node> {
+        match value {
+            Value::Scalar(scalar) => Ok(self.tape().node(scalar, span)),
+            Value::Aggregate(array) => self.flat(array, span),
+        }
+    }
+
+    fn flat(&mut self, array: &Rc<Aggregate>, span: Span) -> Result<Node> {
+        let cells = match &array.cells {
+            Cells::Whole(node) => return Ok(*node),
+            Cells::Each(cells) => cells,
+        };
+        if let Some(&(_, node)) = self.now.packs.get(&Rc::as_ptr(array)) {
+            return Ok(node);
+        }
+        self.spend(cells.len() as u64 * super::CELL_STEPS * 2, span)?;
+        let tape = self.tape();
+        let nodes: Vec<Node> = cells.iter().map(|cell| tape.node(cell, span)).collect();
+        let list = tape.list(nodes);
+        let node = tape.push(Op::Pack(list), span);
+        self.now.packs.insert(Rc::as_ptr(array), (Rc::clone(array), node));
+        Ok(node)
+    }
+
+    /// `under`, with the elements of `over` wherever both have one. Their ranks are equal.
+    pub(super) fn overlaid(&mut self, under: &Value, over: &Value, span: Span) -> Result<Value> {
+        self.allocate(under.shape().extent(), span)?;
+        let mut cells = self.cells(under, span)?.into_owned();
+        for (position, cell) in self.cells(over, span)?.iter().enumerate() {
+            let indices: Indices = layout::indices(over.dims(), position)
+                .iter()
+                .map(|&it| small(it as usize))
+                .collect();
+            if let Some(target) = known_cell(under.dims(), &indices) {
+                cells[target] = cell.clone();
+            }
+        }
+        Ok(Value::new(under.shape(), cells))
+    }
+
+    /// The smallest shape that has room for both.
+    pub(super) fn common_shape(
+        &self,
+        mut shape: Shape,
+        other: &Value,
+        span: Span,
+    ) -> Result<Shape> {
+        let other = other.shape();
+        if shape != other
+            && (shape.bus.is_some() || other.bus.is_some() || shape.dims.len() != other.dims.len())
+        {
+            return self.mismatch(shape.part(), other.part(), span);
+        }
+        shape.dims.iter_mut().zip(other.dims).for_each(|(size, other)| *size = other.max(*size));
+        Ok(shape)
+    }
+
+    pub(super) fn padded(&mut self, value: Value, shape: &Shape, span: Span) -> Result<Value> {
+        if value.dims() == &shape.dims[..] {
+            return Ok(value);
+        }
+        let zeros = self.zeros(shape.clone(), span)?;
+        self.overlaid(&zeros, &value, span)
+    }
+
+    /// `a` if the condition holds, and else `b`.
+    pub(super) fn either(
+        &mut self,
+        condition: Node,
+        a: Value,
+        b: Value,
+        span: Span,
+    ) -> Result<Value> {
+        let shape = self.common_shape(a.shape(), &b, span)?;
+        let (a, b) = (self.padded(a, &shape, span)?, self.padded(b, &shape, span)?);
+        let (false, Some(a_cells), Some(b_cells)) = (shape.is_scalar(), a.each(), b.each()) else {
+            let (a, b) = (self.node_of(&a, span)?, self.node_of(&b, span)?);
+            return Ok(Value::of_node(shape, self.tape().select(condition, a, b, span)));
+        };
+        self.allocate(shape.extent(), span)?;
+        let tape = self.tape();
+        let select = |(a, b): (&Scalar, &Scalar)| {
+            if a == b { a.clone() } else { tape.select_scalar(condition, a, b, span) }
+        };
+        Ok(Value::new(shape, a_cells.iter().zip(b_cells).map(select).collect()))
+    }
+}
+
+/// The cell that the indices name, if they are all there, known and in range.
+#[inline]
+fn known_cell(dims: &[u32], indices: &[Scalar]) -> Option<usize> {
+    (dims.len() == indices.len()).then_some(())?;
+    dims.iter().zip(indices).try_fold(0, |cell, (&size, index)| match *index {
+        Scalar::Known(Number::Small(index)) if (0..size.into()).contains(&index) => {
+            Some(cell * size as usize + index as usize)
+        }
+        _ => None,
+    })
+}
+
+pub(super) fn too_many_indices<T>(span: Span) -> Result<T> {
+    refuse(span, "there are more indices than dimensions")
+}

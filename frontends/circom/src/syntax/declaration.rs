@@ -1,0 +1,118 @@
+//! Reading declarations of variables, signals, buses and components.
+
+use llzk_ir::{Name, Span};
+
+use super::grammar::{Pair, Parts, Rule};
+use super::scope::{Binding, Reader};
+use super::statement::Pattern;
+use super::tree::*;
+use crate::{Result, refuse};
+
+/// What the names of one statement are declared as.
+enum Class<'a> {
+    Variable,
+    Component,
+    Signal { role: Role, tags: Box<[Name]>, bus: Option<(Pair<'a>, Option<Pair<'a>>)> },
+}
+
+impl Reader<'_> {
+    pub fn declaration(
+        &mut self,
+        span: Span,
+        rule: Rule,
+        mut parts: Parts<'_>,
+        out: &mut Vec<Statement>,
+    ) -> Result<()> {
+        let class = match rule {
+            Rule::variables => Class::Variable,
+            Rule::components => Class::Component,
+            _ => self.signal_class(&mut parts),
+        };
+        if rule != Rule::variables && !self.loops.is_empty() {
+            self.object(span, "signals, buses and components cannot be declared in a loop");
+        }
+        if rule == Rule::components || (rule != Rule::variables && self.kind == Kind::Function) {
+            self.only_in_templates(span, "declare signals or components");
+        }
+        for declarator in parts {
+            let mut parts = Parts::of(declarator);
+            let mut patterns = Vec::new();
+            while let Some(declared) = parts.optional(Rule::declared) {
+                patterns.push(Pattern::One(self.declare(&class, declared, out)?));
+            }
+            let Some(operator) = parts.next() else { continue };
+            match (&class, operator.as_str()) {
+                (Class::Variable | Class::Component, "=") => {}
+                (Class::Signal { .. }, "<==" | "<--") => {
+                    self.only_in_templates(span, "assign signals")
+                }
+                (Class::Signal { .. }, _) => return refuse(span, "a signal takes `<==` or `<--`"),
+                _ => return refuse(span, "a variable or component takes `=`"),
+            }
+            let pattern =
+                if patterns.len() == 1 { patterns.remove(0) } else { Pattern::Tuple(patterns) };
+            self.assignment(span, pattern, operator.as_str(), parts.required(), out)?;
+        }
+        Ok(())
+    }
+
+    fn signal_class<'a>(&mut self, parts: &mut Parts<'a>) -> Class<'a> {
+        let direction = parts.optional(Rule::direction);
+        let bus = parts.optional(Rule::name).map(|name| (name, parts.optional(Rule::arguments)));
+        let role = match parts.optional(Rule::direction).or(direction).as_ref().map(Pair::as_str) {
+            Some("input") => Role::Input,
+            Some(_) => Role::Output,
+            None => Role::Intermediate,
+        };
+        let tags = parts.optional(Rule::tags);
+        self.has_tags |= tags.is_some();
+        let tags = tags.into_iter().flat_map(Parts::of);
+        Class::Signal { role, tags: tags.map(|tag| self.name(&tag)).collect(), bus }
+    }
+
+    /// Declares one name, and gives the expression that refers to it.
+    fn declare(
+        &mut self,
+        class: &Class<'_>,
+        pair: Pair<'_>,
+        out: &mut Vec<Statement>,
+    ) -> Result<Expr> {
+        let span = self.span(&pair);
+        let mut parts = Parts::of(pair);
+        let word = parts.required();
+        let (name, dims) = (self.name(&word), self.expressions(parts)?);
+        let (binding, action) = match class {
+            Class::Variable => {
+                let variable = self.variables.push(());
+                (Binding::Variable(variable), Action::DeclareVariable(variable, dims))
+            }
+            Class::Component => {
+                let slot = self.components.push(None);
+                (Binding::Root(Root::Component(slot)), Action::DeclareComponent(slot, name, dims))
+            }
+            Class::Signal { role, tags, bus } => {
+                let bus = bus.as_ref().map(|(name, arguments)| {
+                    self.call(self.span(name), Kind::Bus, name, arguments.clone())
+                });
+                let bus = bus.transpose()?;
+                if *role != Role::Intermediate {
+                    self.only_in_templates(span, "have inputs or outputs");
+                }
+                if *role == Role::Input || self.kind == Kind::Bus {
+                    let bus = bus.as_ref().map(|call| call.callee);
+                    self.ports.push(Port { name, tags: tags.clone(), bus });
+                }
+                let (slot, role, tags) = (self.signals.push(()), *role, tags.clone());
+                let declaration = SignalDeclaration { slot, name, role, bus, tags, dims };
+                (Binding::Root(Root::Signal(slot)), Action::DeclareSignal(declaration.into()))
+            }
+        };
+        self.bind(&word, binding)?;
+        out.push(Statement { span, action });
+        let form = match binding {
+            Binding::Variable(variable) => Form::Variable(variable),
+            Binding::Root(root) => Form::Place(Place { root, path: Box::default() }),
+        };
+        Ok(Expr { span, form })
+    }
+}

@@ -1,0 +1,170 @@
+//! From files to a [`Program`].
+
+mod declaration;
+mod expression;
+mod grammar;
+mod scope;
+mod statement;
+mod tree;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use llzk_ir::{Diagnostic, Ir, Name, SourceFile, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::tree::*;
+use self::{grammar::Pair, grammar::Parts, grammar::Rule, scope::Reader, scope::Use};
+use crate::arithmetic::Arithmetic;
+use crate::{Result, refuse, refuse_with_note};
+
+/// The newest major and minor version of the language that this front end reads.
+const VERSION: [u64; 2] = [2, 2];
+
+/// Reads the file at `path` and all that it includes, each file once.
+pub fn load(
+    ir: &mut Ir,
+    path: &Path,
+    libraries: &[PathBuf],
+    arithmetic: &Arithmetic,
+) -> Result<Program> {
+    let mut loader = Loader::default();
+    let mut waiting = VecDeque::from([(path.to_owned(), Span::UNKNOWN)]);
+    let mut seen = FxHashSet::default();
+    let mut first = None;
+    while let Some((path, wanted_at)) = waiting.pop_front() {
+        let unreadable = |why| {
+            Box::new(Diagnostic::error(wanted_at, format!("cannot read {}: {why}", path.display())))
+        };
+        let real_path = path.canonicalize().map_err(unreadable)?;
+        if !seen.insert(real_path.clone()) {
+            continue;
+        }
+        let file = register(ir, &path, std::fs::read_to_string(&path).map_err(unreadable)?)?;
+        first.get_or_insert(file.span(0..0));
+        for item in grammar::parse(&file)? {
+            let mut reader = Reader::new(ir, &file, arithmetic);
+            if item.as_rule() == Rule::include {
+                let span = reader.span(&item);
+                let name = unquote(&Parts::of(item).required());
+                waiting.push_back((find(name, span, &path, &real_path, libraries)?, span));
+            } else {
+                loader.item(&mut reader, item)?;
+            }
+        }
+    }
+    loader.finish(ir, first.unwrap_or_default())
+}
+
+fn register(ir: &mut Ir, path: &Path, mut text: String) -> Result<Arc<SourceFile>> {
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    let file = ir.sources.add(path.display().to_string(), text);
+    file.map_or_else(|| refuse(Span::UNKNOWN, "the source files are larger than 4 GiB"), Ok)
+}
+
+/// The file that an include names: beside the including file, or else in a library.
+fn find(
+    name: &str,
+    span: Span,
+    from: &Path,
+    real: &Path,
+    libraries: &[PathBuf],
+) -> Result<PathBuf> {
+    let beside = [from, real].into_iter().filter_map(Path::parent);
+    let folders = beside.chain(libraries.iter().map(PathBuf::as_path));
+    match folders.map(|folder| folder.join(name)).find(|path| path.is_file()) {
+        Some(path) => Ok(path.components().collect()),
+        None => refuse(span, format!("cannot find `{name}`; name the folder that has it with -l")),
+    }
+}
+
+fn unquote<'a>(string: &Pair<'a>) -> &'a str {
+    string.as_str().trim_matches('"')
+}
+
+#[derive(Default)]
+struct Loader {
+    definitions: FxHashMap<Name, Definition>,
+    main: Option<Main>,
+    has_tags: bool,
+    /// Each mention of a definition, and the definition that it is in.
+    uses: Vec<(Option<Name>, Use)>,
+}
+
+impl Loader {
+    fn item(&mut self, reader: &mut Reader<'_>, item: Pair<'_>) -> Result<()> {
+        let span = reader.span(&item);
+        let kind = match item.as_rule() {
+            Rule::template => Kind::Template,
+            Rule::function => Kind::Function,
+            Rule::bus => Kind::Bus,
+            Rule::main => return self.main(reader, item),
+            Rule::pragma => return Parts::of(item).try_for_each(|it| check_version(&it, span)),
+            _ => return Ok(()),
+        };
+        let definition = reader.definition(kind, item)?;
+        self.has_tags |= reader.has_tags;
+        let (name, span) = (definition.name, definition.span);
+        self.uses.extend(reader.uses.drain(..).map(|mention| (Some(name), mention)));
+        let Some(earlier) = self.definitions.insert(name, definition) else { return Ok(()) };
+        let message = format!("`{}` is defined twice", &reader.ir[name]);
+        refuse_with_note(span, message, earlier.span, "the other definition is here")
+    }
+
+    fn main(&mut self, reader: &mut Reader<'_>, item: Pair<'_>) -> Result<()> {
+        let mut parts = Parts::of(item);
+        let names = parts.optional(Rule::public).into_iter().flat_map(Parts::of);
+        let public = names.map(|name| (reader.name(&name), reader.span(&name))).collect();
+        let call = reader.instantiation(parts.required())?;
+        if let Some(mistake) = reader.mistake.take() {
+            return Err(mistake.into());
+        }
+        self.uses.extend(reader.uses.drain(..).map(|mention| (None, mention)));
+        let span = call.span;
+        let Some(earlier) = self.main.replace(Main { call, public }) else { return Ok(()) };
+        refuse_with_note(span, "a second main component", earlier.call.span, "the first is here")
+    }
+
+    /// Checks each mention against its definition, now that all are known.
+    fn finish(mut self, ir: &Ir, start: Span) -> Result<Program> {
+        for (user, Use { span, name, kind, arguments }) in self.uses {
+            let (word, text) = (kind.word(), &ir[name]);
+            let Some(definition) = self.definitions.get(&name) else {
+                return refuse(span, format!("there is no {word} named `{text}`"));
+            };
+            let message = if definition.kind != kind {
+                format!("`{text}` is a {}, where a {word} is needed", definition.kind.word())
+            } else if definition.parameters != arguments {
+                format!("`{text}` takes {} arguments, not {arguments}", definition.parameters)
+            } else {
+                continue;
+            };
+            let mistake = Diagnostic::error(span, message).note(definition.span, "defined here");
+            match user.and_then(|user| self.definitions.get_mut(&user)) {
+                Some(user) if user.body.is_ok() => user.body = Err(mistake),
+                Some(_) => {}
+                None => return Err(mistake.into()),
+            }
+        }
+        let Some(main) = self.main else {
+            return refuse(start, "there is no main component, such as `component main = T();`");
+        };
+        Ok(Program { definitions: self.definitions, main, has_tags: self.has_tags })
+    }
+}
+
+fn check_version(version: &Pair<'_>, span: Span) -> Result<()> {
+    let text = version.as_str();
+    let numbers = text.split('.').take(2).map(|number| number.parse().unwrap_or(u64::MAX));
+    if numbers.le(VERSION) {
+        return Ok(());
+    }
+    let [major, minor] = VERSION;
+    refuse(
+        span,
+        format!("the file needs Circom {text}, and {major}.{minor} is the newest supported"),
+    )
+}

@@ -1,0 +1,231 @@
+//! A program with its local names resolved and its shorthands expanded.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use cranelift_entity::entity_impl;
+use llzk_ir::{Diagnostic, Name, SourceFile, Span};
+use rustc_hash::FxHashMap;
+
+use crate::value::{Number, Value};
+
+pub struct Program {
+    pub definitions: FxHashMap<Name, Definition>,
+    pub main: Main,
+    pub has_tags: bool,
+}
+
+pub struct Main {
+    pub call: Call,
+    pub public: Vec<(Name, Span)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Template,
+    Function,
+    Bus,
+}
+
+impl Kind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Template => "template",
+            Self::Function => "function",
+            Self::Bus => "bus",
+        }
+    }
+}
+
+pub struct Definition {
+    pub kind: Kind,
+    pub name: Name,
+    pub span: Span,
+    /// The parameters are the first variables.
+    pub parameters: usize,
+    pub variables: usize,
+    /// How deep the body nests, which bounds the stack that running it takes.
+    pub nesting: usize,
+    /// A template's inputs, or a bus's fields, under whatever conditions they are declared.
+    pub ports: Vec<Port>,
+    /// As in circom, a mistake other than of syntax or names counts only if the definition is used.
+    pub body: Result<Block, Diagnostic>,
+}
+
+pub struct Port {
+    pub name: Name,
+    pub tags: Box<[Name]>,
+    pub bus: Option<Name>,
+}
+
+/// A variable, by its place in the frame.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Variable(u32);
+entity_impl!(Variable);
+
+/// A declaration of a signal or bus, or an array of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct SignalSlot(u32);
+entity_impl!(SignalSlot);
+
+/// A declaration of a component or an array of them, or the place of an anonymous one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ComponentSlot(u32);
+entity_impl!(ComponentSlot);
+
+pub type Block = Box<[Statement]>;
+
+pub struct Statement {
+    pub span: Span,
+    pub action: Action,
+}
+
+pub enum Action {
+    DeclareVariable(Variable, Box<[Expr]>),
+    DeclareSignal(Box<SignalDeclaration>),
+    DeclareComponent(ComponentSlot, Name, Box<[Expr]>),
+    Assign(Target, Expr),
+    /// `variable[indices] op= operand`.
+    Update(Variable, Box<[Expr]>, Binary, Expr),
+    /// Gives each output of an anonymous component to a target.
+    Unpack(Box<[Target]>, Box<Anonymous>),
+    Instantiate(ComponentSlot, Box<[Expr]>, Call),
+    Constrain(Expr, Expr),
+    /// The first arm whose condition holds, or else the block.
+    If(Box<[(Expr, Block)]>, Block),
+    Loop(Box<Loop>),
+    Return(Expr),
+    Assert(Expr),
+    Log(Box<[LogItem]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Input,
+    Output,
+    Intermediate,
+}
+
+pub struct SignalDeclaration {
+    pub slot: SignalSlot,
+    pub name: Name,
+    pub role: Role,
+    pub bus: Option<Call>,
+    pub tags: Box<[Name]>,
+    pub dims: Box<[Expr]>,
+}
+
+pub enum Target {
+    Discard,
+    Variable(Variable, Box<[Expr]>),
+    Signal(Place, Arrow),
+    /// The place's last field is the tag.
+    Tag(Place),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrow {
+    /// `<==`
+    Constrained,
+    /// `<--`
+    Unconstrained,
+}
+
+pub struct Loop {
+    pub condition: Expr,
+    pub body: Block,
+    /// The variables from outside that the body assigns.
+    pub assigned: Box<[Variable]>,
+    /// Counts the iterations, if they number anonymous components.
+    pub counter: Option<Variable>,
+}
+
+pub enum LogItem {
+    Text(Name),
+    Value(Expr),
+}
+
+pub struct Expr {
+    pub span: Span,
+    pub form: Form,
+}
+
+pub enum Form {
+    Number(Number),
+    /// An array of literals, converted when it is first needed.
+    Table(Arc<SourceFile>, OnceCell<Value>),
+    Variable(Variable),
+    Element(Variable, Box<[Expr]>),
+    Place(Place),
+    Unary(Unary, Box<Expr>),
+    /// Operators applied from left to right, so that a long sum is no deeper than a short one.
+    Chain(Box<Expr>, Vec<(Binary, Expr)>),
+    Choice(Box<[Expr; 3]>),
+    Array(Box<[Expr]>),
+    Call(Call),
+    Anonymous(Box<Anonymous>),
+}
+
+/// Some signals, of this template or of a subcomponent, or a tag of theirs.
+pub struct Place {
+    pub root: Root,
+    pub path: Box<[Access]>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Root {
+    Signal(SignalSlot),
+    Component(ComponentSlot),
+}
+
+pub enum Access {
+    Index(Expr),
+    Field(Name),
+}
+
+pub struct Call {
+    pub span: Span,
+    pub callee: Name,
+    pub arguments: Box<[Expr]>,
+}
+
+pub struct Anonymous {
+    pub slot: ComponentSlot,
+    pub name: Name,
+    /// The counter of the innermost loop around it.
+    pub counter: Option<Variable>,
+    pub call: Call,
+    /// All have names, or none has.
+    pub inputs: Box<[(Option<Name>, Expr)]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unary {
+    Neg,
+    Not,
+    Complement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Quotient,
+    Remainder,
+    Pow,
+    Shl,
+    Shr,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    And,
+    Or,
+}

@@ -1,0 +1,418 @@
+//! The operations that depend on signals, in the order in which the program ran into them.
+//!
+//! The tape has no branches. Both sides of a condition are on it and [`Op::Select`] joins them;
+//! whatever can fail or be seen is given the condition under which it happens. Only loops nest.
+//! Arrays are flat, immutable values here; `emit` updates them in place where nothing can tell.
+
+use std::ops::{Index, Range};
+
+use cranelift_entity::packed_option::ReservedValue;
+use cranelift_entity::{PrimaryMap, entity_impl};
+use llzk_dialects::boolean::Predicate;
+use llzk_ir::{Attr, Name, Path, Span, Type};
+use rustc_hash::FxHashMap;
+
+use crate::circuit::ChildId;
+use crate::syntax::Arrow;
+use crate::value::{Number, Scalar};
+
+/// An operation, and its result: a field element, a truth value or an array.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Node(u32);
+entity_impl!(Node, "node");
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct LoopId(u32);
+entity_impl!(LoopId);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct EffectId(u32);
+entity_impl!(EffectId);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ConstantId(u32);
+entity_impl!(ConstantId);
+
+/// Consecutive entries of [`Tape::lists`].
+#[derive(Clone, Copy)]
+pub struct List {
+    start: u32,
+    len: u32,
+}
+
+impl List {
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..(self.start + self.len) as usize
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Op {
+    Constant(ConstantId),
+    Truth(bool),
+    /// A parameter of a recursive function.
+    Argument(u32),
+    Input {
+        cell: u32,
+    },
+    /// To constraints this is a signal; to the witness it is the value that it was assigned.
+    Signal {
+        cell: u32,
+        value: Node,
+        arrow: Arrow,
+    },
+    /// One of a subcomponent's outputs, counting through them all.
+    Output {
+        child: ChildId,
+        cell: u32,
+    },
+    /// Its operand, but without tags and perhaps with another degree.
+    Alias(Node),
+    Neg(Node),
+    Complement(Node),
+    Felt(FeltOp, Node, Node),
+    /// Of unsigned integers.
+    Compare(Predicate, Node, Node),
+    Not(Node),
+    And(Node, Node),
+    Or(Node, Node),
+    ToFelt(Node),
+    Select(Node, Node, Node),
+    Pack(List),
+    Get {
+        array: Node,
+        index: Node,
+    },
+    Set {
+        array: Node,
+        index: Node,
+        value: Node,
+    },
+    Enter(LoopId),
+    Leave(LoopId),
+    /// What a loop carries, as seen inside it or after it.
+    Carried,
+    /// Runs a subcomponent on its inputs.
+    Run(ChildId, List),
+    Assert(Node, Name),
+    Effect(EffectId),
+}
+
+/// The `felt` dialect's binary operations.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FeltOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Quotient,
+    Remainder,
+    Pow,
+    Shl,
+    Shr,
+    And,
+    Or,
+    Xor,
+}
+
+/// How a node may appear in a constraint, which must have the form `a * b + c` with linear parts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Degree {
+    Constant,
+    Linear,
+    Quadratic,
+    Other,
+}
+
+impl Degree {
+    pub fn sum(self, other: Self) -> Self {
+        if self.min(other) == Self::Quadratic { Self::Other } else { self.max(other) }
+    }
+
+    fn product(self, other: Self) -> Self {
+        match (self.min(other), self.max(other)) {
+            (Self::Constant, degree) => degree,
+            (Self::Linear, Self::Linear) => Self::Quadratic,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// A condition, which may be known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Truth {
+    Known(bool),
+    Unknown(Node),
+}
+
+/// The first value that a loop carries is whether it goes on.
+#[derive(Clone, Copy)]
+pub struct Carried {
+    pub initial: Node,
+    pub inside: Node,
+    pub next: Node,
+    pub after: Node,
+}
+
+/// Something that is done only if `guard` holds.
+pub struct Effect {
+    pub guard: Option<Node>,
+    pub operands: List,
+    pub deed: Deed,
+}
+
+#[derive(Clone, Copy)]
+pub enum Deed {
+    Log { format: Attr },
+    Call { function: Path, result: Type },
+}
+
+struct Entry {
+    op: Op,
+    span: Span,
+    degree: Degree,
+}
+
+#[derive(Default)]
+pub struct Tape {
+    entries: PrimaryMap<Node, Entry>,
+    constant_nodes: FxHashMap<Number, Node>,
+    pub constants: PrimaryMap<ConstantId, Number>,
+    pub lists: Vec<Node>,
+    pub loops: PrimaryMap<LoopId, Vec<Carried>>,
+    pub effects: PrimaryMap<EffectId, Effect>,
+}
+
+impl Index<Node> for Tape {
+    type Output = Op;
+
+    fn index(&self, node: Node) -> &Op {
+        &self.entries[node].op
+    }
+}
+
+impl Index<List> for Tape {
+    type Output = [Node];
+
+    fn index(&self, list: List) -> &[Node] {
+        &self.lists[list.range()]
+    }
+}
+
+/// Reading.
+impl Tape {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn next_node(&self) -> Node {
+        self.entries.next_key()
+    }
+
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node> + use<> {
+        self.entries.keys()
+    }
+
+    pub fn span(&self, node: Node) -> Span {
+        self.entries[node].span
+    }
+
+    pub fn degree(&self, node: Node) -> Degree {
+        self.entries[node].degree
+    }
+
+    pub fn scalar(&self, node: Node) -> Scalar {
+        match self[node] {
+            Op::Constant(id) => Scalar::Known(self.constants[id].clone()),
+            _ => Scalar::Unknown(node),
+        }
+    }
+
+    /// Visits what the witness needs for a node, once for each use.
+    pub fn operands(&self, node: Node, mut visit: impl FnMut(Node)) {
+        match self[node] {
+            Op::Constant(_) | Op::Truth(_) | Op::Argument(_) | Op::Input { .. } => {}
+            Op::Output { .. } | Op::Enter(_) | Op::Carried => {}
+            Op::Signal { value: a, .. } | Op::Alias(a) | Op::Assert(a, _) => visit(a),
+            Op::Neg(a) | Op::Complement(a) | Op::Not(a) | Op::ToFelt(a) => visit(a),
+            Op::Felt(_, a, b) | Op::Compare(_, a, b) | Op::And(a, b) | Op::Or(a, b) => {
+                [a, b].into_iter().for_each(visit);
+            }
+            Op::Select(condition, a, b) => [condition, a, b].into_iter().for_each(visit),
+            Op::Get { array, index } => [array, index].into_iter().for_each(visit),
+            Op::Set { array, index, value } => [array, index, value].into_iter().for_each(visit),
+            Op::Pack(list) | Op::Run(_, list) => self[list].iter().copied().for_each(visit),
+            Op::Leave(id) => {
+                self.loops[id].iter().flat_map(|it| [it.initial, it.next]).for_each(visit);
+            }
+            Op::Effect(id) => {
+                let Effect { guard, operands, .. } = &self.effects[id];
+                guard.iter().chain(&self[*operands]).copied().for_each(visit);
+            }
+        }
+    }
+}
+
+/// Writing.
+impl Tape {
+    pub fn push_with_degree(&mut self, op: Op, span: Span, degree: Degree) -> Node {
+        self.entries.push(Entry { op, span, degree })
+    }
+
+    /// Adds a node that no constraint may use.
+    pub fn push(&mut self, op: Op, span: Span) -> Node {
+        self.push_with_degree(op, span, Degree::Other)
+    }
+
+    pub fn list(&mut self, nodes: impl IntoIterator<Item = Node>) -> List {
+        let start = self.lists.len();
+        self.lists.extend(nodes);
+        List { start: start as u32, len: (self.lists.len() - start) as u32 }
+    }
+
+    /// A list to be filled in later.
+    pub fn vacant_list(&mut self, len: usize) -> List {
+        self.list(std::iter::repeat_n(Node::reserved_value(), len))
+    }
+
+    pub fn constant(&mut self, number: &Number, span: Span) -> Node {
+        if let Some(&node) = self.constant_nodes.get(number) {
+            return node;
+        }
+        let id = self.constants.push(number.clone());
+        let node = self.push_with_degree(Op::Constant(id), span, Degree::Constant);
+        self.constant_nodes.insert(number.clone(), node);
+        node
+    }
+
+    pub fn node(&mut self, scalar: &Scalar, span: Span) -> Node {
+        match scalar {
+            Scalar::Known(number) => self.constant(number, span),
+            Scalar::Unknown(node) => *node,
+        }
+    }
+
+    pub fn felt(&mut self, op: FeltOp, a: &Scalar, b: &Scalar, span: Span) -> Scalar {
+        use Number::Small;
+        let same = match (op, a, b) {
+            (FeltOp::Add, Scalar::Known(Small(0)), Scalar::Unknown(node))
+            | (FeltOp::Add | FeltOp::Sub, Scalar::Unknown(node), Scalar::Known(Small(0)))
+            | (FeltOp::Mul, Scalar::Known(Small(1)), Scalar::Unknown(node))
+            | (FeltOp::Mul, Scalar::Unknown(node), Scalar::Known(Small(1))) => Some(*node),
+            _ => None,
+        };
+        if let Some(node) = same {
+            return Scalar::Unknown(self.push_with_degree(
+                Op::Alias(node),
+                span,
+                self.degree(node),
+            ));
+        }
+        let (a, b) = (self.node(a, span), self.node(b, span));
+        let degree = match op {
+            FeltOp::Add | FeltOp::Sub => self.degree(a).sum(self.degree(b)),
+            FeltOp::Mul => self.degree(a).product(self.degree(b)),
+            _ => Degree::Other,
+        };
+        Scalar::Unknown(self.push_with_degree(Op::Felt(op, a, b), span, degree))
+    }
+
+    pub fn compare(&mut self, predicate: Predicate, a: &Scalar, b: &Scalar, span: Span) -> Node {
+        let (a, b) = (self.node(a, span), self.node(b, span));
+        self.push(Op::Compare(predicate, a, b), span)
+    }
+
+    /// Whether a value is other than zero.
+    pub fn truth(&mut self, scalar: &Scalar, span: Span) -> Truth {
+        match scalar {
+            Scalar::Known(number) => Truth::Known(!number.is_zero()),
+            Scalar::Unknown(node) => Truth::Unknown(match self[*node] {
+                Op::ToFelt(condition) => condition,
+                _ => self.compare(Predicate::Ne, scalar, &Scalar::ZERO, span),
+            }),
+        }
+    }
+
+    /// 1 or 0.
+    pub fn indicator(&mut self, truth: Truth, span: Span) -> Scalar {
+        match truth {
+            Truth::Known(known) => Scalar::Known(known.into()),
+            Truth::Unknown(node) => Scalar::Unknown(self.push(Op::ToFelt(node), span)),
+        }
+    }
+
+    pub fn truth_node(&mut self, truth: Truth, span: Span) -> Node {
+        match truth {
+            Truth::Known(known) => self.push(Op::Truth(known), span),
+            Truth::Unknown(node) => node,
+        }
+    }
+
+    pub fn not(&mut self, truth: Truth, span: Span) -> Truth {
+        match truth {
+            Truth::Known(known) => Truth::Known(!known),
+            Truth::Unknown(node) => Truth::Unknown(match self[node] {
+                Op::Not(opposite) => opposite,
+                _ => self.push(Op::Not(node), span),
+            }),
+        }
+    }
+
+    pub fn and(&mut self, a: Truth, b: Truth, span: Span) -> Truth {
+        self.connect(Op::And, true, a, b, span)
+    }
+
+    pub fn or(&mut self, a: Truth, b: Truth, span: Span) -> Truth {
+        self.connect(Op::Or, false, a, b, span)
+    }
+
+    fn connect(
+        &mut self,
+        op: fn(Node, Node) -> Op,
+        neutral: bool,
+        a: Truth,
+        b: Truth,
+        span: Span,
+    ) -> Truth {
+        match (a, b) {
+            (Truth::Unknown(a), Truth::Unknown(b)) => Truth::Unknown(self.push(op(a, b), span)),
+            (Truth::Known(known), other) | (other, Truth::Known(known)) => {
+                if known == neutral {
+                    other
+                } else {
+                    Truth::Known(known)
+                }
+            }
+        }
+    }
+
+    /// A condition without its negation, and whether it had none.
+    pub fn unsigned(&self, condition: Node) -> (Node, bool) {
+        match self[condition] {
+            Op::Not(opposite) => (opposite, false),
+            _ => (condition, true),
+        }
+    }
+
+    /// `a` if the condition holds, and else `b`. Always a new node.
+    pub fn select(&mut self, condition: Node, a: Node, b: Node, span: Span) -> Node {
+        let (condition, plain) = self.unsigned(condition);
+        let (mut a, mut b) = if plain { (a, b) } else { (b, a) };
+        if let Op::Select(inner, taken, _) = self[a]
+            && inner == condition
+        {
+            a = taken;
+        }
+        if let Op::Select(inner, _, taken) = self[b]
+            && inner == condition
+        {
+            b = taken;
+        }
+        self.push(Op::Select(condition, a, b), span)
+    }
+
+    pub fn select_scalar(&mut self, condition: Node, a: &Scalar, b: &Scalar, span: Span) -> Scalar {
+        let (a, b) = (self.node(a, span), self.node(b, span));
+        Scalar::Unknown(self.select(condition, a, b, span))
+    }
+}

@@ -1,0 +1,137 @@
+//! What expressions evaluate to at compile time.
+
+use std::rc::Rc;
+
+use llzk_ir::field::Felt;
+
+use crate::layout::{Part, Shape};
+use crate::tape::Node;
+
+/// A known field element. Each has one form, so equal elements compare equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    /// The signed reading of an element that is near 0 or near the prime.
+    Small(i64),
+    Large(Rc<Felt>),
+}
+
+impl Number {
+    pub const ZERO: Self = Self::Small(0);
+    pub const ONE: Self = Self::Small(1);
+
+    pub fn is_zero(&self) -> bool {
+        matches!(self, Self::Small(0))
+    }
+
+    pub fn to_usize(&self) -> Option<usize> {
+        match *self {
+            Self::Small(small) => small.try_into().ok(),
+            Self::Large(_) => None,
+        }
+    }
+}
+
+impl From<bool> for Number {
+    fn from(truth: bool) -> Self {
+        Self::Small(truth.into())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    Known(Number),
+    /// Depends on a signal.
+    Unknown(Node),
+}
+
+impl Scalar {
+    pub const ZERO: Self = Self::Known(Number::ZERO);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Scalar(Scalar),
+    /// An array or a bus, copied on write.
+    Aggregate(Rc<Aggregate>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Aggregate {
+    pub shape: Shape,
+    pub cells: Cells,
+}
+
+/// The scalars of an aggregate, in row-major order.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Cells {
+    Each(Vec<Scalar>),
+    /// One flat array of the witness program, because an index or a loop depends on a signal.
+    Whole(Node),
+}
+
+impl Value {
+    pub const ZERO: Self = Self::Scalar(Scalar::ZERO);
+
+    pub fn new(shape: Shape, mut cells: Vec<Scalar>) -> Self {
+        if shape.is_scalar() {
+            return cells.swap_remove(0).into();
+        }
+        Self::Aggregate(Rc::new(Aggregate { shape, cells: Cells::Each(cells) }))
+    }
+
+    /// The value that a node of the tape holds: a flat array, unless `shape` is scalar.
+    pub fn of_node(shape: Shape, node: Node) -> Self {
+        if shape.is_scalar() {
+            return Scalar::Unknown(node).into();
+        }
+        Self::Aggregate(Rc::new(Aggregate { shape, cells: Cells::Whole(node) }))
+    }
+
+    pub fn part(&self) -> Part<'_> {
+        match self {
+            Self::Scalar(_) => Part { dims: &[], bus: None },
+            Self::Aggregate(aggregate) => aggregate.shape.part(),
+        }
+    }
+
+    pub fn dims(&self) -> &[u32] {
+        self.part().dims
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.part().to_shape()
+    }
+
+    pub fn is_bus(&self) -> bool {
+        self.part().bus.is_some()
+    }
+
+    /// The scalars, unless only the witness program can tell them apart.
+    pub fn each(&self) -> Option<&[Scalar]> {
+        match self {
+            Self::Scalar(scalar) => Some(std::slice::from_ref(scalar)),
+            Self::Aggregate(aggregate) => match &aggregate.cells {
+                Cells::Each(cells) => Some(cells),
+                Cells::Whole(_) => None,
+            },
+        }
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.each().is_some_and(|cells| cells.iter().all(|cell| matches!(cell, Scalar::Known(_))))
+    }
+}
+
+impl From<Scalar> for Value {
+    fn from(scalar: Scalar) -> Self {
+        Self::Scalar(scalar)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_result_is_two_words() {
+        assert_eq!(size_of::<crate::Result<super::Value>>(), 16);
+    }
+}
