@@ -5,7 +5,7 @@ use std::ops::Index;
 use cranelift_entity::entity_impl;
 use num_bigint::BigInt;
 
-use crate::{AffineMap, Ir, Name, Path, Type};
+use crate::{AffineMap, Ir, Location, Name, Path, Type};
 
 /// An interned attribute; `ir[attr]` gives its [`AttrKind`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -46,6 +46,13 @@ pub enum AttrKind {
         def: &'static EnumDef,
         case: u32,
     },
+    /// A dialect attribute that is all in its spelling, such as `r1cs.pub` or `arith.overflow<nsw>`.
+    Marker(Name),
+    /// The lower bound, upper bound and step of `#llzk.loopbounds`.
+    LoopBounds(Box<[BigInt; 3]>),
+    /// An integer attribute as a coefficient of the `r1cs` dialect.
+    R1csFelt(Attr),
+    Location(Location),
 }
 
 /// An enumeration that a dialect declares with [`enum_property!`](crate::enum_property).
@@ -58,6 +65,8 @@ pub struct EnumDef {
 
 impl Attr {
     pub const UNIT: Self = Self(0);
+    /// `?`: an array size or a template argument that is left open. It is the least `index`.
+    pub const WILDCARD: Self = Self(1);
 }
 
 impl Ir {

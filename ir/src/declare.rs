@@ -18,6 +18,11 @@ impl Ir {
         self.is::<V>(op).then(|| V::assume(op))
     }
 
+    /// The nearest op of kind `V` around `op`, or `op` itself.
+    pub fn enclosing<V: OpView>(&self, op: OpId) -> Option<V> {
+        self.ancestors(op).find_map(|ancestor| self.cast(ancestor))
+    }
+
     pub fn is<V: OpView>(&self, op: OpId) -> bool {
         self.def(op) == V::def()
     }
@@ -31,7 +36,8 @@ macro_rules! match_op {
     };
 }
 
-/// Declares ops. Every section is optional, and they come in this order:
+/// Declares ops. Every section but `syntax` (see [`crate::syntax`]) is optional, and
+/// they come in this order:
 ///
 /// ```text
 /// op! {
@@ -41,24 +47,37 @@ macro_rules! match_op {
 ///         properties: [label "label": Option<Name>],    // accessor, key, a Property type
 ///         results: [result: ELEMENT],                   // or: inferred: RULE = infer_function,
 ///         regions: [body],
+///         successors: [target],
 ///         traits: [Pure],
+///         parents: [FuncDef],                           // the views that may hold it
+///         implicit_end: Yield,
+///         syntax: " $array[$indices] custom(label)" using [LABEL],
+///         result_name: name_function,                   // fn(&Ir, Read, &mut String)
+///         verify: rule_function,                        // fn(&Scope, Read) -> Verdict
 ///     }
 /// }
 /// ```
 ///
 /// `Read` gets an accessor for each name, and `Read::build(builder, operands.., properties..,
-/// result types..)`, which leaves the regions empty. An inferred result is called `result`.
+/// result types.., successors..)`, which leaves the regions empty. An inferred result is called
+/// `result`. A property's type may be followed by `= "text"`, the attribute that absence stands for.
 #[macro_export]
 macro_rules! op {
     ($(
         $(#[doc = $doc:literal])*
         $view:ident = $name:literal {
             $(operands: [$($operand:ident: $operand_rule:tt),* $(,)?],)?
-            $(properties: [$($property:ident $key:literal: $property_type:ty),* $(,)?],)?
+            $(properties: [$($property:ident $key:literal: $property_type:ty $(= $default:literal)?),* $(,)?],)?
             $(results: [$($result:ident: $result_rule:tt),* $(,)?],)?
             $(inferred: $inferred_rule:ident = $infer:expr,)?
             $(regions: [$($region:ident),*],)?
+            $(successors: [$($successor:ident),*],)?
             $(traits: [$($trait:ident),*],)?
+            $(parents: [$($parent:ty),*],)?
+            $(implicit_end: $implicit_end:ty,)?
+            syntax: $syntax:literal $(using [$($directive:expr),*])?,
+            $(result_name: $result_name:expr,)?
+            $(verify: $verify:expr,)?
         }
     )+) => {$(
         $(#[doc = $doc])*
@@ -76,6 +95,7 @@ macro_rules! op {
                         key: $key,
                         summary: <$property_type as $crate::Property>::SUMMARY,
                         accepts: |ir, attr| <$property_type as $crate::Property>::read(ir, attr).is_some(),
+                        default: $crate::op!(@default $property_type $(, $default)?),
                     }),*)?],
                     results: &[
                         $($($crate::op!(@value $result $result_rule)),*)?
@@ -83,7 +103,20 @@ macro_rules! op {
                     ],
                     infer: $crate::op!(@option $($infer)?),
                     regions: &[$($(stringify!($region)),*)?],
+                    successors: &[$($(stringify!($successor)),*)?],
                     traits: &[$($($crate::Trait::$trait),*)?],
+                    parents: &[$($(<$parent as $crate::OpView>::def),*)?],
+                    implicit_end: $crate::op!(@option $(<$implicit_end as $crate::OpView>::def)?),
+                    syntax: $syntax,
+                    directives: &[$($($directive),*)?],
+                    result_name: $crate::op!(@option $(|ir, op, out| {
+                        let write: fn(&$crate::Ir, $view, &mut String) = $result_name;
+                        write(ir, $view(op), out)
+                    })?),
+                    verify: $crate::op!(@option $(|scope, op| {
+                        let verify: fn(&$crate::Scope<'_>, $view) -> $crate::Verdict = $verify;
+                        verify(scope, $view(op))
+                    })?),
                 };
                 &DEF
             }
@@ -104,22 +137,37 @@ macro_rules! op {
                 $($($operand: $crate::op!(@argument $operand_rule $crate::Value),)*)?
                 $($($property: $property_type,)*)?
                 $($($result: $crate::op!(@argument $result_rule $crate::Type),)*)?
+                $($($successor: $crate::BlockId,)*)?
             ) -> Self {
                 let properties = [$($($crate::Property::write($property, builder.ir)),*)?];
-                Self(builder.build(
+                let op = builder.build(
                     <Self as $crate::OpView>::def(),
                     &[$($($crate::op!(@slice $operand $operand_rule)),*)?],
                     &properties,
                     &[$($($crate::op!(@slice $result $result_rule)),*)?],
-                ))
+                );
+                $(builder.ir.set_successors(op, &[$($successor),*]);)?
+                Self(op)
             }
 
             $crate::op!(@values operand_group 0; $($($operand $operand_rule)*)?);
             $crate::op!(@values result_group 0; $($($result $result_rule)*)? $(result $inferred_rule)?);
             $crate::op!(@properties 0; $($($property $property_type,)*)?);
             $crate::op!(@regions 0; $($($region)*)?);
+            $crate::op!(@successors 0; $($($successor)*)?);
         }
     )+};
+
+    (@default $ty:ty) => { <$ty as $crate::Property>::DEFAULT };
+    (@default $ty:ty, $text:literal) => { Some($text) };
+
+    (@successors $at:expr;) => {};
+    (@successors $at:expr; $name:ident $($rest:tt)*) => {
+        pub fn $name(self, ir: &$crate::Ir) -> $crate::BlockId {
+            ir.successors(self.0)[$at]
+        }
+        $crate::op!(@successors $at + 1; $($rest)*);
+    };
 
     (@option) => { None };
     (@option $value:expr) => { Some($value) };

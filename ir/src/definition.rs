@@ -1,6 +1,7 @@
 //! What an op declaration says, as data. Syntax, shape checks and reference docs are driven by it.
 
-use crate::{Attr, Ir, Type};
+use crate::syntax::Directive;
+use crate::{Attr, Ir, OpId, Scope, ShortForm, Type, Verdict};
 
 /// The declaration of one kind of op. Make it with [`op!`](crate::op).
 pub struct OpDef {
@@ -15,7 +16,20 @@ pub struct OpDef {
     /// Gives the type of the single result from the operand types and the properties.
     pub infer: Option<Infer>,
     pub regions: &'static [&'static str],
+    pub successors: &'static [&'static str],
     pub traits: &'static [Trait],
+    /// The ops that may hold this one directly. Empty means any.
+    pub parents: &'static [fn() -> &'static OpDef],
+    /// The terminator that the custom form leaves out when it has no operands.
+    pub implicit_end: Option<fn() -> &'static OpDef>,
+    /// The custom form, in the notation of [`crate::syntax`].
+    pub syntax: &'static str,
+    pub directives: &'static [Directive],
+    /// Writes the name that the result has in printed text, in place of a number.
+    pub result_name: Option<fn(&Ir, OpId, &mut String)>,
+    /// The rules that the rest of the declaration cannot state. It runs once every op of the
+    /// module is known to have its declared shape.
+    pub verify: Option<fn(&Scope<'_>, OpId) -> Verdict>,
 }
 
 pub type Infer = fn(&mut Ir, &[Type], &[Option<Attr>]) -> Option<Type>;
@@ -23,6 +37,11 @@ pub type Infer = fn(&mut Ir, &[Type], &[Option<Attr>]) -> Option<Type>;
 impl OpDef {
     pub fn has(&self, wanted: Trait) -> bool {
         self.traits.contains(&wanted)
+    }
+
+    /// Whether the generic form needs `operandSegmentSizes` to tell the operand groups apart.
+    pub fn has_segments(&self) -> bool {
+        self.operands.iter().filter(|group| group.arity == Arity::Many).count() > 1
     }
 
     /// The position of the property that the text format calls `key`.
@@ -56,6 +75,8 @@ pub struct TypeRule {
     /// Completes "must be ...".
     pub summary: &'static str,
     pub accepts: fn(&Ir, Type) -> bool,
+    /// Set if the rule admits one kind of type only, whose name the custom form then leaves out.
+    pub short_form: Option<ShortForm>,
 }
 
 /// An attribute that belongs to the op's meaning, as opposed to a discardable one.
@@ -68,6 +89,8 @@ pub struct PropertyDef {
     pub summary: &'static str,
     /// Whether the typed accessor can read this attribute, or its absence.
     pub accepts: fn(&Ir, Option<Attr>) -> bool,
+    /// The attribute that absence stands for, as the generic form spells it.
+    pub default: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,4 +114,12 @@ pub enum Trait {
     ConstraintGen,
     /// Only in functions with `function.allow_non_native_field_ops`.
     NotFieldNative,
+    /// Its blocks need no terminator.
+    NoTerminator,
+    /// Its regions may have several blocks.
+    MultiBlock,
+    /// Every symbol in the types of its operands, results and properties must resolve.
+    ResolvesTypes,
+    /// The generic form lists its properties among the discardable attributes.
+    NoPropertyList,
 }

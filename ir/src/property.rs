@@ -8,6 +8,8 @@ use crate::{Attr, AttrKind, Ir, Name, Path, Type};
 pub trait Property: Sized {
     /// Completes "must be ...".
     const SUMMARY: &'static str;
+    /// The attribute that absence stands for, as the generic form spells it.
+    const DEFAULT: Option<&'static str> = None;
 
     /// `None` if the attribute is of another kind, or is required and absent.
     fn read(ir: &Ir, attr: Option<Attr>) -> Option<Self>;
@@ -82,6 +84,7 @@ impl Property for bool {
 
 impl Property for Sizes {
     const SUMMARY: &'static str = "an `array<i32>`";
+    const DEFAULT: Option<&'static str> = Some("array<i32>");
 
     fn read(ir: &Ir, attr: Option<Attr>) -> Option<Self> {
         match attr.map(|attr| &ir[attr]) {
@@ -92,7 +95,7 @@ impl Property for Sizes {
     }
 
     fn write(self, ir: &mut Ir) -> Option<Attr> {
-        Some(ir.attr(AttrKind::DenseI32(self[..].into())))
+        (!self.is_empty()).then(|| ir.attr(AttrKind::DenseI32(self[..].into())))
     }
 }
 

@@ -20,7 +20,7 @@ impl Span {
 }
 
 /// A position as editors count it: both numbers start at 1, and columns count bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LineColumn {
     pub line: u32,
     pub column: u32,
@@ -71,6 +71,11 @@ impl Sources {
         let file = Arc::new(SourceFile { name, text, start, line_starts: OnceLock::new() });
         self.files.push(Arc::clone(&file));
         Some(file)
+    }
+
+    /// The files, in the order in which they were added.
+    pub fn files(&self) -> &[Arc<SourceFile>] {
+        &self.files
     }
 
     pub fn file_of(&self, span: Span) -> Option<&Arc<SourceFile>> {

@@ -7,7 +7,8 @@ use cranelift_entity::{EntityList, ListPool, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Arity, Attr, AttrKind, Interner, Name, OpDef, Path, Sources, Span, Type, TypeKind, ValueDef,
+    Arity, Attr, AttrKind, Diagnostic, Interner, Name, OpDef, Path, Sources, Span, Subject, Type,
+    TypeKind, ValueDef,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,6 +58,7 @@ struct OpData {
     properties: EntityList<Attr>,
     discardable: PackedOption<Attr>,
     regions: EntityList<RegionId>,
+    successors: EntityList<BlockId>,
     block: PackedOption<BlockId>,
     previous: PackedOption<OpId>,
     next: PackedOption<OpId>,
@@ -90,8 +92,9 @@ pub struct Ir {
     pub(crate) paths: Interner<Path, Box<[Name]>>,
     pub(crate) types: Interner<Type, TypeKind>,
     pub(crate) attrs: Interner<Attr, AttrKind>,
-    /// The module that each include op stands for.
-    pub(crate) included: FxHashMap<OpId, OpId>,
+    /// The module that each include op stands for, or why it could not be loaded.
+    pub(crate) included: FxHashMap<OpId, Result<OpId, Diagnostic>>,
+    pub(crate) locations: FxHashMap<Subject, Attr>,
     ops: PrimaryMap<OpId, OpData>,
     blocks: PrimaryMap<BlockId, BlockData>,
     regions: PrimaryMap<RegionId, RegionData>,
@@ -111,6 +114,7 @@ impl Default for Ir {
             types: Interner::default(),
             attrs: Interner::default(),
             included: FxHashMap::default(),
+            locations: FxHashMap::default(),
             ops: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
             regions: PrimaryMap::new(),
@@ -124,6 +128,7 @@ impl Default for Ir {
             ir.ty(kind);
         }
         ir.attr(AttrKind::Unit);
+        ir.index_attr(i64::MIN);
         ir
     }
 }
@@ -175,6 +180,11 @@ impl Ir {
 
     pub fn regions(&self, op: OpId) -> &[RegionId] {
         self.ops[op].regions.as_slice(&self.region_lists)
+    }
+
+    /// The blocks that a terminator may branch to.
+    pub fn successors(&self, op: OpId) -> &[BlockId] {
+        self.ops[op].successors.as_slice(&self.block_lists)
     }
 
     pub fn blocks(&self, region: RegionId) -> &[BlockId] {
@@ -238,6 +248,10 @@ impl Ir {
         self.values[value].ty
     }
 
+    pub fn types_of(&self, values: &[Value]) -> impl ExactSizeIterator<Item = Type> + Clone {
+        values.iter().map(|&value| self.type_of(value))
+    }
+
     pub fn origin(&self, value: Value) -> ValueOrigin {
         self.values[value].origin
     }
@@ -262,25 +276,50 @@ impl Ir {
             properties: EntityList::from_iter(properties, &mut self.attr_lists),
             discardable: None.into(),
             regions: EntityList::from_iter(regions, &mut self.region_lists),
+            successors: EntityList::new(),
             block: None.into(),
             previous: None.into(),
             next: None.into(),
         })
     }
 
+    /// A region for an op that does not exist yet; [`Self::set_region`] gives it its owner.
+    pub fn detached_region(&mut self) -> RegionId {
+        self.regions.push(RegionData { owner: OpId::reserved_value(), blocks: EntityList::new() })
+    }
+
+    pub fn set_region(&mut self, op: OpId, position: usize, region: RegionId) {
+        self.regions[region].owner = op;
+        self.ops[op].regions.as_mut_slice(&mut self.region_lists)[position] = region;
+    }
+
     /// Adds a block at the end of `region`.
     pub fn add_block(&mut self, region: RegionId, argument_types: &[Type]) -> BlockId {
-        let block = self.blocks.push(BlockData {
-            region,
-            arguments: EntityList::new(),
-            first: None.into(),
-            last: None.into(),
-        });
-        self.regions[region].blocks.push(block, &mut self.block_lists);
+        let block = self.detached_block();
+        self.append_block(region, block);
         for &ty in argument_types {
             self.add_argument(block, ty);
         }
         block
+    }
+
+    /// A block that can be branched to before [`Self::append_block`] gives it its place.
+    pub fn detached_block(&mut self) -> BlockId {
+        self.blocks.push(BlockData {
+            region: RegionId::reserved_value(),
+            arguments: EntityList::new(),
+            first: None.into(),
+            last: None.into(),
+        })
+    }
+
+    pub fn append_block(&mut self, region: RegionId, block: BlockId) {
+        self.blocks[block].region = region;
+        self.regions[region].blocks.push(block, &mut self.block_lists);
+    }
+
+    pub fn set_successors(&mut self, op: OpId, successors: &[BlockId]) {
+        self.ops[op].successors = EntityList::from_slice(successors, &mut self.block_lists);
     }
 
     pub fn add_argument(&mut self, block: BlockId, ty: Type) -> Value {

@@ -1,8 +1,8 @@
 //! Symbol tables, and resolving paths through them and through includes.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Ir, Name, OpId, Path, Property, Trait};
+use crate::{Diagnostic, Ir, Name, OpId, Path, Property, Trait};
 
 /// The attribute that makes a module the root from which the paths inside it start.
 const ROOT_MARKER: &str = "llzk.lang";
@@ -19,7 +19,7 @@ impl Symbols {
     pub fn new(ir: &Ir, module: OpId) -> Self {
         let mut symbols = Self::default();
         let mut tables = vec![module];
-        let mut included = rustc_hash::FxHashSet::default();
+        let mut included = FxHashSet::default();
         while let Some(table) = tables.pop() {
             for op in ir.children(table) {
                 if let Some(name) = ir.symbol_name(op) {
@@ -64,7 +64,7 @@ impl Ir {
         self.ancestors(op).find(|&op| self.is_root(op))
     }
 
-    fn is_root(&self, op: OpId) -> bool {
+    pub fn is_root(&self, op: OpId) -> bool {
         self.def(op).has(Trait::SymbolTable) && self.discardable_attr(op, ROOT_MARKER).is_some()
     }
 
@@ -78,10 +78,24 @@ impl Ir {
 
     /// The module that an include op stands for, once it is loaded.
     pub fn included_module(&self, include: OpId) -> Option<OpId> {
-        self.included.get(&include).copied()
+        self.included.get(&include)?.as_ref().ok().copied()
     }
 
     pub fn set_included_module(&mut self, include: OpId, module: OpId) {
-        self.included.insert(include, module);
+        self.included.insert(include, Ok(module));
+    }
+
+    /// Why an include could not be loaded. That is no error while no path leads through it.
+    pub fn include_failure(&self, include: OpId) -> Option<&Diagnostic> {
+        self.included.get(&include)?.as_ref().err()
+    }
+
+    pub fn set_include_failure(&mut self, include: OpId, failure: Diagnostic) {
+        self.included.insert(include, Err(failure));
+    }
+
+    /// Every name that some path leads through, as opposed to ending in.
+    pub fn qualifiers(&self) -> FxHashSet<Name> {
+        self.paths.items().flat_map(|path| &path[..path.len() - 1]).copied().collect()
     }
 }

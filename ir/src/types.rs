@@ -54,6 +54,15 @@ pub enum Signedness {
     Unsigned,
 }
 
+/// A kind of type that some ops write without its name, as `<2 x index>` for an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ShortForm {
+    Felt,
+    Array,
+    Struct,
+    Pod,
+}
+
 /// One named entry of a pod.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Record {
@@ -85,6 +94,10 @@ impl Ir {
     /// Every type that has been made.
     pub fn all_types(&self) -> impl Iterator<Item = &TypeKind> {
         self.types.items()
+    }
+
+    pub fn integer_type(&mut self, width: u32, signedness: Signedness) -> Type {
+        self.ty(TypeKind::Integer { width, signedness })
     }
 
     pub fn felt_type(&mut self, field: &str) -> Type {

@@ -1,6 +1,8 @@
 //! The integer part of MLIR's `arith` dialect. `index` has 64 bits, and arithmetic wraps.
 
-use llzk_ir::{Attr, AttrKind, Ir, Property, Signedness, TypeKind, op};
+mod syntax;
+
+use llzk_ir::{Attr, AttrKind, Ir, Property, Signedness, op};
 
 use crate::type_rules::{ANY, I1, INTEGER, always_i1, first_operand_type, first_property_type};
 
@@ -10,6 +12,8 @@ op! {
         properties: [value "value": Attr],
         inferred: INTEGER = first_property_type,
         traits: [Pure, Constant],
+        syntax: " attr-dict $value",
+        result_name: syntax::constant_name,
     }
 
     /// Compares two integers.
@@ -18,6 +22,7 @@ op! {
         properties: [predicate "predicate": Predicate],
         inferred: I1 = always_i1,
         traits: [Pure],
+        syntax: " custom(predicate), $lhs, $rhs attr-dict : type($lhs, $rhs)" using [syntax::PREDICATE],
     }
 
     /// One of two values, by a condition.
@@ -25,11 +30,12 @@ op! {
         operands: [condition: I1, if_true: ANY, if_false: ANY],
         inferred: ANY = |_, operands, _| operands.get(1).copied(),
         traits: [Pure],
+        syntax: " $condition, $if_true, $if_false attr-dict : type($if_true, $if_false)",
     }
 }
 
 macro_rules! binary {
-    ($properties:tt $($(#[doc = $doc:literal])* $view:ident = $name:literal $($trait:ident)*;)+) => {$(
+    ($properties:tt $syntax:literal $directives:tt $($(#[doc = $doc:literal])* $view:ident = $name:literal $($trait:ident)*;)+) => {$(
         op! {
             $(#[doc = $doc])*
             $view = $name {
@@ -37,13 +43,15 @@ macro_rules! binary {
                 properties: $properties,
                 inferred: INTEGER = first_operand_type,
                 traits: [Pure $(, $trait)*],
+                syntax: $syntax using $directives,
             }
         }
     )+};
 }
 
 binary! {
-    [overflow_flags "overflowFlags": Option<Attr>]
+    [overflow_flags "overflowFlags": Option<Attr> = "#arith.overflow<none>"]
+    " $lhs, $rhs custom(overflow) attr-dict : type($lhs, $rhs)" [syntax::OVERFLOW]
     /// The sum.
     AddI = "arith.addi" Commutative;
     /// The difference.
@@ -56,6 +64,7 @@ binary! {
 
 binary! {
     []
+    " $lhs, $rhs attr-dict : type($lhs, $rhs)" []
     /// The unsigned quotient, rounded down.
     DivUI = "arith.divui";
     /// The signed quotient, rounded towards zero.
@@ -98,6 +107,7 @@ macro_rules! casts {
                 operands: [input: INTEGER],
                 results: [result: INTEGER],
                 traits: [Pure],
+                syntax: " $input attr-dict : type($input) to type($result)",
             }
         }
     )+};
@@ -114,6 +124,13 @@ casts! {
     ExtUI = "arith.extui";
     /// Narrows, keeping the low bits.
     TruncI = "arith.trunci";
+}
+
+/// `#arith.overflow<...>`: promises that signed, or unsigned, arithmetic does not wrap.
+pub fn overflow_flags(ir: &mut Ir, signed: bool, unsigned: bool) -> Attr {
+    let flags = ["none", "nsw", "nuw", "nsw, nuw"][usize::from(signed) + 2 * usize::from(unsigned)];
+    let text = ir.name(&format!("arith.overflow<{flags}>"));
+    ir.attr(AttrKind::Marker(text))
 }
 
 /// How `arith.cmpi` compares. It is stored as its position in this list.
@@ -141,7 +158,7 @@ impl Property for Predicate {
     }
 
     fn write(self, ir: &mut Ir) -> Option<Attr> {
-        let ty = ir.ty(TypeKind::Integer { width: 64, signedness: Signedness::Signless });
+        let ty = ir.integer_type(64, Signedness::Signless);
         Some(ir.attr(AttrKind::Integer { value: (self as u8).into(), ty }))
     }
 }

@@ -1,44 +1,58 @@
 //! The `array` dialect: mutable arrays of any rank.
 
+mod syntax;
+
 use llzk_ir::{Attr, Builder, Ir, Sizes, Type, TypeKind, Value, op};
 
-use crate::type_rules::{ANY, ARRAY, INDEX, always_index};
+use crate::type_rules::{ARRAY, ELEMENT, INDEX, always_index};
 
 op! {
     /// A fresh array, holding the elements in row-major order or else unwritten.
     New = "array.new" {
-        operands: [elements: [ANY], map_operands: [INDEX]],
+        operands: [elements: [ELEMENT], map_operands: [INDEX]],
         properties: [num_dims_per_map "numDimsPerMap": Sizes, map_group_sizes "mapOpGroupSizes": Sizes],
         results: [result: ARRAY],
+        traits: [ResolvesTypes],
+        syntax: " custom(contents) : type($result)  attr-dict" using [syntax::CONTENTS],
+        result_name: |_, _, out| out.push_str("array"),
     }
 
     /// The element at the indices. A pod is the array's own element; anything else is a copy.
     Read = "array.read" {
         operands: [array: ARRAY, indices: [INDEX]],
-        results: [result: ANY],
+        results: [result: ELEMENT],
+        traits: [ResolvesTypes],
+        syntax: " $array[$indices] : type($array), type($result) attr-dict",
     }
 
     /// Stores a copy of the value at the indices.
     Write = "array.write" {
-        operands: [array: ARRAY, indices: [INDEX], value: ANY],
+        operands: [array: ARRAY, indices: [INDEX], value: ELEMENT],
+        traits: [ResolvesTypes],
+        syntax: " $array[$indices] = $value : type($array), type($value) attr-dict",
     }
 
     /// A copy of the sub-array that the leading indices select.
     Extract = "array.extract" {
         operands: [array: ARRAY, indices: [INDEX]],
         inferred: ARRAY = sub_array_type,
+        traits: [ResolvesTypes],
+        syntax: " $array[$indices] : type($array) attr-dict",
     }
 
     /// Overwrites the sub-array that the leading indices select.
     Insert = "array.insert" {
         operands: [array: ARRAY, indices: [INDEX], value: ARRAY],
+        traits: [ResolvesTypes],
+        syntax: " $array[$indices] = $value : type($array), type($value) attr-dict",
     }
 
     /// The size of one dimension.
     Len = "array.len" {
         operands: [array: ARRAY, dim: INDEX],
         inferred: INDEX = always_index,
-        traits: [Pure],
+        traits: [Pure, ResolvesTypes],
+        syntax: " $array, $dim : type($array) attr-dict",
     }
 }
 
@@ -51,7 +65,14 @@ impl New {
 
 fn sub_array_type(ir: &mut Ir, operands: &[Type], _: &[Option<Attr>]) -> Option<Type> {
     let (&array, indices) = operands.split_first()?;
-    let TypeKind::Array { dims, element } = &ir[array] else { return None };
-    let dims = dims.get(indices.len()..).filter(|rest| !rest.is_empty())?.into();
-    Some(ir.ty(TypeKind::Array { dims, element: *element }))
+    selected_type(ir, array, indices.len()).filter(|&ty| (ARRAY.accepts)(ir, ty))
+}
+
+/// The type of the element or sub-array that so many leading indices select.
+pub fn selected_type(ir: &mut Ir, array: Type, indices: usize) -> Option<Type> {
+    let &TypeKind::Array { ref dims, element } = &ir[array] else { return None };
+    Some(match dims.get(indices..)? {
+        [] => element,
+        rest => ir.ty(TypeKind::Array { dims: rest.into(), element }),
+    })
 }

@@ -1,8 +1,11 @@
 //! The `bool` dialect: comparisons, logic, assertions and quantifiers.
 
+mod syntax;
+
 use llzk_ir::{Name, enum_property, op};
 
-use crate::type_rules::{ARRAY, FELT, I1, always_i1};
+use crate::directives::{FELT_TYPES, I1_TYPES};
+use crate::type_rules::{ARRAY, FELT, I1, I1_OR_VAR, always_i1};
 
 enum_property! {
     /// How `bool.cmp` compares. Order is that of unsigned integers.
@@ -16,40 +19,46 @@ op! {
         properties: [predicate "predicate": Predicate],
         inferred: I1 = always_i1,
         traits: [Pure],
+        syntax: " custom(predicate)($lhs, $rhs) custom(types) attr-dict" using [syntax::PREDICATE, FELT_TYPES],
     }
 
     /// True if both are.
     And = "bool.and" {
-        operands: [lhs: I1, rhs: I1],
+        operands: [lhs: I1_OR_VAR, rhs: I1_OR_VAR],
         inferred: I1 = always_i1,
         traits: [Pure, Commutative, NotFieldNative],
+        syntax: " $lhs, $rhs custom(types) attr-dict" using [I1_TYPES],
     }
 
     /// True if either is.
     Or = "bool.or" {
-        operands: [lhs: I1, rhs: I1],
+        operands: [lhs: I1_OR_VAR, rhs: I1_OR_VAR],
         inferred: I1 = always_i1,
         traits: [Pure, Commutative, NotFieldNative],
+        syntax: " $lhs, $rhs custom(types) attr-dict" using [I1_TYPES],
     }
 
     /// True if exactly one is.
     Xor = "bool.xor" {
-        operands: [lhs: I1, rhs: I1],
+        operands: [lhs: I1_OR_VAR, rhs: I1_OR_VAR],
         inferred: I1 = always_i1,
         traits: [Pure, Commutative, NotFieldNative],
+        syntax: " $lhs, $rhs custom(types) attr-dict" using [I1_TYPES],
     }
 
     /// The opposite.
     Not = "bool.not" {
-        operands: [operand: I1],
+        operands: [operand: I1_OR_VAR],
         inferred: I1 = always_i1,
         traits: [Pure, NotFieldNative],
+        syntax: " $operand custom(types) attr-dict" using [I1_TYPES],
     }
 
     /// Fails the build, or the witness, unless the condition holds. It adds no constraint.
     Assert = "bool.assert" {
         operands: [condition: I1],
         properties: [message "msg": Option<Name>],
+        syntax: " $condition(?, $message?) attr-dict",
     }
 
     /// True if the body yields true for every element of the array.
@@ -58,6 +67,7 @@ op! {
         inferred: I1 = always_i1,
         regions: [body],
         traits: [Pure, NotFieldNative],
+        syntax: " custom(domain) $body  attr-dict-with-keyword" using [syntax::DOMAIN],
     }
 
     /// True if the body yields true for some element of the array.
@@ -66,11 +76,14 @@ op! {
         inferred: I1 = always_i1,
         regions: [body],
         traits: [Pure, NotFieldNative],
+        syntax: " custom(domain) $body  attr-dict-with-keyword" using [syntax::DOMAIN],
     }
 
     /// Gives a quantifier's verdict on one element.
     Yield = "bool.yield" {
         operands: [value: I1],
         traits: [Terminator, NotFieldNative],
+        parents: [ForAll, Exists],
+        syntax: " $value attr-dict",
     }
 }

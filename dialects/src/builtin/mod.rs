@@ -9,7 +9,8 @@ op! {
     Module = "builtin.module" {
         properties: [name "sym_name": Option<Name>, visibility "sym_visibility": Option<Name>],
         regions: [body],
-        traits: [Symbol, SymbolTable, Isolated],
+        traits: [Symbol, SymbolTable, Isolated, NoTerminator],
+        syntax: "(? @$name?) attr-dict-with-keyword $body",
     }
 
     /// Stands between types that a conversion has not yet reconciled.
@@ -17,6 +18,7 @@ op! {
         operands: [inputs: [ANY]],
         results: [outputs: [ANY]],
         traits: [Pure],
+        syntax: "(? $inputs : type($inputs)?) to type($outputs) attr-dict",
     }
 }
 

@@ -1,8 +1,11 @@
 //! The `cast` dialect: between integers and field elements.
 
+mod syntax;
+
 use llzk_ir::{enum_property, op};
 
-use crate::type_rules::{FELT, INDEX, INTEGER, always_index};
+use crate::directives::FELT_TYPES;
+use crate::type_rules::{FELT, INDEX, INDEX_OR_I1, always_index};
 
 enum_property! {
     /// What a cast does with a value that does not fit. Absent means `assert`.
@@ -12,17 +15,19 @@ enum_property! {
 op! {
     /// An `index` or `i1` as a field element.
     ToFelt = "cast.tofelt" {
-        operands: [value: INTEGER],
-        properties: [overflow "overflow": Option<Overflow>],
+        operands: [value: INDEX_OR_I1],
+        properties: [overflow "overflow": Option<Overflow> = "#cast<overflow assert>"],
         results: [result: FELT],
         traits: [Pure],
+        syntax: " custom(overflow) $value : type($value) custom(result_type) attr-dict" using [syntax::OVERFLOW, syntax::RESULT_TYPE],
     }
 
     /// A field element as an `index`. Values of 2^63 and more do not fit.
     ToIndex = "cast.toindex" {
         operands: [value: FELT],
-        properties: [overflow "overflow": Option<Overflow>],
+        properties: [overflow "overflow": Option<Overflow> = "#cast<overflow assert>"],
         inferred: INDEX = always_index,
         traits: [Pure, NotFieldNative],
+        syntax: " custom(overflow) $value custom(types) attr-dict" using [syntax::OVERFLOW, FELT_TYPES],
     }
 }

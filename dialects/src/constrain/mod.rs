@@ -1,19 +1,37 @@
 //! The `constrain` dialect: the statements that a proof establishes.
 
 use llzk_ir::op;
+use llzk_ir::syntax::Directive;
 
-use crate::type_rules::{ANY, ARRAY};
+use crate::directives;
+use crate::type_rules::{ARRAY, COMPARABLE};
 
 op! {
     /// Constrains both sides to be equal, element by element for aggregates.
     EmitEq = "constrain.eq" {
-        operands: [lhs: ANY, rhs: ANY],
-        traits: [ConstraintGen, Commutative],
+        operands: [lhs: COMPARABLE, rhs: COMPARABLE],
+        traits: [ConstraintGen, Commutative, ResolvesTypes],
+        syntax: " $lhs, $rhs custom(types) attr-dict" using [SIDE_TYPES],
     }
 
     /// Constrains `rhs` to be one of the elements, or one of the sub-arrays, of `lhs`.
     EmitIn = "constrain.in" {
-        operands: [lhs: ARRAY, rhs: ANY],
-        traits: [ConstraintGen],
+        operands: [lhs: ARRAY, rhs: COMPARABLE],
+        traits: [ConstraintGen, ResolvesTypes],
+        syntax: " $lhs, $rhs : type($lhs), type($rhs) attr-dict",
     }
 }
+
+/// `: lhs, rhs`, or one type for both.
+const SIDE_TYPES: Directive = Directive {
+    name: "types",
+    covers: &[],
+    read: |r, draft| {
+        r.expect(":")?;
+        let lhs = r.ty(None)?;
+        draft.operands[0].ty = Some(lhs);
+        draft.operands[1].ty = Some(directives::type_after(r, ",", lhs)?);
+        Ok(())
+    },
+    write: directives::write_types,
+};

@@ -1,7 +1,9 @@
 //! The `felt` dialect: field elements and their arithmetic.
 
-use llzk_ir::{Attr, op};
+use llzk_ir::syntax::Directive;
+use llzk_ir::{Attr, AttrKind, Ir, OpView, op};
 
+use crate::directives::FELT_TYPES;
 use crate::type_rules::{FELT, FELT_OR_VAR, first_operand_type, first_property_type};
 
 op! {
@@ -10,55 +12,79 @@ op! {
         properties: [value "value": Attr],
         inferred: FELT = first_property_type,
         traits: [Pure, Constant],
+        syntax: " custom(value) attr-dict" using [VALUE_SYNTAX],
+        result_name: constant_name,
     }
 }
 
 macro_rules! arithmetic {
-    ($($(#[doc = $doc:literal])* $view:ident = $name:literal($($operand:ident),+) $($trait:ident)*;)+) => {$(
+    ($operands:tt $syntax:literal $($(#[doc = $doc:literal])* $view:ident = $name:literal $($trait:ident)*;)+) => {$(
         op! {
             $(#[doc = $doc])*
             $view = $name {
-                operands: [$($operand: FELT_OR_VAR),+],
+                operands: $operands,
                 inferred: FELT_OR_VAR = first_operand_type,
                 traits: [Pure $(, $trait)*],
+                syntax: $syntax using [FELT_TYPES],
             }
         }
     )+};
 }
 
 arithmetic! {
+    [lhs: FELT_OR_VAR, rhs: FELT_OR_VAR] " $lhs, $rhs custom(types) attr-dict"
     /// The sum.
-    Add = "felt.add"(lhs, rhs) Commutative;
+    Add = "felt.add" Commutative;
     /// The difference.
-    Sub = "felt.sub"(lhs, rhs);
+    Sub = "felt.sub";
     /// The product.
-    Mul = "felt.mul"(lhs, rhs) Commutative;
+    Mul = "felt.mul" Commutative;
     /// `lhs` times the inverse of `rhs`. In `@compute`, dividing by 0 gives 0.
-    Div = "felt.div"(lhs, rhs);
-    /// The additive inverse.
-    Neg = "felt.neg"(operand);
-    /// The multiplicative inverse. In `@compute`, the inverse of 0 is 0.
-    Inv = "felt.inv"(operand) NotFieldNative;
+    Div = "felt.div";
     /// `lhs` to the power `rhs`.
-    Pow = "felt.pow"(lhs, rhs) NotFieldNative;
+    Pow = "felt.pow" NotFieldNative;
     /// The quotient of unsigned integers, rounded down.
-    UintDiv = "felt.uintdiv"(lhs, rhs) NotFieldNative;
+    UintDiv = "felt.uintdiv" NotFieldNative;
     /// The remainder of `felt.uintdiv`.
-    UMod = "felt.umod"(lhs, rhs) NotFieldNative;
+    UMod = "felt.umod" NotFieldNative;
     /// The quotient, rounded towards zero, reading values from (p+1)/2 up as negative.
-    SintDiv = "felt.sintdiv"(lhs, rhs) NotFieldNative;
+    SintDiv = "felt.sintdiv" NotFieldNative;
     /// The remainder of `felt.sintdiv`.
-    SMod = "felt.smod"(lhs, rhs) NotFieldNative;
+    SMod = "felt.smod" NotFieldNative;
     /// The bitwise and.
-    BitAnd = "felt.bit_and"(lhs, rhs) NotFieldNative Commutative;
+    BitAnd = "felt.bit_and" NotFieldNative Commutative;
     /// The bitwise or, reduced.
-    BitOr = "felt.bit_or"(lhs, rhs) NotFieldNative Commutative;
+    BitOr = "felt.bit_or" NotFieldNative Commutative;
     /// The bitwise exclusive or, reduced.
-    BitXor = "felt.bit_xor"(lhs, rhs) NotFieldNative Commutative;
-    /// Flips as many bits as the prime has, then reduces.
-    BitNot = "felt.bit_not"(operand) NotFieldNative;
+    BitXor = "felt.bit_xor" NotFieldNative Commutative;
     /// `lhs` times 2 to the power `rhs`, reduced.
-    Shl = "felt.shl"(lhs, rhs) NotFieldNative;
+    Shl = "felt.shl" NotFieldNative;
     /// `lhs` divided by 2 to the power `rhs`, rounded down.
-    Shr = "felt.shr"(lhs, rhs) NotFieldNative;
+    Shr = "felt.shr" NotFieldNative;
+}
+
+arithmetic! {
+    [operand: FELT_OR_VAR] " $operand custom(types) attr-dict"
+    /// The additive inverse.
+    Neg = "felt.neg";
+    /// The multiplicative inverse. In `@compute`, the inverse of 0 is 0.
+    Inv = "felt.inv" NotFieldNative;
+    /// Flips as many bits as the prime has, then reduces.
+    BitNot = "felt.bit_not" NotFieldNative;
+}
+
+const VALUE_SYNTAX: Directive = Directive {
+    name: "value",
+    covers: &["value"],
+    read: |r, draft| r.felt().map(|value| draft.properties[0] = Some(value)),
+    write: |w, ir, op| {
+        w.text("  ");
+        w.felt(Const::assume(op).value(ir));
+    },
+};
+
+fn constant_name(ir: &Ir, constant: Const, out: &mut String) {
+    if let AttrKind::Felt { value, .. } = &ir[constant.value(ir)] {
+        *out += &format!("felt_const_{value}");
+    }
 }

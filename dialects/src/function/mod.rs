@@ -1,11 +1,16 @@
 //! The `function` dialect: definitions, calls and returns.
 
 mod call;
+pub(crate) mod syntax;
 
 use llzk_ir::{Attr, Ir, Name, OpView, Path, Property, Sizes, Type, Value, op};
 
+use crate::builtin::Module;
+use crate::map_operands::MAPS;
+use crate::poly::Template;
+use crate::type_rules::{INDEX, VALUE};
+
 use crate::structs::StructDef;
-use crate::type_rules::{ANY, INDEX};
 
 /// The struct function that gives the members their values.
 pub const COMPUTE: &str = "compute";
@@ -19,6 +24,10 @@ pub const ALLOW_CONSTRAINT: &str = "function.allow_constraint";
 pub const ALLOW_NON_NATIVE: &str = "function.allow_non_native_field_ops";
 /// On an argument: its name in the source language, and in input files.
 pub const ARG_NAME: &str = "function.arg_name";
+/// On a result: its name in the source language.
+pub const RES_NAME: &str = "function.res_name";
+/// On a symbol: `public`, `private` or `nested`. A function without a body cannot be public.
+pub const VISIBILITY: &str = "sym_visibility";
 
 op! {
     /// A function. Without a body it is only declared.
@@ -30,13 +39,17 @@ op! {
             res_attrs "res_attrs": Option<Attr>,
         ],
         regions: [body],
-        traits: [Symbol, Isolated],
+        traits: [Symbol, Isolated, MultiBlock, ResolvesTypes],
+        parents: [Module, StructDef, Template],
+        syntax: " custom(visibility) @$name custom(signature) attr-dict-with-keyword(? $body?)" using [syntax::VISIBILITY, syntax::SIGNATURE],
     }
 
     /// Leaves the function with its results.
     Return = "function.return" {
-        operands: [values: [ANY]],
+        operands: [values: [VALUE]],
         traits: [Pure, Terminator],
+        parents: [FuncDef],
+        syntax: " attr-dict(? $values : type($values)?)",
     }
 
     /// Calls the function at a path from the root module, with copies of the arguments.
@@ -44,14 +57,16 @@ op! {
     /// Template arguments bind the parameters that the signature does not. Map operands
     /// instantiate the affine maps in the struct type that a `@compute` returns.
     Call = "function.call" {
-        operands: [args: [ANY], map_operands: [INDEX]],
+        operands: [args: [VALUE], map_operands: [INDEX]],
         properties: [
             callee "callee": Path,
             template_args "templateParams": Option<Attr>,
             num_dims_per_map "numDimsPerMap": Sizes,
             map_group_sizes "mapOpGroupSizes": Sizes,
         ],
-        results: [results: [ANY]],
+        results: [results: [VALUE]],
+        traits: [ResolvesTypes],
+        syntax: " $callee custom(template_args)($args) custom(maps) : functional-type($args, $results)  attr-dict" using [syntax::TEMPLATE_ARGS, MAPS],
     }
 }
 
@@ -64,6 +79,24 @@ impl FuncDef {
     /// Whether this is a struct's function with the given name, such as [`COMPUTE`].
     pub fn is_struct_function(self, ir: &Ir, name: &str) -> bool {
         &ir[self.name(ir)] == name && self.parent_struct(ir).is_some()
+    }
+
+    /// Whether the function has a permission, such as [`ALLOW_WITNESS`]. The name of a struct's
+    /// function decides whether it may make witnesses and constraints.
+    pub fn allows(self, ir: &Ir, permission: &str) -> bool {
+        match (self.parent_struct(ir).map(|_| &ir[self.name(ir)]), permission) {
+            (Some(name @ (COMPUTE | CONSTRAIN | PRODUCT)), ALLOW_WITNESS) => name != CONSTRAIN,
+            (Some(name @ (COMPUTE | CONSTRAIN | PRODUCT)), ALLOW_CONSTRAINT) => name != COMPUTE,
+            _ => ir.discardable_attr(self.id(), permission).is_some(),
+        }
+    }
+
+    /// Makes the function's attributes say what [`Self::allows`] does.
+    pub fn spell_out_permissions(self, ir: &mut Ir) {
+        for permission in [ALLOW_WITNESS, ALLOW_CONSTRAINT] {
+            let allowed = self.allows(ir, permission);
+            ir.set_discardable_attr(self.id(), permission, allowed.then_some(Attr::UNIT));
+        }
     }
 
     /// The instance that a struct's function works on: what `@compute` and `@product` return, and

@@ -1,8 +1,11 @@
 //! The `global` dialect: module-level constants and variables.
 
+mod syntax;
+
 use llzk_ir::{Attr, Name, Path, Type, op};
 
-use crate::type_rules::ANY;
+use crate::builtin::Module;
+use crate::type_rules::CONCRETE;
 
 op! {
     /// A global. An array's initial value lists its elements in row-major order.
@@ -13,19 +16,24 @@ op! {
             ty "type": Type,
             initial_value "initial_value": Option<Attr>,
         ],
-        traits: [Symbol],
+        traits: [Symbol, ResolvesTypes],
+        parents: [Module],
+        syntax: " custom(const) @$name : $ty custom(initial_value) attr-dict" using [syntax::CONST, syntax::INITIAL_VALUE],
     }
 
     /// A copy of a global's value. With `const`, the global must be a constant.
     Read = "global.read" {
         properties: [global "name_ref": Path, constant "constant": bool],
-        results: [result: ANY],
+        results: [result: CONCRETE],
+        traits: [ResolvesTypes],
+        syntax: " custom(const) $global : type($result) attr-dict" using [syntax::CONST],
     }
 
     /// Stores a copy of the value in a global that is not constant.
     Write = "global.write" {
-        operands: [value: ANY],
+        operands: [value: CONCRETE],
         properties: [global "name_ref": Path],
         traits: [WitnessGen],
+        syntax: " $global = $value : type($value) attr-dict",
     }
 }

@@ -2,7 +2,7 @@
 
 use llzk_ir::{AttrKind, BigInt, Ir, Name, OpId, Property, Type, op};
 
-use crate::type_rules::ANY;
+use crate::type_rules::VALUE;
 
 /// Marks a root module. Its optional value names the source language.
 pub const LANG: &str = "llzk.lang";
@@ -16,7 +16,9 @@ pub const PUB: &str = "llzk.pub";
 op! {
     /// A value that nothing has determined. Two of them are never the same value.
     NonDet = "llzk.nondet" {
-        results: [result: ANY],
+        results: [result: VALUE],
+        syntax: " : type($result) attr-dict",
+        result_name: |_, _, out| out.push_str("nondet"),
     }
 }
 

@@ -10,11 +10,13 @@ op! {
         operands: [address: INDEX],
         results: [result: FELT],
         traits: [WitnessGen],
+        syntax: " $address : type($result) attr-dict",
     }
 
     /// Stores an element at the address.
     Store = "ram.store" {
         operands: [address: INDEX, value: FELT],
         traits: [WitnessGen],
+        syntax: " $address, $value : type($value) attr-dict",
     }
 }

@@ -1,6 +1,8 @@
 //! The `scf` dialect: structured control flow. An aggregate that a region carries stays the same
 //! object.
 
+mod syntax;
+
 use llzk_ir::op;
 
 use crate::type_rules::{ANY, I1, INTEGER};
@@ -11,6 +13,8 @@ op! {
         operands: [condition: I1],
         results: [results: [ANY]],
         regions: [then_region, else_region],
+        implicit_end: Yield,
+        syntax: " $condition custom(results) $then_region(? else $else_region?) attr-dict" using [syntax::RESULTS],
     }
 
     /// Runs the body for each value from `lower` up to, but not including, `upper`.
@@ -18,6 +22,8 @@ op! {
         operands: [lower: INTEGER, upper: INTEGER, step: INTEGER, inits: [ANY]],
         results: [results: [ANY]],
         regions: [body],
+        implicit_end: Yield,
+        syntax: " custom(range) $body attr-dict" using [syntax::RANGE],
     }
 
     /// Runs `before`, and then `after` and the loop again for as long as its condition holds.
@@ -25,23 +31,30 @@ op! {
         operands: [inits: [ANY]],
         results: [results: [ANY]],
         regions: [before, after],
+        syntax: " custom(carried) $before do $after attr-dict-with-keyword" using [syntax::CARRIED],
     }
 
     /// Ends the first region of `scf.while`. The values go to the second, or become the results.
     Condition = "scf.condition" {
         operands: [condition: I1, values: [ANY]],
         traits: [Pure, Terminator],
+        parents: [While],
+        syntax: "($condition) attr-dict(? $values : type($values)?)",
     }
 
     /// Runs its region once.
     ExecuteRegion = "scf.execute_region" {
         results: [results: [ANY]],
         regions: [body],
+        traits: [MultiBlock],
+        syntax: " custom(results) $body attr-dict" using [syntax::BARE_RESULTS],
     }
 
     /// Ends a region with its values.
     Yield = "scf.yield" {
         operands: [values: [ANY]],
         traits: [Pure, Terminator],
+        parents: [If, For, While, ExecuteRegion],
+        syntax: " attr-dict(? $values : type($values)?)",
     }
 }

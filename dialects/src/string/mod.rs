@@ -10,5 +10,6 @@ op! {
         properties: [value "value": Name],
         inferred: STRING = |_, _, _| Some(Type::STRING),
         traits: [Pure, Constant],
+        syntax: " $value attr-dict",
     }
 }

@@ -2,27 +2,37 @@
 
 use llzk_ir::{Attr, Builder, Ir, Name, OpView, Path, Sizes, Type, Value, op};
 
+use crate::builtin::Module;
+use crate::map_operands::MAPS;
+use crate::poly::Template;
+use crate::type_rules::{INDEX, STRUCT, VALUE};
+
 use crate::function::FuncDef;
-use crate::type_rules::{ANY, INDEX, STRUCT};
 
 op! {
     /// A component: its members, `@compute` for their values and `@constrain` for their constraints.
     StructDef = "struct.def" {
         properties: [name "sym_name": Name],
         regions: [body],
-        traits: [Symbol, SymbolTable, Isolated],
+        traits: [Symbol, SymbolTable, Isolated, NoTerminator],
+        parents: [Module, Template],
+        syntax: " @$name $body attr-dict",
     }
 
     /// A signal or a subcomponent. With `llzk.pub` it is an output.
     Member = "struct.member" {
         properties: [name "sym_name": Name, ty "type": Type, column "column": bool, signal "signal": bool],
-        traits: [Symbol],
+        traits: [Symbol, ResolvesTypes],
+        parents: [StructDef],
+        syntax: " @$name : $ty attr-dict",
     }
 
     /// A fresh instance whose members are unwritten.
     New = "struct.new" {
         results: [result: STRUCT],
-        traits: [WitnessGen],
+        traits: [WitnessGen, ResolvesTypes],
+        syntax: " : type($result) attr-dict",
+        result_name: |_, _, out| out.push_str("self"),
     }
 
     /// A copy of a member. From outside the struct only public members can be read.
@@ -34,14 +44,17 @@ op! {
             num_dims_per_map "numDimsPerMap": Sizes,
             map_group_sizes "mapOpGroupSizes": Sizes,
         ],
-        results: [result: ANY],
+        results: [result: VALUE],
+        traits: [ResolvesTypes],
+        syntax: " $component[$member] custom(maps) : type($component), type($result) attr-dict" using [MAPS],
     }
 
     /// Stores a copy of the value in a member.
     Write = "struct.writem" {
-        operands: [component: STRUCT, value: ANY],
+        operands: [component: STRUCT, value: VALUE],
         properties: [member "member_name": Path],
-        traits: [WitnessGen],
+        traits: [WitnessGen, ResolvesTypes],
+        syntax: " $component[$member] = $value : type($component), type($value) attr-dict",
     }
 }
 

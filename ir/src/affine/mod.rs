@@ -1,5 +1,8 @@
 //! Affine maps, which compute array sizes and template arguments from loop variables.
 
+mod display;
+mod simplify;
+
 use serde::{Deserialize, Serialize};
 
 /// `(dims)[symbols] -> (results)`.

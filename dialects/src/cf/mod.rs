@@ -1,0 +1,31 @@
+//! The `cf` dialect: branches between the blocks of one region.
+
+use llzk_ir::{Name, op};
+
+use crate::type_rules::{ANY, I1};
+
+op! {
+    /// Continues in another block.
+    Br = "cf.br" {
+        operands: [args: [ANY]],
+        successors: [target],
+        traits: [Terminator],
+        syntax: " $target(?($args : type($args))?) attr-dict",
+    }
+
+    /// Continues in one of two blocks.
+    CondBr = "cf.cond_br" {
+        operands: [condition: I1, true_args: [ANY], false_args: [ANY]],
+        successors: [true_target, false_target],
+        traits: [Terminator],
+        syntax: " $condition, $true_target(?($true_args : type($true_args))?), \
+            $false_target(?($false_args : type($false_args))?) attr-dict",
+    }
+
+    /// Fails unless the condition holds. It adds no constraint.
+    Assert = "cf.assert" {
+        operands: [condition: I1],
+        properties: [message "msg": Name],
+        syntax: " $condition, $message attr-dict",
+    }
+}

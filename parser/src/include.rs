@@ -1,0 +1,88 @@
+//! Reading a file together with the files that it includes.
+
+use std::path::{Path, PathBuf};
+
+use llzk_dialects::builtin::Module;
+use llzk_dialects::include::Include;
+use llzk_ir::syntax::{Parsed, fail};
+use llzk_ir::{Diagnostic, Ir, Name, OpView, Property, Span};
+use rustc_hash::FxHashMap;
+
+use crate::{MAX_NESTING, reader};
+
+/// Parses `text`, which messages call `name`. Ops outside a module are wrapped in one.
+///
+/// The file of an `include.from` is looked for beside the file that includes it, then in
+/// `include_dirs`, then in the working directory; [`Ir::included_module`] gives its module.
+/// An include that fails to load is an error once a path leads through it, which the verifier finds.
+/// The result is not verified, and views of it are safe only once it is.
+pub fn parse(
+    ir: &mut Ir,
+    name: &str,
+    text: String,
+    include_dirs: &[PathBuf],
+) -> Result<Module, Vec<Diagnostic>> {
+    let mut loader = Loader { ir, include_dirs, modules: FxHashMap::default() };
+    loader.file(Path::new(name), text, 0).map_err(|error| vec![*error])
+}
+
+struct Loader<'a> {
+    ir: &'a mut Ir,
+    include_dirs: &'a [PathBuf],
+    /// By canonical path. `None` while the file's own includes are being loaded.
+    modules: FxHashMap<PathBuf, Option<Parsed<Module>>>,
+}
+
+impl Loader<'_> {
+    fn file(&mut self, path: &Path, mut text: String, depth: usize) -> Parsed<Module> {
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        let Some(file) = self.ir.sources.add(path.display().to_string(), text) else {
+            return fail(Span::UNKNOWN, "the sources are larger than 4 GiB together");
+        };
+        let (module, includes) = reader::read(self.ir, &file)?;
+        for include in includes {
+            // The verifier refuses an include whose path is not a string.
+            if let Some(wanted) = Name::read(self.ir, self.ir.property(include.id(), 1)) {
+                match self.include(include, wanted, path, depth + 1) {
+                    Ok(included) => self.ir.set_included_module(include.id(), included.id()),
+                    Err(failure) => self.ir.set_include_failure(include.id(), *failure),
+                }
+            }
+        }
+        Ok(module)
+    }
+
+    fn include(
+        &mut self,
+        include: Include,
+        wanted: Name,
+        from: &Path,
+        depth: usize,
+    ) -> Parsed<Module> {
+        let (span, wanted) = (self.ir.span(include.id()), self.ir[wanted].to_owned());
+        let refuse = |why: &dyn std::fmt::Display| {
+            Box::new(Diagnostic::error(span, format!("cannot include {wanted:?}: {why}")))
+        };
+        let dirs = self.include_dirs.iter().map(PathBuf::as_path);
+        let dirs = from.parent().into_iter().chain(dirs).chain([Path::new("")]);
+        let path = dirs.map(|dir| dir.join(&wanted)).find(|path| path.is_file());
+        let path =
+            path.ok_or_else(|| refuse(&"no such file beside this one or in an include directory"))?;
+        let canonical = path.canonicalize().map_err(|error| refuse(&error))?;
+        if let Some(outcome) = self.modules.get(&canonical) {
+            return outcome
+                .clone()
+                .unwrap_or_else(|| Err(refuse(&"the file includes itself, directly or not")));
+        }
+        if depth > MAX_NESTING {
+            return Err(refuse(&format_args!("includes may nest {MAX_NESTING} deep at most")));
+        }
+        let text = std::fs::read_to_string(&path).map_err(|error| refuse(&error))?;
+        self.modules.insert(canonical.clone(), None);
+        let outcome = self.file(&path, text, depth);
+        self.modules.insert(canonical, Some(outcome.clone()));
+        outcome
+    }
+}

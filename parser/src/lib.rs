@@ -1,0 +1,23 @@
+//! The text format: [`parse`] and [`print`].
+//!
+//! This crate knows the structure that all ops share: results, regions, blocks, the generic form,
+//! aliases and includes. An op's custom form comes from its declaration, whose template
+//! (`format`) the parser and the printer both interpret. Types, attributes and locations have a
+//! pest grammar (`terms`), which sees each distinct spelling once. Whether a module makes sense is
+//! for `llzk_dialects::verify` to say.
+
+mod cursor;
+mod format;
+mod include;
+mod printer;
+mod reader;
+mod terms;
+
+pub use include::parse;
+pub use printer::{PrintOptions, print};
+
+/// How deeply regions may nest, and how deeply types and attributes may, aliases included. It is
+/// also the most operators in one affine expression, and the longest chain of includes.
+pub const MAX_NESTING: usize = 256;
+/// The most digits in one number.
+pub const MAX_DIGITS: usize = 2000;

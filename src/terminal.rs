@@ -1,0 +1,102 @@
+//! What all binaries share. Each includes this file with `#[path]`; it is not part of the library.
+
+// No binary uses all of it.
+#![allow(dead_code)]
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+use std::process::ExitCode;
+
+use llzk::ir::{Located, Report};
+use miette::GraphicalReportHandler;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Room for the deepest recursion that the limits allow. Pages cost nothing until they are used.
+const STACK_SIZE: usize = 256 << 20;
+
+/// Runs a tool on a large stack. Its status is 0, or 1 after its report has been printed.
+pub fn run(tool: impl FnOnce() -> Result<(), Report> + Send + 'static) -> ExitCode {
+    let outcome = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(tool) {
+        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(error) => Err(Report::message(format_args!("cannot start a thread: {error}"))),
+    };
+    outcome.map_or_else(
+        |report| {
+            show(&report.0);
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Parses the command line, where a long flag may have one dash or two. Wrong usage exits with 2.
+pub fn arguments<A: clap::Parser>() -> A {
+    let mut command = A::command();
+    command.build();
+    let mut flags_ended = false;
+    A::parse_from(std::env::args_os().map(|word| {
+        flags_ended |= word == "--";
+        let name = word.to_str().and_then(|word| word.strip_prefix('-')?.split('=').next());
+        match name.filter(|name| !flags_ended && is_long_flag(&command, name)) {
+            Some(_) => OsString::from_iter(["-".as_ref(), word.as_os_str()]),
+            None => word,
+        }
+    }))
+}
+
+fn is_long_flag(command: &clap::Command, name: &str) -> bool {
+    let is_named = |flag: &clap::Arg| {
+        flag.get_long() == Some(name)
+            || flag.get_all_aliases().is_some_and(|all| all.contains(&name))
+    };
+    command.get_arguments().any(is_named)
+        || command.get_subcommands().any(|subcommand| is_long_flag(subcommand, name))
+}
+
+/// Prints to standard error: with source excerpts on a terminal, and a line each off it.
+pub fn show(diagnostics: &[Located]) {
+    let mut out = io::stderr().lock();
+    for diagnostic in diagnostics {
+        let mut text = String::new();
+        if !out.is_terminal()
+            || GraphicalReportHandler::new().render_report(&mut text, diagnostic).is_err()
+        {
+            text = diagnostic.plain().to_string();
+        }
+        // There is nowhere left to report a failure to.
+        let _ = writeln!(out, "{text}");
+    }
+}
+
+/// Writes to standard output. A reader that has closed the pipe has what it wanted.
+pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), Report> {
+    let mut out = io::stdout().lock();
+    match out.write_all(bytes.as_ref()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Report::message(format_args!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes to a file, or to standard output for `-`.
+pub fn write_output(path: &Path, bytes: &[u8]) -> Result<(), Report> {
+    if path == "-" { print(bytes) } else { llzk::output::write(path, |out| out.write_all(bytes)) }
+}
+
+/// Reads a file, or standard input for `-`, and gives the name that messages call it by.
+pub fn read_input(path: &Path) -> Result<(String, Vec<u8>), Report> {
+    let (name, bytes) = if path == "-" {
+        let mut bytes = Vec::new();
+        ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+    } else {
+        (path.display().to_string(), std::fs::read(path))
+    };
+    match bytes {
+        Ok(bytes) => Ok((name, bytes)),
+        Err(error) => Err(Report::message(format_args!("cannot read {name}: {error}"))),
+    }
+}
