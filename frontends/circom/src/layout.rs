@@ -63,10 +63,17 @@ pub fn subscripted(name: &str, indices: &[u32]) -> String {
 }
 
 /// A borrowed [`Shape`], or the shape of a part of one.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub struct Part<'a> {
     pub dims: &'a [u32],
     pub bus: Option<&'a Rc<Bus>>,
+}
+
+impl PartialEq for Part<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        // `==` on slices calls `memcmp`, which some processors take 100 ns over for empty ones.
+        self.dims.iter().eq(other.dims) && self.bus == other.bus
+    }
 }
 
 impl Shape {

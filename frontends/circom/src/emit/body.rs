@@ -3,12 +3,12 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use llzk_dialects::{arith, array, felt, function};
-use llzk_ir::{AttrKind, BlockId, Builder, Ir, OpId, Position, Span, Value};
+use llzk_ir::{BlockId, Builder, Ir, OpId, Position, Span, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Writer;
-use crate::arithmetic::Arithmetic;
+
 use crate::circuit::{ChildId, Circuit};
 use crate::tape::{Node, Op};
 use crate::value::Number;
@@ -47,7 +47,7 @@ pub struct Body<'a> {
     pub children: SecondaryMap<ChildId, PackedOption<Value>>,
     /// The arrays among the children's outputs that have been read.
     pub outputs: FxHashMap<(ChildId, usize), Value>,
-    arithmetic: &'a Arithmetic,
+
     zero: Option<Value>,
     indices: FxHashMap<u32, Value>,
 }
@@ -56,7 +56,7 @@ impl<'a> Body<'a> {
     pub fn new(
         ir: &'a mut Ir,
         writer: &'a mut Writer,
-        arithmetic: &'a Arithmetic,
+
         circuit: &'a Circuit,
         side: Side,
         entry: BlockId,
@@ -71,7 +71,6 @@ impl<'a> Body<'a> {
             side,
             span,
             entry,
-            arithmetic,
             nodes,
             loops: Vec::new(),
             leaves: vec![None; circuit.leaves.len()],
@@ -162,10 +161,7 @@ impl<'a> Body<'a> {
     }
 
     pub fn constant(&mut self, number: &Number, span: Span) -> Value {
-        let (arithmetic, ty) = (self.arithmetic, self.writer.felt);
-        let attr = *self.writer.constants.entry(number.clone()).or_insert_with(|| {
-            self.ir.attr(AttrKind::Felt { value: arithmetic.felt(number).into(), ty })
-        });
+        let attr = self.writer.constant(self.ir, number);
         felt::Const::build(&mut self.at_depth(0, span), attr).result(self.ir)
     }
 

@@ -72,7 +72,7 @@ impl<'a> Body<'a> {
             child.map_or(&circuit.leaves, |it| &circuit.children[it].instance().outputs.leaves);
         let position = leaf_at(leaves, first);
         let (leaf, offset) = (&leaves[position], first - leaves[position].start);
-        let is_run = leaf.dims.ends_with(dims)
+        let is_run = (dims.is_empty() || leaf.dims.ends_with(dims))
             && offset.is_multiple_of(nodes.len())
             && (first..)
                 .zip(nodes)

@@ -30,6 +30,7 @@ use crate::value::{Number, Scalar, Value};
 pub struct Writer {
     module: Module,
     felt: Type,
+    arithmetic: Arithmetic,
     symbols: UniqueNames,
     array_types: FxHashMap<Dims, Type>,
     constants: FxHashMap<Number, Attr>,
@@ -47,6 +48,7 @@ impl Writer {
         Self {
             module,
             felt: ir.felt_type(name),
+            arithmetic: Arithmetic::new(*field),
             symbols: UniqueNames::default(),
             array_types: FxHashMap::default(),
             constants: FxHashMap::default(),
@@ -83,6 +85,12 @@ impl Writer {
         ty
     }
 
+    fn constant(&mut self, ir: &mut Ir, number: &Number) -> Attr {
+        *self.constants.entry(number.clone()).or_insert_with(|| {
+            ir.attr(AttrKind::Felt { value: self.arithmetic.felt(number).into(), ty: self.felt })
+        })
+    }
+
     /// The type that the tape holds such a value in.
     pub fn flat_type(&mut self, ir: &mut Ir, dims: &[u32]) -> Type {
         if dims.is_empty() { self.felt } else { self.ty(ir, &[layout::count(dims) as u32]) }
@@ -96,7 +104,7 @@ impl Writer {
     pub fn instance(
         &mut self,
         ir: &mut Ir,
-        arithmetic: &Arithmetic,
+
         name: Name,
         span: Span,
         circuit: &Circuit,
@@ -141,27 +149,25 @@ impl Writer {
                     ty,
                     &inputs.leaves,
                 );
-                Body::new(ir, self, arithmetic, circuit, side, entry, span)
+                Body::new(ir, self, circuit, side, entry, span)
                     .write_struct_function(ty, &holders, is_member);
                 ir.path(&[name, function])
             });
         Instance { ty, compute, constrain, inputs, outputs: circuit.ports(Role::Output) }
     }
 
-    /// Writes a free function whose tape ends in `result`.
-    #[allow(clippy::too_many_arguments)]
+    /// Writes a free function, given its parameters' dimensions and its result's.
     pub fn function(
         &mut self,
         ir: &mut Ir,
-        arithmetic: &Arithmetic,
         name: Name,
         span: Span,
-        parameters: &[Dims],
+        parameters: &[&[u32]],
         circuit: &Circuit,
-        result: (Node, &[u32]),
+        (result, dims): (Node, &[u32]),
     ) {
         let inputs: Vec<Type> = parameters.iter().map(|dims| self.flat_type(ir, dims)).collect();
-        let output = self.flat_type(ir, result.1);
+        let output = self.flat_type(ir, dims);
         let entry = define(
             &mut self.top_level(ir, span),
             name,
@@ -170,8 +176,7 @@ impl Writer {
             None,
             &[function::ALLOW_NON_NATIVE],
         );
-        Body::new(ir, self, arithmetic, circuit, Side::Compute, entry, span)
-            .write_free_function(result.0);
+        Body::new(ir, self, circuit, Side::Compute, entry, span).write_free_function(result);
     }
 }
 

@@ -1,17 +1,19 @@
-//! Calls. A function runs inline, unless signals decide how deep it recurses.
+//! Calls. A function runs inline, but for the two cases in `outline`.
 
-use llzk_ir::{Diagnostic, Name, Path, Span};
+use llzk_ir::{Diagnostic, Name, Span};
 
 use super::Machine;
 use super::variable::Slot;
-use crate::layout::{Dims, Shape};
+use crate::layout::Dims;
 use crate::syntax::{Call, Definition, Expr, Form, Kind, Target};
-use crate::tape::{Deed, Op, Truth};
+use crate::tape::Truth;
 use crate::value::{Scalar, Value};
 use crate::{Result, refuse};
 
 /// A call that takes fewer steps is not worth remembering.
 const STEPS_WORTH_REMEMBERING: u64 = 200;
+/// From how many nodes on a function is worth writing once and calling.
+const LONG_FUNCTION: usize = 1000;
 /// How many calls and instances an error lists.
 const MAX_NOTES: usize = 32;
 
@@ -23,13 +25,6 @@ pub struct Frame {
     pub result: Option<Value>,
     /// The dimensions of the variable that takes the result.
     destination: Option<Dims>,
-}
-
-/// A function that has become a `function.def`.
-#[derive(Clone)]
-pub struct Outlined {
-    path: Path,
-    result: Shape,
 }
 
 /// Adds a link to the chain of calls and instances that an error shows.
@@ -154,12 +149,22 @@ impl<'a> Machine<'a> {
             // The result's size is needed before the body has run. Three things can tell it.
             let returned = outer.result.as_ref().map(|result| result.dims().into());
             let dims = destination.or(returned).or_else(|| outer.destination.clone());
-            return self.call_outlined(function, &arguments, &dims.unwrap_or_default(), span);
+            return self.call_recursive(function, &arguments, &dims.unwrap_or_default(), span);
         }
-        self.inline(function, arguments, destination)
+        if self.long_functions.contains(&function.name)
+            && let Some(result) = self.call_long(function, &arguments, span)?
+        {
+            return Ok(result);
+        }
+        let nodes = self.tape().len();
+        let result = self.inline(function, arguments, destination)?;
+        if self.tape().len() - nodes >= LONG_FUNCTION {
+            self.long_functions.insert(function.name);
+        }
+        Ok(result)
     }
 
-    fn inline(
+    pub(super) fn inline(
         &mut self,
         function: &Definition,
         arguments: Vec<Value>,
@@ -181,59 +186,5 @@ impl<'a> Machine<'a> {
             self.results.insert(key, result.clone());
         }
         Ok(result)
-    }
-
-    fn call_outlined(
-        &mut self,
-        function: &Definition,
-        arguments: &[Value],
-        dims: &[u32],
-        span: Span,
-    ) -> Result<Value> {
-        let key = (function.name, arguments.iter().map(|it| it.dims().into()).collect());
-        let Outlined { path, result } = match self.outlined.get(&key) {
-            Some(outlined) => outlined.clone(),
-            None => self.outline(function, key.1, Shape::array(dims))?,
-        };
-        let operands = arguments.iter().map(|it| self.node_of(it, span)).collect::<Result<_>>()?;
-        let deed =
-            Deed::Call { function: path, result: self.writer.flat_type(self.ir, &result.dims) };
-        Ok(Value::of_node(result, self.effect(deed, operands, span)))
-    }
-
-    /// Writes a `function.def` for arguments of these sizes, all unknown.
-    fn outline(
-        &mut self,
-        function: &Definition,
-        parameters: Vec<Dims>,
-        result: Shape,
-    ) -> Result<Outlined> {
-        let span = function.span;
-        let name = self.writer.claim(self.ir, function.name, &[]);
-        let outlined = Outlined { path: self.ir.path(&[name]), result };
-        self.outlined.insert((function.name, parameters.clone()), outlined.clone());
-        let (returned, context) = self.apart(|machine| {
-            let argument = |(position, dims): (usize, &Dims)| {
-                Value::of_node(
-                    Shape::array(dims),
-                    machine.tape().push(Op::Argument(position as u32), span),
-                )
-            };
-            let arguments = parameters.iter().enumerate().map(argument).collect();
-            let value = machine.inline(function, arguments, Some(outlined.result.dims.clone()))?;
-            machine.common_shape(outlined.result.clone(), &value, span)?;
-            let value = machine.padded(value, &outlined.result, span)?;
-            machine.node_of(&value, span)
-        })?;
-        self.writer.function(
-            self.ir,
-            self.arithmetic,
-            name,
-            span,
-            &parameters,
-            &context.circuit,
-            (returned, &outlined.result.dims),
-        );
-        Ok(outlined)
     }
 }

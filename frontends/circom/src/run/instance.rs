@@ -133,14 +133,7 @@ impl Machine<'_> {
     ) -> Rc<Instance> {
         let name = self.writer.claim(self.ir, key.template, &key.arguments);
         let span = self.definition(key.template).span;
-        Rc::new(self.writer.instance(
-            self.ir,
-            self.arithmetic,
-            name,
-            span,
-            &context.circuit,
-            is_main,
-        ))
+        Rc::new(self.writer.instance(self.ir, name, span, &context.circuit, is_main))
     }
 
     pub(super) fn bus(&mut self, call: &Call) -> Result<Rc<Bus>> {

@@ -10,6 +10,7 @@ mod expression;
 mod function;
 mod instance;
 mod operator;
+mod outline;
 mod place;
 mod signal;
 mod tagging;
@@ -21,18 +22,20 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use llzk_dialects::builtin::Module;
 use llzk_ir::{Ir, Name, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::component::Pending;
 use self::control::Control;
-use self::function::{Frame, Outlined};
+use self::function::Frame;
 use self::instance::InstanceKey;
+use self::outline::Outlined;
+use self::place::Steps;
 use self::tagging::TagValue;
 use self::variable::Slot;
 use crate::arithmetic::Arithmetic;
 use crate::circuit::{ChildId, Circuit, GroupId, Instance};
 use crate::emit::Writer;
-use crate::layout::{Bus, Dims};
+use crate::layout::Bus;
 use crate::syntax::{Action, ComponentSlot, Program, SignalSlot, Statement, Target};
 use crate::tape::{Node, Tape, Truth};
 use crate::value::{Aggregate, Value};
@@ -63,6 +66,7 @@ pub fn main(
         instances: FxHashMap::default(),
         buses: FxHashMap::default(),
         results: FxHashMap::default(),
+        long_functions: FxHashSet::default(),
         outlined: FxHashMap::default(),
         now: Context::default(),
     };
@@ -83,7 +87,10 @@ struct Machine<'a> {
     buses: FxHashMap<(Name, Vec<Value>), Rc<Bus>>,
     /// Of slow calls with known scalar arguments.
     results: FxHashMap<(Name, Vec<Value>), Value>,
-    outlined: FxHashMap<(Name, Vec<Dims>), Outlined>,
+    /// Functions that have left many nodes in one call.
+    long_functions: FxHashSet<Name>,
+    /// By the patterns of the arguments. `None` where the function must run inline after all.
+    outlined: FxHashMap<(Name, Vec<Value>), Option<Outlined>>,
     now: Context,
 }
 
@@ -219,7 +226,8 @@ impl Machine<'_> {
                 self.write_variable(*variable, &indices, value, span)
             }
             Target::Signal(place, arrow) => {
-                let mut steps = self.steps_of(place)?;
+                let mut steps = Steps::new();
+                self.evaluate_path(place, &mut steps)?;
                 self.write_place(place.root, &mut steps, &value, *arrow, span)
             }
             Target::Tag(place) => self.set_tag(place, value, span),

@@ -75,15 +75,14 @@ pub fn field_names(steps: &[Step]) -> impl Iterator<Item = Name> {
 
 impl Machine<'_> {
     #[inline]
-    pub(super) fn steps_of(&mut self, place: &Place) -> Result<Steps> {
-        let mut steps = Steps::new();
+    pub(super) fn evaluate_path(&mut self, place: &Place, steps: &mut Steps) -> Result<()> {
         for access in &place.path {
             steps.push(match access {
                 Access::Index(index) => Step::Index(self.scalar(index)?),
                 Access::Field(name) => Step::Field(*name),
             });
         }
-        Ok(steps)
+        Ok(())
     }
 
     pub(super) fn wire(&self, wire: WireRef) -> &Wire {

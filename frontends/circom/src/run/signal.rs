@@ -8,7 +8,7 @@ use llzk_dialects::boolean::Predicate;
 use llzk_ir::{Name, Span};
 
 use super::operator::small;
-use super::place::{Found, Selection, Step, UnknownIndex, WireRef};
+use super::place::{Found, Selection, Step, Steps, UnknownIndex, WireRef};
 use super::{Machine, NODE_STEPS};
 use crate::circuit::{Constraint, Leaf, Wire};
 use crate::layout::{self, Dims, Part, Shape};
@@ -91,7 +91,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn read_place(&mut self, place: &Place, span: Span) -> Result<Value> {
-        let mut steps = self.steps_of(place)?;
+        let mut steps = Steps::new();
+        self.evaluate_path(place, &mut steps)?;
         self.read_steps(place.root, &mut steps, Unassigned::Refused, span)
     }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::Machine;
 use super::component::Assignment;
-use super::place::{Found, Selection, WireRef, field_names};
+use super::place::{Found, Selection, Steps, WireRef, field_names};
 use crate::circuit::wire_at;
 use crate::syntax::{Place, Role};
 use crate::tags::{FieldPath, Tag, Tags, path_to};
@@ -212,7 +212,8 @@ impl Machine<'_> {
 
     pub(super) fn set_tag(&mut self, place: &Place, value: Value, span: Span) -> Result<()> {
         self.now.control.require_certain(span, "the assignment of a tag")?;
-        let steps = self.steps_of(place)?;
+        let mut steps = Steps::new();
+        self.evaluate_path(place, &mut steps)?;
         let Found::Exactly((wire @ WireRef::Own(at), _)) =
             self.find_wire(place.root, &steps, span)?
         else {

@@ -143,7 +143,7 @@ impl Machine<'_> {
         if value.is_bus() || value.dims().len() != dims.len() {
             return self.mismatch(Part { dims, bus: None }, value.part(), span);
         }
-        if value.dims() == dims {
+        if value.part() == (Part { dims, bus: None }) {
             return Ok(value);
         }
         let old = self.part_of(whole, indices, span)?;
@@ -356,7 +356,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn padded(&mut self, value: Value, shape: &Shape, span: Span) -> Result<Value> {
-        if value.dims() == &shape.dims[..] {
+        if value.part() == shape.part() {
             return Ok(value);
         }
         let zeros = self.zeros(shape.clone(), span)?;
