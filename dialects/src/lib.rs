@@ -22,6 +22,7 @@ pub mod poly;
 pub mod r1cs;
 pub mod ram;
 mod registry;
+pub mod scalar;
 pub mod scf;
 pub mod string;
 pub mod structs;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use miette::{LabeledSpan, NamedSource, SourceCode};
 
-use crate::{SourceFile, Sources, Span};
+use crate::{LineColumn, SourceFile, Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -59,6 +59,9 @@ impl Diagnostic {
             place: sources
                 .file_of(self.span)
                 .map(|file| Place { excerpt: Excerpt(Arc::clone(file)).named(), span: self.span }),
+            position: sources
+                .file_of(self.span)
+                .map(|file| (file.name.clone(), file.line_column(self.span))),
             message: self.message,
             notes: self.notes.into_iter().map(|note| note.locate(sources)).collect(),
         }
@@ -72,6 +75,8 @@ impl Diagnostic {
 pub struct Located {
     pub severity: Severity,
     pub message: String,
+    /// The file's name and the position in it.
+    pub position: Option<(String, LineColumn)>,
     place: Option<Place>,
     notes: Vec<Located>,
 }
@@ -103,6 +108,11 @@ impl SourceCode for Excerpt {
 }
 
 impl Located {
+    /// An error at a position in a file whose text is not at hand.
+    pub fn unquoted(position: Option<(String, LineColumn)>, message: String) -> Self {
+        Self { severity: Severity::Error, message, position, place: None, notes: Vec::new() }
+    }
+
     /// `file:line:column: error: message`, and a line of the same form for each note.
     pub fn plain(&self) -> impl fmt::Display {
         fmt::from_fn(move |out| {
@@ -110,9 +120,8 @@ impl Located {
                 if position > 0 {
                     writeln!(out)?;
                 }
-                if let Some(Place { excerpt, span }) = &line.place {
-                    let at = excerpt.inner().0.line_column(*span);
-                    write!(out, "{}:{}:{}: ", excerpt.name(), at.line, at.column)?;
+                if let Some((file, at)) = &line.position {
+                    write!(out, "{file}:{}:{}: ", at.line, at.column)?;
                 }
                 write!(out, "{}: {}", line.severity, line.message)?;
             }
@@ -131,6 +140,12 @@ impl miette::Diagnostic for Located {
             Severity::Warning => miette::Severity::Warning,
             Severity::Note => miette::Severity::Advice,
         })
+    }
+
+    /// Says where the diagnostic is, when no excerpt will.
+    fn help<'a>(&'a self) -> Option<Box<dyn fmt::Display + 'a>> {
+        let (file, at) = self.position.as_ref().filter(|_| self.labels().is_none())?;
+        Some(Box::new(format!("see {file}:{}:{}", at.line, at.column)))
     }
 
     fn source_code(&self) -> Option<&dyn SourceCode> {

@@ -51,9 +51,9 @@ impl Felt {
         self.0.to_le_bytes()
     }
 
-    /// `None` if the number needs more than 256 bits.
-    pub fn from_le_bytes(bytes: &[u8]) -> Option<Self> {
-        U256::try_from_le_slice(bytes).map(Self)
+    #[inline]
+    pub fn from_le_bytes(bytes: [u8; 32]) -> Self {
+        Self(U256::from_le_bytes(bytes))
     }
 
     /// `None` if the number needs more than 256 bits.

@@ -1,0 +1,220 @@
+//! The `.r1cs` file: writing it row by row, and reading it to check a witness.
+
+use std::io::{self, BufRead, Seek, SeekFrom, Write};
+use std::sync::mpsc;
+
+use cranelift_entity::EntityRef;
+use llzk_ir::field::{Felt, Field};
+
+use super::container::{
+    Elements, Format, ReadError, Sections, element_size, read_u32, read_u64, section_start,
+    write_header,
+};
+use super::{Witness, push_element};
+use crate::lower::System;
+use crate::stamp::{Row, WireTerm};
+use crate::wires::{Counts, Wire};
+
+const FORMAT: Format = Format { magic: "r1cs", version: 1 };
+const CONSTRAINTS: u32 = 2;
+const LABELS: u32 = 3;
+const CUSTOM_GATE_USES: u32 = 5;
+
+/// Writes the parts of a file in order: [`Self::start`], encoded rows, then [`Self::finish`].
+pub struct R1csWriter<W> {
+    out: W,
+    /// Where the constraint section starts, to fill in its size at the end.
+    section: u64,
+}
+
+impl<W: Write + Seek> R1csWriter<W> {
+    pub fn start(mut out: W, field: &Field, counts: Counts, labels: u64) -> io::Result<Self> {
+        let wires =
+            [counts.wires, counts.public_outputs, counts.public_inputs, counts.private_inputs];
+        let header = [
+            wires.map(u32::to_le_bytes).as_flattened(),
+            &labels.to_le_bytes(),
+            &counts.constraints.to_le_bytes(),
+        ]
+        .concat();
+        FORMAT.write_start(&mut out, 3)?;
+        write_header(&mut out, field, &header)?;
+        let section = out.stream_position()?;
+        out.write_all(&section_start(CONSTRAINTS, 0))?;
+        Ok(Self { out, section })
+    }
+
+    /// Appends a row's bytes, to be passed to [`Self::write_rows`].
+    #[inline]
+    pub fn encode(field: &Field, row: Row<'_>, bytes: &mut Vec<u8>) {
+        let size = element_size(field);
+        for side in row {
+            bytes.extend_from_slice(&(side.len() as u32).to_le_bytes());
+            for &(wire, coeff) in side {
+                bytes.extend_from_slice(&wire.as_u32().to_le_bytes());
+                push_element(bytes, coeff, size);
+            }
+        }
+    }
+
+    pub fn write_rows(&mut self, encoded: &[u8]) -> io::Result<()> {
+        self.out.write_all(encoded)
+    }
+
+    /// Ends the file with the label of each wire.
+    pub fn finish(mut self, labels: impl ExactSizeIterator<Item = u64>) -> io::Result<()> {
+        let end = self.out.stream_position()?;
+        let mut buffered = io::BufWriter::with_capacity(1 << 16, &mut self.out);
+        buffered.write_all(&section_start(LABELS, 8 * labels.len() as u64))?;
+        labels.into_iter().try_for_each(|label| buffered.write_all(&label.to_le_bytes()))?;
+        buffered.seek(SeekFrom::Start(self.section))?;
+        buffered.write_all(&section_start(CONSTRAINTS, end - self.section - 12))?;
+        buffered.flush()
+    }
+}
+
+impl System {
+    /// Writes the `.r1cs` file, reporting the number of rows done now and then.
+    pub fn write<W: Write + Seek>(&self, out: W, mut progress: impl FnMut(u64)) -> io::Result<()> {
+        const CHUNK: usize = 1 << 18;
+        let field = self.field();
+        let mut writer = R1csWriter::start(out, &field, self.counts, self.counts.wires.into())?;
+        // Making rows and copying them into the file take about as long, so they overlap.
+        let (full, to_write) = mpsc::sync_channel(4);
+        let (written, to_reuse) = mpsc::channel();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let (mut bytes, mut rows) = (Vec::new(), 0);
+                self.try_for_each_row(|row| {
+                    R1csWriter::<W>::encode(&field, row, &mut bytes);
+                    rows += 1;
+                    if bytes.len() < CHUNK {
+                        return Ok(());
+                    }
+                    full.send((
+                        std::mem::replace(&mut bytes, to_reuse.try_recv().unwrap_or_default()),
+                        rows,
+                    ))
+                })
+                .and_then(|()| full.send((bytes, rows)))
+            });
+            to_write.into_iter().try_for_each(|(mut bytes, rows): (Vec<u8>, u64)| {
+                writer.write_rows(&bytes)?;
+                progress(rows);
+                bytes.clear();
+                let _ = written.send(bytes);
+                io::Result::Ok(())
+            })
+        })?;
+        writer.finish((0..self.counts.wires).map(u64::from))
+    }
+}
+
+/// Reads a file's rows one at a time.
+pub struct R1csReader<R> {
+    sections: Sections<R>,
+    elements: Elements,
+    pub counts: Counts,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CheckError {
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error("the witness is for the prime {witness}, but the constraints are for {system}")]
+    Field { witness: Felt, system: Felt },
+    #[error("the witness has {witness} wires, but the constraints have {system}")]
+    Length { witness: usize, system: u32 },
+    #[error("wire 0 of the witness is not 1")]
+    Constant,
+    #[error("constraint {row} does not hold: {} * {} is not {}", .sides[0], .sides[1], .sides[2])]
+    Violated { row: u32, sides: Box<[Felt; 3]> },
+}
+
+impl<R: BufRead + Seek> R1csReader<R> {
+    pub fn open(input: R) -> Result<Self, ReadError> {
+        let mut sections = Sections::read(input, &FORMAT)?;
+        if sections.has(CUSTOM_GATE_USES) {
+            return Err(ReadError::CustomGates);
+        }
+        let header = &mut sections.open(1)?;
+        let elements = Elements::read_header(header)?;
+        let counts = Counts {
+            wires: read_u32(header)?,
+            public_outputs: read_u32(header)?,
+            public_inputs: read_u32(header)?,
+            private_inputs: read_u32(header)?,
+            constraints: read_u64(header).and_then(|_labels| read_u32(header))?,
+        };
+        Ok(Self { sections, elements, counts })
+    }
+
+    pub fn field(&self) -> Field {
+        self.elements.field
+    }
+
+    pub fn try_for_each_row<E: From<ReadError>>(
+        &mut self,
+        mut visit: impl FnMut(Row<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut body = self.sections.open(CONSTRAINTS)?;
+        let mut sides: [Vec<WireTerm>; 3] = Default::default();
+        for _ in 0..self.counts.constraints {
+            for side in &mut sides {
+                side.clear();
+                for _ in 0..read_u32(&mut body).map_err(ReadError::from)? {
+                    let wire = read_u32(&mut body).map_err(ReadError::from)?;
+                    if wire >= self.counts.wires {
+                        return Err(ReadError::Damaged(
+                            "a constraint uses a wire that does not exist",
+                        )
+                        .into());
+                    }
+                    side.push((Wire::from_u32(wire), self.elements.read(&mut body)?));
+                }
+            }
+            visit(sides.each_ref().map(Vec::as_slice))?;
+        }
+        if body.limit() > 0 {
+            return Err(ReadError::Damaged("its header miscounts the constraints").into());
+        }
+        Ok(())
+    }
+
+    /// Checks every constraint, reporting the number of rows done now and then.
+    pub fn check(
+        &mut self,
+        witness: &Witness,
+        mut progress: impl FnMut(u64),
+    ) -> Result<(), CheckError> {
+        let (field, wires) = (self.field(), &witness.wires);
+        if witness.field != field {
+            return Err(CheckError::Field {
+                witness: witness.field.prime(),
+                system: field.prime(),
+            });
+        }
+        if wires.len() != self.counts.wires as usize {
+            return Err(CheckError::Length { witness: wires.len(), system: self.counts.wires });
+        }
+        if wires.first() != Some(&Felt::ONE) {
+            return Err(CheckError::Constant);
+        }
+        let mut row = 0;
+        self.try_for_each_row(|sides| {
+            let sides = sides.map(|terms| {
+                terms.iter().fold(Felt::ZERO, |sum, &(wire, coeff)| {
+                    field.add(sum, field.mul(coeff, wires[wire.index()]))
+                })
+            });
+            if field.mul(sides[0], sides[1]) != sides[2] {
+                return Err(CheckError::Violated { row, sides: sides.into() });
+            }
+            row += 1;
+            if row % (1 << 14) == 0 {
+                progress(row.into());
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! Where the values that can become wires lie within an instance.
+
+use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
+use llzk_eval::{EffectId, Instance, InstanceId, NodeId, Part};
+use serde::{Deserialize, Serialize};
+
+use crate::draft::{Draft, Origin};
+use crate::linear::Var;
+
+/// A position among the candidate wires of an instance and all below it. Within main, those that
+/// survive are the wires, in the same order.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Slot(u32);
+entity_impl!(Slot, "slot");
+
+impl Slot {
+    pub const FIRST: Self = Self(0);
+}
+
+impl std::ops::Add for Slot {
+    type Output = Self;
+
+    /// A child's slot, given where the child starts.
+    #[inline]
+    fn add(self, within: Self) -> Self {
+        Self(self.0.wrapping_add(within.0))
+    }
+}
+
+/// Signals and children come in declaration order, and helpers last. Main starts with the constant
+/// 1, its outputs and its inputs.
+#[derive(Clone, Default)]
+pub struct Layout {
+    /// The number of slots.
+    pub width: u64,
+    /// The instance's own values that have slots, in slot order.
+    pub values: Vec<(NodeId, Slot)>,
+    /// Where each child's slots start.
+    pub children: SecondaryMap<EffectId, Slot>,
+}
+
+impl Layout {
+    /// Gives a slot to each variable of the instance's own that simplification kept.
+    pub(crate) fn new(
+        instance: &Instance,
+        draft: &Draft,
+        kept: &SecondaryMap<Var, bool>,
+        is_main: bool,
+        layouts: &SecondaryMap<InstanceId, Self>,
+    ) -> Self {
+        let own = || {
+            draft.vars.iter().filter_map(|(var, origin)| match origin {
+                Origin::Own(node) if kept[var] => Some((var, *node)),
+                _ => None,
+            })
+        };
+        let mut waiting = SecondaryMap::<NodeId, bool>::new();
+        own().for_each(|(_, node)| waiting[node] = true);
+
+        let mut layout = Self { width: is_main.into(), ..Self::default() };
+        let pinned = own()
+            .take_while(|(var, _)| var.index() < draft.pinned)
+            .map(|(_, node)| Part::Signal(node));
+        for part in pinned
+            .chain(instance.parts.iter().copied())
+            .chain(own().map(|(_, node)| Part::Signal(node)))
+        {
+            // A circuit wide enough to overflow this is refused before the slots are used.
+            let slot = Slot(layout.width as u32);
+            match part {
+                Part::Signal(node) if std::mem::take(&mut waiting[node]) => {
+                    layout.values.push((node, slot));
+                    layout.width += 1;
+                }
+                Part::Signal(_) => {}
+                Part::Child(id) => {
+                    layout.children[id] = slot;
+                    layout.width += layouts[instance.child(id).instance].width;
+                }
+            }
+        }
+        layout
+    }
+
+    /// The slot of each of the instance's own values.
+    pub fn slots(
+        &self,
+    ) -> SecondaryMap<NodeId, cranelift_entity::packed_option::PackedOption<Slot>> {
+        self.values.iter().map(|&(node, slot)| (node, slot.into())).collect()
+    }
+}

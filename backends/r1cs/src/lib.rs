@@ -1,0 +1,30 @@
+//! The R1CS back end: from an evaluated [`Circuit`](llzk_eval::Circuit) to rows `A·B = C`.
+//!
+//! Each distinct instance is lowered and simplified once, into a *unit* whose interface variables
+//! are left for its parent to bind. A [`System`] is a tree of such units, and rows get their final
+//! wire numbers only as they stream out.
+//!
+//! Wires are numbered in two steps. Every value that could become a wire has a [`Slot`] in its
+//! instance's [`Layout`], whatever its ancestors later eliminate, and a [`WireMap`] says which slots
+//! survive. The witness back end needs only those two, and knows nothing of simplification.
+
+mod abi;
+mod draft;
+mod eliminate;
+mod gadgets;
+pub mod iden3;
+mod layout;
+mod linear;
+mod linearise;
+mod lower;
+mod propagate;
+mod stamp;
+mod symbols;
+mod unit;
+mod wires;
+
+pub use abi::Abi;
+pub use layout::{Layout, Slot};
+pub use lower::{OptLevel, System, lower};
+pub use stamp::{Row, WireTerm};
+pub use wires::{Counts, Wire, WireMap};

@@ -1,0 +1,70 @@
+//! Wire numbers.
+
+use cranelift_entity::{EntityRef, entity_impl};
+use serde::{Deserialize, Serialize};
+
+use crate::layout::Slot;
+
+/// A position in the witness. Wire 0 is the constant 1.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Wire(u32);
+entity_impl!(Wire, "w");
+
+/// The sizes in a system's header. The wires are 1, the outputs, the two kinds of input, and the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub constraints: u32,
+    pub wires: u32,
+    pub public_outputs: u32,
+    pub public_inputs: u32,
+    pub private_inputs: u32,
+}
+
+/// Which of main's slots are wires.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Vec<u64>", into = "Vec<u64>")]
+pub struct WireMap {
+    /// One bit for each slot, with the number of wires before each word.
+    words: Vec<(u64, u32)>,
+    len: u32,
+}
+
+impl WireMap {
+    /// The number of wires.
+    #[expect(clippy::len_without_is_empty, reason = "there is always the constant wire")]
+    pub fn len(&self) -> u32 {
+        self.len
+    }
+
+    #[inline]
+    pub fn wire(&self, slot: Slot) -> Option<Wire> {
+        let &(bits, _) = self.words.get(slot.index() / 64)?;
+        (bits >> (slot.index() % 64) & 1 == 1).then(|| self.next_wire(slot))
+    }
+
+    /// The first wire at or after a slot.
+    #[inline]
+    pub fn next_wire(&self, slot: Slot) -> Wire {
+        Wire(self.words.get(slot.index() / 64).map_or(self.len, |&(bits, before)| {
+            before.wrapping_add((bits & !(u64::MAX << (slot.index() % 64))).count_ones())
+        }))
+    }
+}
+
+impl From<Vec<u64>> for WireMap {
+    fn from(bits: Vec<u64>) -> Self {
+        let mut len = 0u32;
+        let words = bits.into_iter().map(|word| {
+            let before = len;
+            len = len.saturating_add(word.count_ones());
+            (word, before)
+        });
+        Self { words: words.collect(), len }
+    }
+}
+
+impl From<WireMap> for Vec<u64> {
+    fn from(map: WireMap) -> Self {
+        map.words.into_iter().map(|word| word.0).collect()
+    }
+}

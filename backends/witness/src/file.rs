@@ -1,0 +1,42 @@
+//! The `.wgen` file: a magic number, a version, a checksum, and the program in postcard encoding.
+
+use crate::program::Program;
+
+const MAGIC: &[u8; 4] = b"wgen";
+const VERSION: u32 = 1;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LoadError {
+    #[error("it is not a `.wgen` file")]
+    Magic,
+    #[error("it has format version {0}, but this release reads version {VERSION}")]
+    Version(u32),
+    #[error("it is damaged or incomplete; build it again")]
+    Damaged,
+}
+
+impl Program {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let header = [*MAGIC, VERSION.to_le_bytes(), [0; 4]].concat();
+        let mut bytes =
+            postcard::to_extend(self, header).expect("every part of a program can be encoded");
+        let checksum = crc32fast::hash(&bytes[12..]);
+        bytes[8..12].copy_from_slice(&checksum.to_le_bytes());
+        bytes
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
+        let rest = bytes.strip_prefix(MAGIC).ok_or(LoadError::Magic)?;
+        let (version, rest) = rest.split_first_chunk().ok_or(LoadError::Damaged)?;
+        let (checksum, payload) = rest.split_first_chunk().ok_or(LoadError::Damaged)?;
+        match u32::from_le_bytes(*version) {
+            VERSION => {}
+            other => return Err(LoadError::Version(other)),
+        }
+        if crc32fast::hash(payload) != u32::from_le_bytes(*checksum) {
+            return Err(LoadError::Damaged);
+        }
+        let mut program: Self = postcard::from_bytes(payload).map_err(|_| LoadError::Damaged)?;
+        program.is_valid().then_some(program).ok_or(LoadError::Damaged)
+    }
+}

@@ -1,0 +1,148 @@
+//! The result of evaluation: each distinct struct instance once, as a graph of scalars.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use llzk_ir::field::Field;
+use llzk_ir::{Diagnostic, Span};
+use serde::{Deserialize, Serialize};
+
+use crate::graph::{EffectId, Graph, NodeId};
+use crate::hints::{Hints, RoutineId};
+use crate::shape::{ComponentId, Shape};
+
+/// A child always has a smaller id than its parent.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct InstanceId(u32);
+entity_impl!(InstanceId, "instance");
+
+pub struct Circuit {
+    pub field: Field,
+    /// May include instances that `main` does not use; see [`Self::used_instances`].
+    pub instances: PrimaryMap<InstanceId, Instance>,
+    pub main: InstanceId,
+    /// Main's arguments in order. Their signals are its scalar inputs, one after another.
+    pub inputs: Vec<Input>,
+    pub hints: Hints,
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    pub public: bool,
+    pub shape: Shape,
+}
+
+/// A struct with its template arguments and the sizes of its inputs known.
+pub struct Instance {
+    pub name: Arc<str>,
+    pub span: Span,
+    pub graph: Graph,
+    /// The [`Node::Input`](crate::Node::Input)s.
+    pub inputs: Vec<NodeId>,
+    /// Whether any constraint, here or below, depends on each input.
+    pub input_is_constrained: Vec<bool>,
+    /// Whether every constraint, here and below, is a polynomial in the signals.
+    pub is_polynomial: bool,
+    /// The signals and subcomponents in declaration order, which `shape` names.
+    pub parts: Vec<Part>,
+    pub shape: Shape,
+    /// The signals that a parent can read. Main's are all its own.
+    pub outputs: Vec<NodeId>,
+    /// In the order in which they happen.
+    pub effects: PrimaryMap<EffectId, Effect>,
+    pub constraints: Vec<Constraint>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// A [`Node::Wire`](crate::Node::Wire).
+    Signal(NodeId),
+    Child(EffectId),
+}
+
+pub enum Effect {
+    Child(Child),
+    Hint(Hint),
+    Require(Requirement),
+}
+
+/// A subcomponent that is computed once, stored once and constrained once, on the same values.
+/// The evaluator inlines any other. Its results are the instance's outputs.
+pub struct Child {
+    pub instance: InstanceId,
+    pub component: ComponentId,
+    pub first_result: NodeId,
+    pub computed_from: Box<[NodeId]>,
+    pub constrained_on: Box<[NodeId]>,
+}
+
+/// Code that runs when the witness is computed, if `guard` holds. Otherwise its results are 0.
+pub struct Hint {
+    pub routine: RoutineId,
+    pub guard: NodeId,
+    pub args: Box<[NodeId]>,
+    pub results: u32,
+    pub span: Span,
+}
+
+/// A condition without which there is no witness. It is not a constraint.
+pub struct Requirement {
+    pub holds: NodeId,
+    pub message: Arc<str>,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub struct Constraint {
+    pub sides: [NodeId; 2],
+    pub span: Span,
+    /// The instance itself, or the inlined subcomponent that states it.
+    pub component: ComponentId,
+}
+
+impl Instance {
+    pub fn children(&self) -> impl Iterator<Item = (EffectId, &Child)> {
+        self.effects.iter().filter_map(|(id, effect)| match effect {
+            Effect::Child(child) => Some((id, child)),
+            _ => None,
+        })
+    }
+
+    /// The child that a [`Part::Child`] names.
+    pub fn child(&self, id: EffectId) -> &Child {
+        match &self.effects[id] {
+            Effect::Child(child) => child,
+            _ => unreachable!("{id} is not a child"),
+        }
+    }
+}
+
+impl Circuit {
+    /// Main and everything below it, children first.
+    pub fn used_instances(&self) -> Vec<InstanceId> {
+        let mut used = cranelift_entity::EntitySet::new();
+        used.insert(self.main);
+        for (id, instance) in self.instances.iter().rev() {
+            if used.contains(id) {
+                used.extend(instance.children().map(|(_, child)| child.instance));
+            }
+        }
+        self.instances.keys().filter(|&id| used.contains(id)).collect()
+    }
+
+    /// Main's arguments with the positions of their scalars, public ones first as in the wires.
+    pub fn inputs_in_wire_order(&self) -> Vec<(&Input, Range<usize>)> {
+        let mut next = 0;
+        let ranges = self.inputs.iter().map(|input| {
+            let start = next;
+            next += input.shape.signals();
+            (input, start..next)
+        });
+        let mut inputs: Vec<_> = ranges.collect();
+        inputs.sort_by_key(|(input, _)| !input.public);
+        inputs
+    }
+}

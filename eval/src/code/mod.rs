@@ -1,0 +1,452 @@
+//! The form in which the evaluator runs functions: symbols resolved and values numbered.
+//!
+//! It refers to nothing in the IR, so a witness program can carry the parts that it needs.
+
+mod decode;
+mod decode_function;
+mod outline;
+mod validate;
+
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use llzk_dialects::scalar::{ScalarOp, Sort};
+use llzk_ir::field::{Felt, Field};
+use llzk_ir::{AffineMap, Span};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::types::{Arg, TyId, Types};
+
+pub use decode::{Main, decode};
+pub use outline::Outline;
+
+macro_rules! ids {
+    ($($(#[$meta:meta])* $name:ident = $prefix:literal;)+) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )+};
+}
+
+ids! {
+    FunctionId = "function";
+    StructId = "struct";
+    TemplateId = "template";
+    GlobalId = "global";
+    /// A template's parameters come first, then its expressions.
+    Slot = "slot";
+    /// A place in a function's frame.
+    Reg = "r";
+}
+
+pub type Regs = SmallVec<[Reg; 4]>;
+
+/// Everything that a main struct can reach.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Code {
+    pub field: Field,
+    pub types: Types,
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub structs: PrimaryMap<StructId, Struct>,
+    pub templates: PrimaryMap<TemplateId, Template>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Function {
+    pub name: Box<str>,
+    pub span: Span,
+    pub template: Option<TemplateId>,
+    pub role: Role,
+    pub params: Box<[TyId]>,
+    pub results: Box<[TyId]>,
+    pub registers: u32,
+    /// The entry block comes first. Empty for a function that is only declared.
+    pub body: Region,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    #[default]
+    Free,
+    Compute(StructId),
+    Constrain(StructId),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Struct {
+    pub name: Arc<str>,
+    pub span: Span,
+    pub template: Option<TemplateId>,
+    pub members: Box<[Member]>,
+    /// `@compute` and `@constrain`, unless the struct has only `@product`.
+    pub functions: Option<(FunctionId, FunctionId)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Member {
+    pub name: Arc<str>,
+    pub span: Span,
+    pub ty: TyId,
+    pub public: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Template {
+    pub params: Box<[Box<str>]>,
+    pub exprs: Box<[FunctionId]>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Global {
+    pub ty: TyId,
+    /// The scalars in row-major order.
+    pub initial: Option<Box<[Felt]>>,
+    /// Whether any reachable function writes it.
+    pub written: bool,
+}
+
+pub type Region = Box<[Block]>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Block {
+    pub args: Regs,
+    pub instrs: Vec<(Instr, Span)>,
+    pub end: End,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum End {
+    /// Leaves the region. A `while`'s first region yields its condition first.
+    Yield(Regs),
+    Jump(Edge),
+    Branch {
+        condition: Reg,
+        edges: Box<[Edge; 2]>,
+        span: Span,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Edge {
+    /// A position in the same region.
+    pub block: u32,
+    pub args: Regs,
+}
+
+/// A type and the operands of the affine maps in it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Instantiation {
+    pub ty: TyId,
+    pub maps: Box<[Regs]>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Instr {
+    Word {
+        dst: Reg,
+        sort: Sort,
+        value: u64,
+    },
+    Felt {
+        dst: Reg,
+        value: Box<Felt>,
+    },
+    Scalar {
+        dst: Reg,
+        sort: Sort,
+        op: ScalarOp,
+        operands: [Reg; 2],
+    },
+    Select {
+        dst: Reg,
+        condition: Reg,
+        values: [Reg; 2],
+    },
+    /// The same value, and for an aggregate the same object.
+    Alias {
+        dst: Reg,
+        src: Reg,
+    },
+    Param {
+        dst: Reg,
+        slot: Slot,
+        ty: TyId,
+    },
+    ApplyMap {
+        dst: Reg,
+        map: Box<AffineMap>,
+        operands: Regs,
+    },
+    /// A value that nothing has written.
+    Blank {
+        dst: Reg,
+        ty: Instantiation,
+    },
+    NewArray {
+        dst: Reg,
+        ty: TyId,
+        elements: Regs,
+    },
+    /// Reads an element or a sub-array.
+    Index {
+        dst: Reg,
+        array: Reg,
+        indices: Regs,
+    },
+    /// Reads an element that may be a pod, which stays the array's own.
+    Borrow {
+        dst: Reg,
+        array: Reg,
+        indices: Regs,
+    },
+    SetIndex {
+        array: Reg,
+        indices: Regs,
+        value: Reg,
+    },
+    /// Reads a record or a member.
+    Field {
+        dst: Reg,
+        record: Reg,
+        position: u32,
+    },
+    SetField {
+        record: Reg,
+        position: u32,
+        value: Reg,
+    },
+    Len {
+        dst: Reg,
+        array: Reg,
+        dim: Reg,
+    },
+    Call(Box<Call>),
+    Control(Box<Control>),
+    ReadGlobal {
+        dst: Reg,
+        global: GlobalId,
+    },
+    WriteGlobal {
+        global: GlobalId,
+        value: Reg,
+    },
+    Load {
+        dst: Reg,
+        address: Reg,
+    },
+    Store {
+        address: Reg,
+        value: Reg,
+    },
+    Assert {
+        condition: Reg,
+        message: Box<str>,
+    },
+    Log {
+        values: Reg,
+        format: Box<[Option<Box<str>>]>,
+    },
+    Equal([Reg; 2]),
+    Contains {
+        array: Reg,
+        item: Reg,
+    },
+    /// An op that cannot be evaluated, which is an error only if it is reached.
+    Refuse {
+        reason: Box<str>,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Call {
+    pub callee: FunctionId,
+    pub args: Regs,
+    pub template_args: Box<[Arg]>,
+    pub maps: Box<[Regs]>,
+    pub results: Outputs,
+}
+
+/// An op with regions.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Control {
+    pub kind: ControlKind,
+    pub results: Outputs,
+}
+
+pub type Outputs = Box<[(Reg, TyId)]>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum ControlKind {
+    Once(Region),
+    If {
+        condition: Reg,
+        arms: [Region; 2],
+    },
+    For {
+        bounds: [Reg; 3],
+        inits: Regs,
+        body: Region,
+    },
+    /// With `resumed`, the loop starts just after `before`: `inits` is what that yielded.
+    While {
+        inits: Regs,
+        resumed: bool,
+        before: Region,
+        after: Region,
+    },
+    /// Combines the body's verdicts on all elements with `op`, starting from `unit`.
+    Quantify {
+        array: Reg,
+        op: ScalarOp,
+        unit: bool,
+        body: Region,
+    },
+}
+
+/// How an instruction treats a register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Define,
+    Read,
+    /// Writes to the object, or makes another name for it.
+    Share,
+}
+
+impl End {
+    fn edges(&self) -> &[Edge] {
+        match self {
+            Self::Yield(_) => &[],
+            Self::Jump(edge) => std::slice::from_ref(edge),
+            Self::Branch { edges, .. } => &edges[..],
+        }
+    }
+}
+
+impl ControlKind {
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        let (first, second) = match self {
+            Self::Once(body) | Self::For { body, .. } | Self::Quantify { body, .. } => (body, None),
+            Self::If { arms: [first, second], .. }
+            | Self::While { before: first, after: second, .. } => (first, Some(second)),
+        };
+        std::iter::once(first).chain(second)
+    }
+}
+
+impl Instr {
+    /// Visits this instruction and those inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        if let Self::Control(control) = self {
+            control.kind.regions().for_each(|region| walk_region(region, visit));
+        }
+    }
+
+    /// Visits every register, in an order where definitions precede the uses that they dominate.
+    pub fn visit_registers(&mut self, visit: &mut impl FnMut(&mut Reg, Access)) {
+        use Access::*;
+        macro_rules! each {
+            ($($access:ident: $regs:expr),*) => {{
+                $(for reg in $regs { visit(reg, $access); })*
+            }};
+        }
+        match self {
+            Self::Word { dst, .. } | Self::Felt { dst, .. } => each!(Define: [dst]),
+            Self::Param { dst, .. } | Self::ReadGlobal { dst, .. } => each!(Define: [dst]),
+            Self::Scalar { dst, operands, .. } => each!(Read: operands, Define: [dst]),
+            Self::Select { dst, condition, values } => {
+                each!(Read: [condition], Share: values, Define: [dst])
+            }
+            Self::Alias { dst, src } => each!(Share: [src], Define: [dst]),
+            Self::ApplyMap { dst, operands, .. }
+            | Self::NewArray { dst, elements: operands, .. } => {
+                each!(Read: operands, Define: [dst]);
+            }
+            Self::Blank { dst, ty } => each!(Read: ty.maps.iter_mut().flatten(), Define: [dst]),
+            Self::Index { dst, array, indices } => {
+                each!(Read: [array], Read: indices, Define: [dst])
+            }
+            Self::Borrow { dst, array, indices } => {
+                each!(Share: [array], Read: indices, Define: [dst])
+            }
+            Self::SetIndex { array, indices, value } => {
+                each!(Share: [array], Read: indices, Read: [value])
+            }
+            Self::Field { dst, record: src, .. } | Self::Load { dst, address: src } => {
+                each!(Read: [src], Define: [dst]);
+            }
+            Self::SetField { record, value, .. } => each!(Share: [record], Read: [value]),
+            Self::Len { dst, array, dim } => each!(Read: [array, dim], Define: [dst]),
+            Self::WriteGlobal { value, .. } | Self::Log { values: value, .. } => {
+                each!(Read: [value])
+            }
+            Self::Assert { condition, .. } => each!(Read: [condition]),
+            Self::Store { address: a, value: b } | Self::Contains { array: a, item: b } => {
+                each!(Read: [a, b])
+            }
+            Self::Equal(sides) => each!(Read: sides),
+            Self::Refuse { .. } => {}
+            Self::Call(call) => {
+                each!(Read: &mut call.args, Read: call.maps.iter_mut().flatten());
+                each!(Define: call.results.iter_mut().map(|result| &mut result.0));
+            }
+            Self::Control(control) => {
+                let (first, second) = match &mut control.kind {
+                    ControlKind::Once(body) => (body, None),
+                    ControlKind::If { condition, arms: [first, second] } => {
+                        each!(Read: [condition]);
+                        (first, Some(second))
+                    }
+                    ControlKind::For { bounds, inits, body } => {
+                        each!(Read: bounds, Share: inits);
+                        (body, None)
+                    }
+                    ControlKind::While { inits, before, after, .. } => {
+                        each!(Share: inits);
+                        (before, Some(after))
+                    }
+                    ControlKind::Quantify { array, body, .. } => {
+                        each!(Read: [array]);
+                        (body, None)
+                    }
+                };
+                for region in std::iter::once(first).chain(second) {
+                    visit_region_registers(region, visit);
+                }
+                each!(Define: control.results.iter_mut().map(|result| &mut result.0));
+            }
+        }
+    }
+}
+
+fn walk_region<'a>(region: &'a Region, visit: &mut impl FnMut(&'a Instr)) {
+    region.iter().flat_map(|block| &block.instrs).for_each(|(instr, _)| instr.walk(visit));
+}
+
+fn visit_region_registers(region: &mut Region, visit: &mut impl FnMut(&mut Reg, Access)) {
+    for block in region {
+        block.args.iter_mut().for_each(|arg| visit(arg, Access::Define));
+        block.instrs.iter_mut().for_each(|(instr, _)| instr.visit_registers(visit));
+        let passed: SmallVec<[&mut Regs; 2]> = match &mut block.end {
+            End::Yield(values) | End::Jump(Edge { args: values, .. }) => {
+                [values].into_iter().collect()
+            }
+            End::Branch { condition, edges, .. } => {
+                visit(condition, Access::Read);
+                edges.iter_mut().map(|edge| &mut edge.args).collect()
+            }
+        };
+        passed.into_iter().flatten().for_each(|value| visit(value, Access::Share));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_instruction_stays_small() {
+        assert!(size_of::<super::Instr>() <= 48);
+    }
+}

@@ -1,0 +1,31 @@
+//! The partial evaluator.
+//!
+//! [`elaborate`] runs a circuit's functions with template arguments and constants known and signals
+//! unknown. Loops unroll, arrays and pods dissolve, and each distinct struct instance is left once,
+//! as a [`Graph`] of scalar operations with its children, constraints and checks. What cannot be
+//! unrolled, such as a loop that depends on a signal, becomes a [`Hint`]: code that the same machine
+//! runs again, as an [`Interpreter`], once every value is known.
+//!
+//! This crate knows nothing of any constraint system or file format.
+
+mod circuit;
+mod code;
+mod error;
+mod graph;
+mod hints;
+mod limits;
+mod machine;
+mod reach;
+mod shape;
+mod types;
+mod value;
+mod vector;
+
+pub use circuit::{
+    Child, Circuit, Constraint, Effect, Hint, Input, Instance, InstanceId, Part, Requirement,
+};
+pub use graph::{EffectId, Graph, ListId, Node, NodeId};
+pub use hints::{Hints, RoutineId};
+pub use limits::Limits;
+pub use machine::{Interpreter, elaborate};
+pub use shape::{ComponentId, Entry, Run, Shape};

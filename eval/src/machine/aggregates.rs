@@ -1,0 +1,386 @@
+//! Arrays, pods and structs as values: reading, updating, choosing between them, and taking them
+//! apart into scalars.
+
+use std::rc::Rc;
+
+use llzk_dialects::scalar::{ScalarOp, Sort};
+use llzk_ir::Span;
+
+use super::{Frame, Machine, Phase};
+use crate::code::Reg;
+use crate::error::{Error, Kind, Result};
+use crate::graph::NodeId;
+use crate::types::{Arg, Ty, TyId};
+use crate::value::{Aggregate, Identity, Path, Step, Value, Values};
+use crate::vector::Vector;
+
+/// How a signal chooses among values.
+#[derive(Clone, Copy)]
+enum Choice {
+    /// The first of two if this holds.
+    If(NodeId),
+    Index(NodeId),
+}
+
+impl Machine<'_> {
+    #[cold]
+    pub(super) fn unexpected(&self, value: &Value, wanted: &str) -> Error {
+        match value {
+            Value::Hidden(def) => self.error(Kind::Inline(*def), "this uses a private member"),
+            _ => self.refuse(format!(
+                "with these template arguments, this needs {wanted} and gets something else"
+            )),
+        }
+    }
+
+    #[inline]
+    pub(super) fn path(&mut self, frame: &Frame, indices: &[Reg]) -> Result<Path> {
+        let mut path = Path::new();
+        for &index in indices {
+            path.push(match self.word(&frame[index])? {
+                Some(position) => Step::At(position),
+                None => Step::Signal(self.node(&frame[index])?),
+            });
+        }
+        Ok(path)
+    }
+
+    /// The type of a value that is not an object.
+    pub(super) fn type_of(&mut self, value: &Value) -> TyId {
+        match (value, value.sort()) {
+            (Value::Aggregate(aggregate), _) => aggregate.ty,
+            (Value::Blank(ty, _), _) => *ty,
+            (_, Some(Sort::Felt)) => TyId::FELT,
+            (_, Some(sort)) => self.types.intern(Ty::Scalar(sort)),
+            (_, None) => TyId::UNKNOWN,
+        }
+    }
+
+    pub(super) fn is_aggregate(&self, ty: TyId) -> bool {
+        matches!(self.types[ty], Ty::Array(..) | Ty::Pod(_) | Ty::Struct(..))
+    }
+
+    /// The top level of an aggregate that is not an object, whether or not it has been written.
+    pub(super) fn open(&mut self, value: &Value) -> Result<Rc<Aggregate>> {
+        let (ty, made) = match value {
+            Value::Aggregate(aggregate) => return Ok(Rc::clone(aggregate)),
+            Value::Blank(ty, made) => (*ty, *made),
+            _ => return Err(self.unexpected(value, "an array, a pod or a struct")),
+        };
+        let items = match self.types[ty] {
+            Ty::Array(_, element) => Vector::filled(self.length(ty)?, Value::Blank(element, made)),
+            _ => self
+                .entry_types(ty)?
+                .iter()
+                .map(|&ty| Value::Blank(ty, made))
+                .collect::<Vec<_>>()
+                .into(),
+        };
+        Ok(Rc::new(Aggregate { ty, identity: Identity::None, items }))
+    }
+
+    pub(super) fn length(&self, array: TyId) -> Result<usize> {
+        match self.types[array] {
+            Ty::Array(Arg::Int(len @ 0..), _) if len as u64 <= self.budget.limits.size() => {
+                Ok(len as usize)
+            }
+            Ty::Array(Arg::Int(len), _) => {
+                Err(self.refuse(format!("an array cannot have {len} elements")))
+            }
+            _ => Err(self.refuse("the size of this array is not known")),
+        }
+    }
+
+    #[cold]
+    fn out_of_bounds(&self, position: u64, len: usize) -> Error {
+        self.error(
+            Kind::Trap,
+            format!("index {} is out of bounds for a dimension of {len}", position as i64),
+        )
+    }
+
+    /// An index that depends on signals, once it is known or required to be in bounds.
+    fn bounded(&mut self, index: NodeId, len: usize) -> Result<NodeId> {
+        let graph = &mut self.trace.graph;
+        if len == 0 {
+            return Err(self.error(Kind::Trap, "this indexes an empty array"));
+        }
+        if self.trace.phase == Phase::Constrain {
+            return Ok(graph.select(self.trace.guard, index, NodeId::ZERO));
+        }
+        let bound = graph.constant((len as u64).into());
+        let inside = graph.op(ScalarOp::Lt, index, bound);
+        self.require(inside, &format!("an index is out of bounds for a dimension of {len}"))?;
+        Ok(index)
+    }
+
+    /// A copy of the part of `value` at `path`.
+    #[inline]
+    pub(super) fn load(&mut self, mut value: &Value, mut path: &[Step]) -> Result<Value> {
+        while let (Value::Aggregate(aggregate), [Step::At(position), rest @ ..]) = (value, path) {
+            let item = aggregate.items.get(*position as usize);
+            (value, path) =
+                (item.ok_or_else(|| self.out_of_bounds(*position, aggregate.items.len()))?, rest);
+        }
+        match (value, path) {
+            (Value::Object(object), _) => self.load_object(object, path),
+            (Value::Hidden(_), _) => Err(self.unexpected(value, "a value")),
+            (_, []) => Ok(value.clone()),
+            _ => self.load_slowly(value, path),
+        }
+    }
+
+    fn load_slowly(&mut self, value: &Value, path: &[Step]) -> Result<Value> {
+        let aggregate = self.open(value)?;
+        let [Step::Signal(index), rest @ ..] = path else {
+            return self.load(&Value::Aggregate(aggregate), path);
+        };
+        let index = self.bounded(*index, aggregate.items.len())?;
+        self.charge(aggregate.items.len() as u64)?;
+        let candidates: Values =
+            aggregate.items.iter().map(|item| self.load(item, rest)).collect::<Result<_>>()?;
+        self.choose(Choice::Index(index), &candidates)
+    }
+
+    /// Replaces the part of `target` at `path`, when `condition` holds.
+    pub(super) fn update(
+        &mut self,
+        target: &mut Value,
+        path: &[Step],
+        value: &Value,
+        condition: NodeId,
+    ) -> Result<()> {
+        let [step, rest @ ..] = path else {
+            *target = match condition {
+                NodeId::ONE => value.clone(),
+                _ => self.select(condition, value.clone(), target.clone())?,
+            };
+            return Ok(());
+        };
+        let Value::Aggregate(aggregate) = target else {
+            *target = Value::Aggregate(self.open(target)?);
+            return self.update(target, path, value, condition);
+        };
+        let Aggregate { items, identity, .. } = Rc::make_mut(aggregate);
+        *identity = Identity::None;
+        let len = items.len();
+        match *step {
+            Step::At(position) => {
+                let item = items
+                    .get_mut(position as usize)
+                    .ok_or_else(|| self.out_of_bounds(position, len))?;
+                self.update(item, rest, value, condition)
+            }
+            Step::Signal(index) => {
+                let index = self.bounded(index, len)?;
+                (0..len).try_for_each(|position| {
+                    self.charge(8)?;
+                    let here = self.same_place(
+                        &[Step::Signal(index)],
+                        &[Step::At(position as u64)],
+                        condition,
+                    );
+                    items
+                        .get_mut(position)
+                        .map_or(Ok(()), |item| self.update(item, rest, value, here))
+                })
+            }
+        }
+    }
+
+    /// Whether `condition` holds and the shorter path leads to the longer.
+    pub(super) fn same_place(&mut self, a: &[Step], b: &[Step], condition: NodeId) -> NodeId {
+        a.iter().zip(b).filter(|(a, b)| a != b).fold(condition, |condition, (a, b)| {
+            let graph = &mut self.trace.graph;
+            let [a, b] = [a, b].map(|step| match *step {
+                Step::At(position) => graph.constant(position.into()),
+                Step::Signal(node) => node,
+            });
+            let equal = graph.op(ScalarOp::Eq, a, b);
+            let equal = self.locate(equal);
+            self.trace.graph.op(ScalarOp::AND, condition, equal)
+        })
+    }
+
+    /// One of two values, neither of which is an object.
+    pub(super) fn select(
+        &mut self,
+        condition: NodeId,
+        if_true: Value,
+        if_false: Value,
+    ) -> Result<Value> {
+        match condition {
+            NodeId::ONE => Ok(if_true),
+            NodeId::ZERO => Ok(if_false),
+            _ => self.choose(Choice::If(condition), &[if_true, if_false]),
+        }
+    }
+
+    fn choose(&mut self, choice: Choice, values: &[Value]) -> Result<Value> {
+        self.charge(values.len() as u64)?;
+        let is_blank = |value: &&Value| matches!(value, Value::Blank(..));
+        let Some(model) = values.iter().find(|value| !is_blank(value)) else {
+            return Ok(values[0].clone());
+        };
+        // An index is constrained to be in bounds even if every element is the same.
+        let binds_index =
+            matches!(choice, Choice::Index(_)) && self.trace.phase == Phase::Constrain;
+        if !binds_index && values.iter().all(|value| value.is_identical(model)) {
+            return Ok(model.clone());
+        }
+        if let Some(sort) = model.sort() {
+            let nodes: smallvec::SmallVec<[NodeId; 2]> =
+                values.iter().map(|v| self.node(v)).collect::<Result<_>>()?;
+            let node = match choice {
+                Choice::If(condition) => self.trace.graph.select(condition, nodes[0], nodes[1]),
+                Choice::Index(index) => self.trace.graph.pick(index, &nodes),
+            };
+            let node = self.locate(node);
+            return Ok(self.value(sort, node));
+        }
+        if values.iter().all(|value| matches!(value, Value::Hidden(_))) {
+            return Ok(model.clone());
+        }
+
+        let mut merged =
+            Aggregate { identity: Identity::None, ..Rc::unwrap_or_clone(self.open(model)?) };
+        let (mut opened, mut positions) = (Vec::new(), Vec::new());
+        for value in values {
+            let aggregate = match value {
+                Value::Blank(_, made) => self.open(&Value::Blank(merged.ty, *made))?,
+                _ => self.open(value)?,
+            };
+            if aggregate.items.len() != merged.items.len() || !self.fits(aggregate.ty, merged.ty) {
+                return Err(self.refuse(
+                    "a signal chooses between values of different sizes or template arguments",
+                ));
+            }
+            merged.items.unshared(&aggregate.items, &mut positions);
+            opened.push(aggregate);
+        }
+        if binds_index {
+            positions.extend(0..merged.items.len());
+        }
+        positions.sort_unstable();
+        positions.dedup();
+        for position in positions {
+            let items: Values =
+                opened.iter().filter_map(|a| a.items.get(position)).cloned().collect();
+            let chosen = self.choose(choice, &items)?;
+            if let Some(item) =
+                merged.items.get_mut(position).filter(|item| !item.is_identical(&chosen))
+            {
+                *item = chosen;
+            }
+        }
+        Ok(Value::Aggregate(Rc::new(merged)))
+    }
+
+    /// An array of `ty` from its innermost elements, in row-major order.
+    pub(super) fn new_array(&mut self, ty: TyId, elements: &[Value]) -> Result<Value> {
+        let Ty::Array(ref len, element) = self.types[ty] else {
+            return Err(self.refuse("expected an array type"));
+        };
+        let holds_rows = matches!(self.types[element], Ty::Array(..));
+        let len =
+            if *len == Arg::Unknown && !holds_rows { elements.len() } else { self.length(ty)? };
+        let ty = self.types.intern(Ty::Array(Arg::Int(len as i64), element));
+        if holds_rows && len > 0 && elements.len() >= len && elements.len().is_multiple_of(len) {
+            let rows =
+                elements.chunks(elements.len() / len).map(|row| self.new_array(element, row));
+            return Ok(Value::aggregate(ty, rows.collect::<Result<Vec<_>>>()?));
+        }
+        if elements.len() != len {
+            return Err(self.refuse("the number of elements does not match the array's size"));
+        }
+        self.charge(len as u64)?;
+        Ok(Value::aggregate(ty, elements.to_vec()))
+    }
+
+    pub(super) fn dimension(&mut self, array: &Value, dim: &Value) -> Result<Value> {
+        let array = self.load(array, &[])?;
+        let levels =
+            std::iter::successors(Some(self.type_of(&array)), |&ty| match self.types[ty] {
+                Ty::Array(_, element) if matches!(self.types[element], Ty::Array(..)) => {
+                    Some(element)
+                }
+                _ => None,
+            });
+        let sizes = levels.map(|level| Ok(Value::Small(Sort::INDEX, self.length(level)? as u64)));
+        let sizes = Value::aggregate(TyId::UNKNOWN, sizes.collect::<Result<Vec<_>>>()?);
+        let step = self
+            .word(dim)?
+            .map_or_else(|| self.node(dim).map(Step::Signal), |at| Ok(Step::At(at)))?;
+        self.load(&sizes, &[step])
+    }
+
+    /// Visits the scalars of a value that is not an object, checking that it has the type `ty`.
+    pub(super) fn for_each_scalar(
+        &mut self,
+        value: &Value,
+        ty: TyId,
+        visit: &mut impl FnMut(&mut Self, &Value) -> Result<()>,
+    ) -> Result<()> {
+        match self.types[ty] {
+            Ty::Scalar(_) => visit(self, value),
+            Ty::Inert => Ok(()),
+            Ty::Unknown | Ty::Var(_) if matches!(value, Value::Blank(..)) => Ok(()),
+            _ => {
+                let model = self.open(&Value::Blank(ty, Span::UNKNOWN))?;
+                let aggregate = match value {
+                    Value::Blank(_, made) => self.open(&Value::Blank(ty, *made))?,
+                    _ => self.open(value)?,
+                };
+                let (found, wanted) = (aggregate.items.len(), model.items.len());
+                if found != wanted {
+                    return Err(self.refuse(format!(
+                        "an array of {found} is used where one of {wanted} is needed"
+                    )));
+                }
+                self.charge(found as u64)?;
+                self.nest(|this| {
+                    aggregate.items.iter().zip(model.items.iter()).try_for_each(|(item, model)| {
+                        let ty = this.type_of(model);
+                        this.for_each_scalar(item, ty, visit)
+                    })
+                })
+            }
+        }
+    }
+
+    /// Appends the scalars of a value that is not an object.
+    pub(super) fn flatten(
+        &mut self,
+        value: &Value,
+        ty: TyId,
+        nodes: &mut Vec<NodeId>,
+    ) -> Result<()> {
+        self.for_each_scalar(value, ty, &mut |this, scalar| {
+            this.node(scalar).map(|node| nodes.push(node))
+        })
+    }
+
+    /// The inverse of [`Self::for_each_scalar`]: a value of type `ty` from its scalars.
+    pub(super) fn assemble(
+        &mut self,
+        ty: TyId,
+        next: &mut impl FnMut(&mut Self, Sort) -> Value,
+    ) -> Result<Value> {
+        match self.types[ty] {
+            Ty::Scalar(sort) => Ok(next(self, sort)),
+            Ty::Inert | Ty::Unknown | Ty::Var(_) => Ok(Value::Blank(ty, self.span)),
+            _ => {
+                let model = self.open(&Value::Blank(ty, Span::UNKNOWN))?;
+                self.charge(model.items.len() as u64)?;
+                let items = self.nest(|this| {
+                    let items = model.items.iter().map(|model| {
+                        let ty = this.type_of(model);
+                        this.assemble(ty, next)
+                    });
+                    items.collect::<Result<Vec<_>>>()
+                })?;
+                Ok(Value::aggregate(ty, items))
+            }
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Regions, branches and loops.
+
+use cranelift_entity::EntityRef;
+use llzk_dialects::scalar::{ScalarOp, Sort};
+
+use super::{Frame, Machine, Phase};
+use crate::code::{Block, Control, ControlKind, Edge, End, Instr, Reg, Region};
+use crate::error::{Kind, Result};
+use crate::graph::NodeId;
+use crate::value::{Value, Values};
+
+impl<'code> Machine<'code> {
+    pub(super) fn run_region(
+        &mut self,
+        frame: &mut Frame,
+        region: &'code Region,
+        values: &mut Values,
+    ) -> Result<()> {
+        match region.first() {
+            Some(entry) => self.run_from(frame, region, entry, values),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs from `block` to the end of the region. `values` are its arguments, then what it yields.
+    fn run_from(
+        &mut self,
+        frame: &mut Frame,
+        region: &'code Region,
+        mut block: &'code Block,
+        values: &mut Values,
+    ) -> Result<()> {
+        loop {
+            self.charge(block.instrs.len() as u64 + 2)?;
+            block.args.iter().zip(values.drain(..)).for_each(|(&arg, value)| frame[arg] = value);
+            for (instr, span) in &block.instrs {
+                self.span = *span;
+                self.execute(frame, instr)?;
+            }
+            let edge = match &block.end {
+                End::Yield(regs) => {
+                    self.pass(frame, regs, values);
+                    return Ok(());
+                }
+                End::Jump(edge) => edge,
+                End::Branch { condition, edges, span } => {
+                    match self.condition(&frame[*condition])? {
+                        NodeId::ONE => &edges[0],
+                        NodeId::ZERO => &edges[1],
+                        condition => {
+                            self.span = *span;
+                            *values = self.fork_blocks(frame, region, condition, edges)?;
+                            return Ok(());
+                        }
+                    }
+                }
+            };
+            self.pass(frame, &edge.args, values);
+            block = &region[edge.block as usize];
+        }
+    }
+
+    #[inline]
+    fn pass(&mut self, frame: &mut Frame, regs: &[Reg], values: &mut Values) {
+        for &reg in regs {
+            values.push(self.share(frame, reg));
+        }
+    }
+
+    /// Follows each edge to the end of the region.
+    fn fork_blocks(
+        &mut self,
+        frame: &mut Frame,
+        region: &'code Region,
+        condition: NodeId,
+        edges: &'code [Edge; 2],
+    ) -> Result<Values> {
+        // An arm can run earlier blocks again, so each starts from the registers as they are now.
+        self.charge(frame.registers.len() as u64)?;
+        let saved: Vec<Value> =
+            (0..frame.registers.len()).map(|reg| self.share(frame, Reg::new(reg))).collect();
+        self.fork(frame, condition, |this, frame, taken| {
+            frame.registers.clone_from(&saved);
+            let (edge, mut values) = (&edges[usize::from(!taken)], Values::new());
+            this.pass(frame, &edge.args, &mut values);
+            this.run_from(frame, region, &region[edge.block as usize], &mut values).map(|()| values)
+        })
+    }
+
+    pub(super) fn control(
+        &mut self,
+        frame: &mut Frame,
+        control: &'code Control,
+        instr: &'code Instr,
+    ) -> Result<()> {
+        let (span, mut values) = (self.span, Values::new());
+        let finished = match &control.kind {
+            ControlKind::Once(body) => self.run_region(frame, body, &mut values).map(|()| true),
+            ControlKind::If { condition, arms } => {
+                self.branch(frame, *condition, arms, instr, &mut values)
+            }
+            ControlKind::For { bounds, inits, body } => {
+                self.pass(frame, inits, &mut values);
+                self.count(frame, *bounds, body, &mut values)
+            }
+            ControlKind::While { inits, resumed, before, after } => {
+                self.pass(frame, inits, &mut values);
+                self.repeat(frame, *resumed, [before, after], &mut values)
+            }
+            ControlKind::Quantify { array, op, unit, body } => {
+                values.push(self.quantify(frame, *array, *op, *unit, body)?);
+                Ok(true)
+            }
+        }?;
+        if !finished {
+            self.span = span;
+            return self.defer(frame, instr);
+        }
+        control.results.iter().zip(values).for_each(|(&(result, _), value)| frame[result] = value);
+        Ok(())
+    }
+
+    /// This and the loops return whether they finished, or must be left for the witness.
+    fn branch(
+        &mut self,
+        frame: &mut Frame,
+        condition: Reg,
+        arms: &'code [Region; 2],
+        instr: &'code Instr,
+        values: &mut Values,
+    ) -> Result<bool> {
+        let condition = match self.condition(&frame[condition])? {
+            NodeId::ONE => return self.run_region(frame, &arms[0], values).map(|()| true),
+            NodeId::ZERO => return self.run_region(frame, &arms[1], values).map(|()| true),
+            signal => signal,
+        };
+        let forked = self.fork(frame, condition, |this, frame, taken| {
+            let mut values = Values::new();
+            this.run_region(frame, &arms[usize::from(!taken)], &mut values).map(|()| values)
+        });
+        match forked {
+            Ok(results) => {
+                *values = results;
+                Ok(true)
+            }
+            // Dead code in `@constrain` may fail on an arm that is never taken.
+            Err(error)
+                if error.kind() == Kind::Trap
+                    && self.trace.phase == Phase::Constrain
+                    && !self.outline(instr).constrains =>
+            {
+                Ok(false)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn count(
+        &mut self,
+        frame: &mut Frame,
+        bounds: [Reg; 3],
+        body: &'code Region,
+        values: &mut Values,
+    ) -> Result<bool> {
+        let sort = frame[bounds[0]].sort().unwrap_or(Sort::INDEX);
+        let Sort::Int(width) = sort else {
+            return Err(self.unexpected(&frame[bounds[0]], "an integer"));
+        };
+        let mut known = [0; 3];
+        for (known, bound) in known.iter_mut().zip(bounds) {
+            let Some(bits) = self.word(&frame[bound])? else { return Ok(false) };
+            *known = width.sign_extend(bits);
+        }
+        let [lower, upper, step] = known;
+        if step <= 0 {
+            return Err(
+                self.error(Kind::Trap, format!("a loop's step must be positive, but it is {step}"))
+            );
+        }
+        for counter in (lower..upper).step_by(step as usize) {
+            values.insert(0, Value::Small(sort, width.truncate(counter as u64)));
+            self.run_region(frame, body, values)?;
+        }
+        Ok(true)
+    }
+
+    fn repeat(
+        &mut self,
+        frame: &mut Frame,
+        resumed: bool,
+        [before, after]: [&'code Region; 2],
+        values: &mut Values,
+    ) -> Result<bool> {
+        if !resumed {
+            self.run_region(frame, before, values)?;
+        }
+        loop {
+            self.charge(1)?;
+            let flag = if values.is_empty() { Value::EMPTY } else { values.remove(0) };
+            match self.condition(&flag)? {
+                NodeId::ONE => {}
+                condition => return Ok(condition == NodeId::ZERO),
+            }
+            self.run_region(frame, after, values)?;
+            self.run_region(frame, before, values)?;
+        }
+    }
+
+    fn quantify(
+        &mut self,
+        frame: &mut Frame,
+        array: Reg,
+        op: ScalarOp,
+        unit: bool,
+        body: &'code Region,
+    ) -> Result<Value> {
+        let array = self.load(&frame[array], &[])?;
+        let mut verdict = Value::Small(Sort::BOOL, unit.into());
+        for element in self.open(&array)?.items.iter() {
+            let mut values = Values::from_elem(element.clone(), 1);
+            self.run_region(frame, body, &mut values)?;
+            verdict =
+                self.operate(op, Sort::BOOL, &verdict, values.first().unwrap_or(&Value::EMPTY))?;
+        }
+        Ok(verdict)
+    }
+}

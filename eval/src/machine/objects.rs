@@ -1,0 +1,302 @@
+//! Mutable storage, and which registers name the same.
+//!
+//! Aggregates are values, and almost every op copies them. Two things make a second name for one
+//! object: a region that carries it, and reading a pod from an array.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use llzk_dialects::scalar::ScalarOp;
+use llzk_ir::{Diagnostic, Span};
+
+use super::trace::Saved;
+use super::{Frame, Machine};
+use crate::code::Reg;
+use crate::error::{Error, Kind, Result};
+use crate::graph::NodeId;
+use crate::types::Ty;
+use crate::value::{ArmId, Object, Owner, Path, Step, Storage, Value, Values, new_object};
+
+/// Objects with the conditions under which each is meant.
+pub(super) type Alternatives = Vec<(NodeId, Rc<Object>)>;
+
+impl Machine<'_> {
+    /// The register's value, such that an aggregate stays the same object.
+    #[inline]
+    pub(super) fn share(&mut self, frame: &mut Frame, reg: Reg) -> Value {
+        let value = &mut frame[reg];
+        match *value {
+            Value::Aggregate(_) => {}
+            Value::Blank(ty, _) if self.is_aggregate(ty) => {}
+            _ => return value.clone(),
+        }
+        *value = Value::Object(new_object(std::mem::replace(value, Value::EMPTY)));
+        value.clone()
+    }
+
+    fn object(&mut self, frame: &mut Frame, reg: Reg) -> Result<Rc<Object>> {
+        match self.share(frame, reg) {
+            Value::Object(object) => Ok(object),
+            other => Err(self.unexpected(&other, "an array, a pod or a struct")),
+        }
+    }
+
+    /// Copies of the registers' values.
+    pub(super) fn contents(&mut self, frame: &Frame, regs: &[Reg]) -> Result<Values> {
+        let mut values = Values::with_capacity(regs.len());
+        for &reg in regs {
+            values.push(self.load(&frame[reg], &[])?);
+        }
+        Ok(values)
+    }
+
+    pub(super) fn load_object(&mut self, object: &Object, path: &[Step]) -> Result<Value> {
+        match &*object.borrow() {
+            Storage::Own(owner) => return self.load(&owner.content, path),
+            Storage::Element { array, path: prefix } => {
+                return self
+                    .load_object(array, &prefix.iter().chain(path).copied().collect::<Path>());
+            }
+            Storage::Lost(hint) => return Err(self.lost(*hint)),
+            Storage::Either(_) => {}
+        }
+        let mut chosen = None;
+        for (condition, object) in self.compact(object)? {
+            let value = self.load_object(&object, path)?;
+            chosen = Some(match chosen {
+                Some(other) => self.select(condition, value, other)?,
+                None => value,
+            });
+        }
+        Ok(chosen.unwrap_or(Value::EMPTY))
+    }
+
+    #[cold]
+    fn lost(&self, hint: Span) -> Error {
+        let error = Diagnostic::error(
+            self.span,
+            "this pod may no longer be its array's element; read it again",
+        )
+        .note(hint, "the array is written here, in a way that depends on signals");
+        Error::new(Kind::Refusal, error)
+    }
+
+    /// Stores a copy of the value in `source` at `path` inside `target`.
+    pub(super) fn assign(
+        &mut self,
+        frame: &mut Frame,
+        target: Reg,
+        path: &[Step],
+        source: Reg,
+    ) -> Result<()> {
+        let object = self.object(frame, target)?;
+        if let Value::Object(element) = &frame[source]
+            && let Storage::Element { array, path: own } = &*element.borrow()
+            && Rc::ptr_eq(array, &object)
+            && own[..] == *path
+        {
+            return Ok(());
+        }
+        let value = self.load(&frame[source], &[])?;
+        self.store(&object, path, &value, NodeId::ONE, true)
+    }
+
+    /// With `replaces`, pods that were read from the overwritten place stop being its elements.
+    pub(super) fn store(
+        &mut self,
+        object: &Rc<Object>,
+        path: &[Step],
+        value: &Value,
+        condition: NodeId,
+        replaces: bool,
+    ) -> Result<()> {
+        match &mut *object.borrow_mut() {
+            Storage::Own(owner) => {
+                if owner.saved_in != self.trace.arm && self.trace.arm != ArmId::default() {
+                    let saved_in = std::mem::replace(&mut owner.saved_in, self.trace.arm);
+                    self.trace.journal.push(Saved {
+                        object: Rc::clone(object),
+                        content: owner.content.clone(),
+                        saved_in,
+                    });
+                }
+                if replaces && owner.elements.is_some() {
+                    self.release_elements(owner, path, condition)?;
+                }
+                return self.update(&mut owner.content, path, value, condition);
+            }
+            Storage::Element { array, path: prefix } => {
+                let path: Path = prefix.iter().chain(path).copied().collect();
+                return self.store(array, &path, value, condition, false);
+            }
+            Storage::Lost(hint) => return Err(self.lost(*hint)),
+            Storage::Either(_) => {}
+        }
+        self.compact(object)?.iter().try_for_each(|(meant, object)| {
+            let condition = self.trace.graph.op(ScalarOp::AND, condition, *meant);
+            self.store(object, path, value, condition, replaces)
+        })
+    }
+
+    /// Reads an array's element, which stays the array's own if it is a pod.
+    pub(super) fn borrow(&mut self, frame: &mut Frame, array: Reg, path: Path) -> Result<Value> {
+        let value = self.load(&frame[array], &path)?;
+        let ty = self.type_of(&value);
+        if !matches!(self.types[ty], Ty::Pod(_)) {
+            return Ok(value);
+        }
+        let array = self.object(frame, array)?;
+        if let Some(element) = element_of(&array, &path) {
+            return Ok(Value::Object(element));
+        }
+        let arrays = self.alternatives(NodeId::ONE, &array).into_iter();
+        Ok(either(
+            arrays.filter_map(|(meant, array)| Some((meant, element_of(&array, &path)?))).collect(),
+        ))
+    }
+
+    /// Gives each pod that was read from under `path` its own copy, when it is overwritten.
+    fn release_elements(
+        &mut self,
+        owner: &mut Owner,
+        path: &[Step],
+        condition: NodeId,
+    ) -> Result<()> {
+        let Some(elements) = &mut owner.elements else { return Ok(()) };
+        let is_exact = !elements.any_depend_on_signals
+            && path.iter().all(|step| matches!(step, Step::At(_)))
+            && elements.by_path.keys().next().is_none_or(|any| any.len() == path.len());
+        let affected: Vec<_> = if is_exact {
+            elements.by_path.remove_entry(path).into_iter().collect()
+        } else {
+            self.charge(elements.by_path.len() as u64)?;
+            elements.by_path.drain().collect()
+        };
+        let happens = self.trace.graph.op(ScalarOp::AND, self.trace.guard, condition);
+        for (own_path, weak) in affected {
+            let Some(element) = weak.upgrade() else { continue };
+            let released = self.same_place(path, &own_path, happens);
+            if released == NodeId::ZERO {
+                elements.by_path.insert(own_path, weak);
+                continue;
+            }
+            let copy = new_object(self.load(&owner.content, &own_path)?);
+            let attached = Rc::new(RefCell::new(element.replace(Storage::Either(Vec::new()))));
+            elements.by_path.insert(own_path, Rc::downgrade(&attached));
+            let both = [(released, copy), (self.trace.graph.not(released), attached)];
+            element.replace(Storage::Either(
+                both.into_iter().filter(|one| one.0 != NodeId::ZERO).collect(),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Gives up on the pods read from an array that a hint may have overwritten.
+    pub(super) fn lose_elements(&mut self, object: &Object) {
+        if let Storage::Own(owner) = &mut *object.borrow_mut() {
+            let elements = owner
+                .elements
+                .take()
+                .into_iter()
+                .flat_map(|elements| elements.by_path.into_values());
+            for element in elements.filter_map(|element| element.upgrade()) {
+                element.replace(Storage::Lost(self.span));
+            }
+        }
+    }
+
+    /// One of two values, such that an aggregate stays the same object as the one chosen.
+    pub(super) fn join(
+        &mut self,
+        condition: NodeId,
+        if_true: Value,
+        if_false: Value,
+    ) -> Result<Value> {
+        let is_object = |value: &Value| matches!(value, Value::Object(_));
+        let is_decided = condition == NodeId::ONE || condition == NodeId::ZERO;
+        if is_decided || !(is_object(&if_true) || is_object(&if_false)) {
+            return self.select(condition, if_true, if_false);
+        }
+        if if_true.is_identical(&if_false) {
+            return Ok(if_true);
+        }
+        let [if_true, if_false] = [if_true, if_false].map(|value| match value {
+            Value::Object(object) => object,
+            content => new_object(content),
+        });
+        let opposite = self.trace.graph.not(condition);
+        Ok(self.one_of([(condition, if_true), (opposite, if_false)]))
+    }
+
+    /// The object whose condition holds, with nested choices flattened and repeats merged.
+    pub(super) fn one_of(
+        &mut self,
+        choices: impl IntoIterator<Item = (NodeId, Rc<Object>)>,
+    ) -> Value {
+        let mut merged = Alternatives::new();
+        for (condition, object) in choices {
+            for (condition, object) in self.alternatives(condition, &object) {
+                self.budget.steps += merged.len() as u64;
+                match merged.iter_mut().find(|known| Rc::ptr_eq(&known.1, &object)) {
+                    Some(known) => known.0 = self.trace.graph.op(ScalarOp::OR, known.0, condition),
+                    None => merged.push((condition, object)),
+                }
+            }
+        }
+        either(merged)
+    }
+
+    pub(super) fn alternatives(&mut self, condition: NodeId, object: &Rc<Object>) -> Alternatives {
+        let Storage::Either(choices) = &*object.borrow() else {
+            return vec![(condition, Rc::clone(object))];
+        };
+        let nested = choices.iter().flat_map(|(meant, object)| {
+            let condition = self.trace.graph.op(ScalarOp::AND, condition, *meant);
+            self.alternatives(condition, object)
+        });
+        nested.collect()
+    }
+
+    /// The choices of an `Either`, after merging those that have no other name. Otherwise a loop
+    /// that may replace an array on each turn would pile up one choice a turn.
+    fn compact(&mut self, object: &Object) -> Result<Alternatives> {
+        let Storage::Either(choices) = &mut *object.borrow_mut() else { return Ok(Vec::new()) };
+        self.charge(choices.len() as u64)?;
+        let is_sole = |(_, object): &(NodeId, Rc<Object>)| {
+            Rc::strong_count(object) == 1 && matches!(*object.borrow(), Storage::Own(_))
+        };
+        if choices.iter().filter(|choice| is_sole(choice)).count() > 1 {
+            let (mut any, mut content) = (NodeId::ZERO, Value::EMPTY);
+            for (meant, object) in choices.iter().filter(|choice| is_sole(choice)) {
+                let own = self.load_object(object, &[])?;
+                content =
+                    if any == NodeId::ZERO { own } else { self.select(*meant, own, content)? };
+                any = self.trace.graph.op(ScalarOp::OR, any, *meant);
+            }
+            choices.retain(|choice| !is_sole(choice));
+            choices.push((if choices.is_empty() { NodeId::ONE } else { any }, new_object(content)));
+        }
+        Ok(choices.clone())
+    }
+}
+
+fn either(mut choices: Alternatives) -> Value {
+    Value::Object(match choices.len() {
+        1 => choices.remove(0).1,
+        _ => Rc::new(RefCell::new(Storage::Either(choices))),
+    })
+}
+
+/// The one object for the element at `path`; `None` unless the array has its own storage.
+fn element_of(array: &Rc<Object>, path: &Path) -> Option<Rc<Object>> {
+    let Storage::Own(owner) = &mut *array.borrow_mut() else { return None };
+    let elements = owner.elements.get_or_insert_default();
+    elements.any_depend_on_signals |= path.iter().any(|step| matches!(step, Step::Signal(_)));
+    let known = elements.by_path.entry(path.clone()).or_default();
+    Some(known.upgrade().unwrap_or_else(|| {
+        let element =
+            Rc::new(RefCell::new(Storage::Element { array: Rc::clone(array), path: path.clone() }));
+        *known = Rc::downgrade(&element);
+        element
+    }))
+}

@@ -1,0 +1,176 @@
+//! Arithmetic on scalars that are known or not, and the conditions that it needs.
+
+use llzk_dialects::scalar::{MAX_INDEX, ScalarOp, Sort, Trap};
+use llzk_ir::field::Felt;
+
+use super::{Machine, Phase};
+use crate::circuit::{Effect, Requirement};
+use crate::error::{Kind, Result};
+use crate::graph::{Node, NodeId};
+use crate::types::{Ty, TyId};
+use crate::value::Value;
+
+impl Machine<'_> {
+    #[inline]
+    pub(super) fn operate(
+        &mut self,
+        op: ScalarOp,
+        sort: Sort,
+        a: &Value,
+        b: &Value,
+    ) -> Result<Value> {
+        match (a.as_known(), b.as_known()) {
+            (Some(a), Some(b)) if op != ScalarOp::Div || !b.is_zero() => self.fold(op, sort, a, b),
+            _ => self.operate_on_nodes(op, sort, a, b),
+        }
+    }
+
+    #[inline]
+    fn fold(&mut self, op: ScalarOp, sort: Sort, a: Felt, b: Felt) -> Result<Value> {
+        match op {
+            ScalarOp::Div => self.budget.steps += 200,
+            ScalarOp::Pow | ScalarOp::Shl => self.budget.steps += 6 * b.bit_len() as u64,
+            _ => {}
+        }
+        match op.apply(&self.field, a, b) {
+            Ok(value) => Ok(Value::known(sort, value)),
+            Err(trap) => Err(self.error(Kind::Trap, trap.message())),
+        }
+    }
+
+    fn operate_on_nodes(
+        &mut self,
+        op: ScalarOp,
+        sort: Sort,
+        a: &Value,
+        b: &Value,
+    ) -> Result<Value> {
+        if self.trace.phase == Phase::Witness {
+            let (a, b) = (self.known(a)?, self.known(b)?);
+            return self.fold(op, sort, a, b);
+        }
+        let (a, b) = (self.node(a)?, self.node(b)?);
+        let node = match self.trace.phase {
+            Phase::Constrain => self.constrained_op(op, a, b),
+            _ => self.checked_op(op, a, b)?,
+        };
+        Ok(self.value(sort, node))
+    }
+
+    /// An operation in `@compute`, where a failure stops the witness.
+    fn checked_op(&mut self, op: ScalarOp, a: NodeId, b: NodeId) -> Result<NodeId> {
+        if let Some(trap) = op.trap() {
+            let graph = &mut self.trace.graph;
+            let defined = match trap {
+                Trap::ZeroDivisor => graph.op(ScalarOp::Ne, b, NodeId::ZERO),
+                Trap::IndexTooLarge => {
+                    let max = graph.constant(MAX_INDEX.into());
+                    graph.op(ScalarOp::Le, a, max)
+                }
+            };
+            self.require(defined, trap.message())?;
+        }
+        Ok(self.trace.graph.op(op, a, b))
+    }
+
+    /// An operation in `@constrain`. If it reaches a constraint, its operands are constrained to be
+    /// valid, so off the branch taken it gets harmless ones.
+    fn constrained_op(&mut self, op: ScalarOp, a: NodeId, b: NodeId) -> NodeId {
+        let (guard, graph) = (self.trace.guard, &mut self.trace.graph);
+        let may_be_zero = graph.value(b).is_none_or(Felt::is_zero);
+        let node = if may_be_zero && (op == ScalarOp::Div || op.trap() == Some(Trap::ZeroDivisor)) {
+            self.trace.has_quotient = true;
+            let divisor = graph.select(guard, b, NodeId::ONE);
+            graph.share(Node::Op(op, a, divisor))
+        } else if op == ScalarOp::ToIndex {
+            let a = graph.select(guard, a, NodeId::ZERO);
+            graph.op(op, a, a)
+        } else if op == ScalarOp::Mul && self.trace.has_quotient && a.min(b) == NodeId::ZERO {
+            // Folding this to 0 would lose the constraint on a divisor.
+            graph.share(Node::Op(op, a, b))
+        } else {
+            graph.op(op, a, b)
+        };
+        self.locate(node)
+    }
+
+    /// Remembers where a node comes from, if a back end may have to refuse it or add constraints.
+    pub(super) fn locate(&mut self, node: NodeId) -> NodeId {
+        if self.trace.phase == Phase::Constrain && !self.trace.graph[node].is_polynomial() {
+            self.trace.graph.set_origin(node, self.span);
+        }
+        node
+    }
+
+    /// Stops the witness unless `condition` holds whenever this code runs.
+    pub(super) fn require(&mut self, condition: NodeId, message: &str) -> Result<()> {
+        if condition == NodeId::ZERO && !self.trace.is_guarded() {
+            return Err(self.error(Kind::Trap, message));
+        }
+        let holds = self.trace.graph.select(self.trace.guard, condition, NodeId::ONE);
+        if holds != NodeId::ONE && self.trace.required.insert(holds) {
+            let requirement = Requirement { holds, message: message.into(), span: self.span };
+            self.trace.record(0, |_| Effect::Require(requirement));
+        }
+        Ok(())
+    }
+
+    pub(super) fn value(&self, sort: Sort, node: NodeId) -> Value {
+        self.trace
+            .graph
+            .value(node)
+            .map_or(Value::Node(sort, node), |known| Value::known(sort, known))
+    }
+
+    #[inline]
+    pub(super) fn node(&mut self, value: &Value) -> Result<NodeId> {
+        match *value {
+            Value::Node(_, node) => Ok(node),
+            Value::Small(_, 0) => Ok(NodeId::ZERO),
+            Value::Small(_, 1) => Ok(NodeId::ONE),
+            Value::Blank(ty, made) if self.trace.phase == Phase::Constrain && !self.is_flag(ty) => {
+                let node = self.trace.graph.push(Node::Unwritten);
+                self.trace.graph.set_origin(node, made);
+                Ok(node)
+            }
+            _ => self.known(value).map(|known| self.trace.graph.constant(known)),
+        }
+    }
+
+    fn is_flag(&self, ty: TyId) -> bool {
+        self.types[ty] == Ty::Scalar(Sort::BOOL)
+    }
+
+    /// The number in a scalar that does not depend on signals.
+    pub(super) fn known(&self, value: &Value) -> Result<Felt> {
+        match value {
+            Value::Blank(..) => Ok(Felt::ZERO),
+            _ => value.as_known().ok_or_else(|| self.unexpected(value, "a number")),
+        }
+    }
+
+    /// The bits of an integer, or `None` if it depends on signals.
+    #[inline]
+    pub(super) fn word(&mut self, value: &Value) -> Result<Option<u64>> {
+        if let Value::Small(_, word) = value {
+            return Ok(Some(*word));
+        }
+        let node = self.node(value)?;
+        Ok(self.trace.graph.value(node).map(Felt::low_word))
+    }
+
+    /// A flag as a node: `ONE` or `ZERO` if it is known, or follows from the branches taken.
+    #[inline]
+    pub(super) fn condition(&mut self, value: &Value) -> Result<NodeId> {
+        if let Value::Small(_, word) = value {
+            return Ok(if *word == 0 { NodeId::ZERO } else { NodeId::ONE });
+        }
+        let node = self.node(value)?;
+        if self.trace.assumptions.contains(&node) {
+            return Ok(NodeId::ONE);
+        }
+        let refuted =
+            self.trace.is_guarded() && self.trace.assumptions.contains(&self.trace.graph.not(node));
+        Ok(if refuted { NodeId::ZERO } else { node })
+    }
+}

@@ -1,0 +1,115 @@
+//! What the machine records while it evaluates one instance.
+
+use std::rc::Rc;
+
+use cranelift_entity::{EntitySet, PrimaryMap};
+use llzk_ir::field::Field;
+use rustc_hash::FxHashSet;
+
+use super::ScopeId;
+use crate::circuit::{Constraint, Effect, Part};
+use crate::code::{FunctionId, StructId};
+use crate::graph::{EffectId, Graph, Node, NodeId};
+use crate::shape::ComponentId;
+use crate::value::{ArmId, Object, Value};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// In `@compute`, with signals unknown.
+    Compute,
+    /// In `@constrain`.
+    Constrain,
+    /// With every value known, so that nothing is recorded.
+    Witness,
+}
+
+pub struct Trace {
+    pub phase: Phase,
+    pub graph: Graph,
+    pub effects: PrimaryMap<EffectId, Effect>,
+    pub constraints: Vec<Constraint>,
+    pub parts: Vec<Part>,
+    /// Further memory in use, weighed in nodes.
+    pub extra_weight: u64,
+    /// The conditions that a `Require` effect already checks.
+    pub required: FxHashSet<NodeId>,
+    /// Whether `@constrain` has divided by a signal.
+    pub has_quotient: bool,
+    /// The struct whose `@constrain` is running.
+    pub component: ComponentId,
+    /// The calls in progress, each with the guard under which it began.
+    pub calls: Vec<(FunctionId, ScopeId, NodeId)>,
+
+    /// Holds exactly when the code being evaluated runs.
+    pub guard: NodeId,
+    /// The conditions whose conjunction is the guard.
+    pub assumptions: Vec<NodeId>,
+    pub arm: ArmId,
+    pub arms_begun: u64,
+    /// What objects held before the arms in progress first wrote them.
+    pub journal: Vec<Saved>,
+
+    /// The children whose `@constrain` has been called.
+    pub constrained: EntitySet<EffectId>,
+    /// The structs whose calls are not made children.
+    pub inlined: FxHashSet<StructId>,
+    /// The structs that turned out to need inlining, which takes another attempt.
+    pub irregular: FxHashSet<StructId>,
+}
+
+pub struct Saved {
+    pub object: Rc<Object>,
+    pub content: Value,
+    pub saved_in: ArmId,
+}
+
+impl Trace {
+    pub fn new(field: Field, phase: Phase) -> Self {
+        Self {
+            phase,
+            graph: Graph::new(field),
+            effects: PrimaryMap::new(),
+            constraints: Vec::new(),
+            parts: Vec::new(),
+            extra_weight: 0,
+            required: FxHashSet::default(),
+            has_quotient: false,
+            component: ComponentId::ITSELF,
+            calls: Vec::new(),
+            guard: NodeId::ONE,
+            assumptions: Vec::new(),
+            arm: ArmId::default(),
+            arms_begun: 0,
+            journal: Vec::new(),
+            constrained: EntitySet::new(),
+            inlined: FxHashSet::default(),
+            irregular: FxHashSet::default(),
+        }
+    }
+
+    pub fn is_guarded(&self) -> bool {
+        self.guard != NodeId::ONE
+    }
+
+    /// Roughly the memory in use, in nodes.
+    pub fn weight(&self) -> u64 {
+        const EMPTY: usize = 100;
+        let records = 2 * self.constraints.len() + 6 * self.effects.len();
+        (EMPTY + self.graph.weight() + records) as u64 + self.extra_weight
+    }
+
+    /// Records an effect, given the id of its first result, and returns both ids.
+    pub fn record(
+        &mut self,
+        results: usize,
+        effect: impl FnOnce(NodeId) -> Effect,
+    ) -> (EffectId, NodeId) {
+        let id = self.effects.next_key();
+        let first = self.graph.push(Node::Effect(id)).offset(1);
+        for position in 0..results {
+            self.graph.push(Node::Result(id, position as u32));
+        }
+        self.effects.push(effect(first));
+        (id, first)
+    }
+}

@@ -1,0 +1,161 @@
+//! The names and nesting of an instance's signals and subcomponents.
+
+use std::fmt::Write;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use cranelift_entity::{EntityRef, entity_impl};
+use serde::{Deserialize, Serialize};
+
+/// A struct within an instance, counted in declaration order from the instance itself.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ComponentId(u32);
+entity_impl!(ComponentId, "component");
+
+impl ComponentId {
+    pub const ITSELF: Self = Self(0);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shape {
+    Signal,
+    /// A subcomponent that is an instance of its own.
+    Child,
+    /// An integer, a string, or a subcomponent that was never made.
+    Nothing,
+    /// Elements can differ, since they can be different instances.
+    Array(Vec<Run>),
+    Pod(Vec<Entry>),
+    Struct {
+        name: Arc<str>,
+        members: Vec<Entry>,
+    },
+}
+
+/// Consecutive elements of one shape.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub count: u32,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: Arc<str>,
+    /// Always true in a pod.
+    pub public: bool,
+    pub shape: Shape,
+}
+
+impl Shape {
+    /// The number of signals, not counting those inside children.
+    pub fn signals(&self) -> usize {
+        let sizes = |total: usize, size: usize| total.saturating_add(size);
+        match self {
+            Self::Signal => 1,
+            Self::Child | Self::Nothing => 0,
+            Self::Array(runs) => runs
+                .iter()
+                .map(|run| run.shape.signals().saturating_mul(run.count as usize))
+                .fold(0, sizes),
+            _ => self.entries().iter().map(|entry| entry.shape.signals()).fold(0, sizes),
+        }
+    }
+
+    /// The records of a pod or the members of a struct.
+    pub fn entries(&self) -> &[Entry] {
+        match self {
+            Self::Pod(entries) | Self::Struct { members: entries, .. } => entries,
+            _ => &[],
+        }
+    }
+
+    /// The elements of an array.
+    pub fn elements(&self) -> impl Iterator<Item = &Self> {
+        let runs = match self {
+            Self::Array(runs) => &runs[..],
+            _ => &[],
+        };
+        runs.iter().flat_map(|run| std::iter::repeat_n(&run.shape, run.count as usize))
+    }
+
+    /// The array dimensions down to the first element that is not an array, and that element.
+    pub fn dimensions(&self) -> (Vec<usize>, &Self) {
+        let (mut dims, mut element) = (Vec::new(), self);
+        while let Self::Array(runs) = element {
+            dims.push(runs.iter().map(|run| run.count as usize).sum());
+            element = runs.first().map_or(&Self::Signal, |run| &run.shape);
+        }
+        (dims, element)
+    }
+
+    /// The same shape without private members, at any depth.
+    #[must_use]
+    pub fn public(&self) -> Self {
+        let entries = || {
+            let public = self.entries().iter().filter(|entry| entry.public);
+            public
+                .map(|Entry { name, shape, .. }| Entry {
+                    name: name.clone(),
+                    public: true,
+                    shape: shape.public(),
+                })
+                .collect()
+        };
+        match self {
+            Self::Array(runs) => Self::Array(
+                runs.iter()
+                    .map(|run| Run { count: run.count, shape: run.shape.public() })
+                    .collect(),
+            ),
+            Self::Pod(_) => Self::Pod(entries()),
+            Self::Struct { name, .. } => Self::Struct { name: name.clone(), members: entries() },
+            _ => self.clone(),
+        }
+    }
+
+    /// Visits this shape and all inside it in declaration order, with `path` extended to name each.
+    pub fn walk<B>(
+        &self,
+        path: &mut String,
+        visit: &mut impl FnMut(&Self, &mut String) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        visit(self, path)?;
+        let length = path.len();
+        for (position, element) in self.elements().enumerate() {
+            let _ = write!(path, "[{position}]");
+            element.walk(path, visit)?;
+            path.truncate(length);
+        }
+        for entry in self.entries() {
+            path.extend([".", &entry.name]);
+            entry.shape.walk(path, visit)?;
+            path.truncate(length);
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Extends `path`, which names the instance, to name a component within it.
+    pub fn name_component(&self, component: ComponentId, path: &mut String) {
+        self.name_nth(component.index(), path, |shape| {
+            matches!(shape, Self::Child | Self::Struct { .. })
+        });
+    }
+
+    /// The name of the signal at `position` in a value that is called `name`.
+    pub fn name_signal(&self, position: usize, name: &str) -> String {
+        let mut path = name.to_owned();
+        self.name_nth(position, &mut path, |shape| *shape == Self::Signal);
+        path
+    }
+
+    fn name_nth(&self, mut remaining: usize, path: &mut String, counts: fn(&Self) -> bool) {
+        let _ = self.walk(path, &mut |shape, _| {
+            if counts(shape) {
+                let Some(fewer) = remaining.checked_sub(1) else { return ControlFlow::Break(()) };
+                remaining = fewer;
+            }
+            ControlFlow::Continue(())
+        });
+    }
+}

@@ -1,0 +1,47 @@
+//! A progress display on standard error, which appears only on a terminal and for long work.
+
+use std::io::IsTerminal;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    /// Runs `work`, and clears the display afterwards.
+    pub fn during<T>(message: &'static str, work: impl FnOnce(&Self) -> T) -> T {
+        const DELAY: Duration = Duration::from_millis(300);
+        let progress = Self(ProgressBar::hidden().with_message(message));
+        progress.0.set_style(style("{spinner} {msg} {elapsed}"));
+        let (working, done) = mpsc::channel::<()>();
+        let result = std::thread::scope(|scope| {
+            if std::io::stderr().is_terminal() {
+                let bar = &progress.0;
+                scope.spawn(move || {
+                    if done.recv_timeout(DELAY) == Err(mpsc::RecvTimeoutError::Timeout) {
+                        bar.set_draw_target(ProgressDrawTarget::stderr());
+                        bar.enable_steady_tick(Duration::from_millis(100));
+                    }
+                });
+            }
+            let _working = working;
+            work(&progress)
+        });
+        progress.0.finish_and_clear();
+        result
+    }
+
+    /// Turns the spinner into a bar.
+    pub fn rows(&self, done: u64, total: u64) {
+        if self.0.length().is_none() {
+            self.0.set_length(total);
+            self.0.set_style(style("{msg} {wide_bar} {human_pos}/{human_len} constraints"));
+        }
+        self.0.set_position(done);
+    }
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
+}

@@ -1,0 +1,86 @@
+//! From a source to a constraint system, a witness program, and their files.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use llzk_circom::NamedField;
+use llzk_eval::{Circuit, Limits};
+use llzk_ir::{Located, Report, Sources};
+use llzk_r1cs::{Abi, OptLevel, System};
+use llzk_witness::Program;
+
+use crate::output::{Staged, stage};
+use crate::source::Source;
+
+#[derive(Clone, Debug, Default)]
+pub struct BuildOptions {
+    /// Where includes are looked for.
+    pub search_path: Vec<PathBuf>,
+    /// The field of a source that names none. The default is BN254.
+    pub field: Option<NamedField>,
+    pub level: OptLevel,
+    pub limits: Limits,
+}
+
+/// A compiled circuit.
+pub struct Build {
+    pub circuit: Circuit,
+    pub system: System,
+    pub warnings: Vec<Located>,
+    pub sources: Sources,
+}
+
+/// Evaluates a source's main struct and lowers its constraints.
+pub fn build(source: Source, options: &BuildOptions) -> Result<Build, Report> {
+    let sources = source.ir.sources.clone();
+    let report = |error| Report::new([error], &sources);
+    let field = options.field.as_ref().map(|named| named.field);
+    let mut circuit =
+        llzk_eval::elaborate(&source.ir, source.module, field, options.limits).map_err(report)?;
+    drop(source);
+    let system = llzk_r1cs::lower(&mut circuit, options.level, options.limits).map_err(report)?;
+    let warnings = circuit.warnings.drain(..).map(|warning| warning.locate(&sources)).collect();
+    Ok(Build { circuit, system, warnings, sources })
+}
+
+impl Build {
+    /// Compiles the program that computes this system's witnesses.
+    pub fn program(&mut self) -> Program {
+        Program::compile(&mut self.circuit, &self.system, &self.sources)
+    }
+
+    /// Writes `STEM.r1cs`, `STEM.wgen`, `STEM.abi.json` and, with `symbols`, `STEM.sym`. Earlier
+    /// files are replaced only once all have been written. `progress` gets the rows done so far.
+    pub fn write_files(
+        &mut self,
+        folder: &Path,
+        stem: &OsStr,
+        symbols: bool,
+        progress: impl FnMut(u64),
+    ) -> Result<(), Report> {
+        std::fs::create_dir_all(folder).map_err(|error| {
+            Report::message(format_args!("cannot create {}: {error}", folder.display()))
+        })?;
+        let path = |suffix: &str| folder.join(OsString::from_iter([stem, suffix.as_ref()]));
+        let Self { circuit, system, sources, .. } = self;
+        let (constraints, others) = std::thread::scope(|scope| {
+            let others = scope.spawn(|| -> Result<Vec<Staged>, Report> {
+                let program = Program::compile(circuit, system, sources);
+                let mut staged = vec![
+                    stage(&path(".wgen"), |out| out.write_all(&program.to_bytes()))?,
+                    stage(&path(".abi.json"), |out| {
+                        writeln!(out, "{:#}", serde_json::json!(Abi::new(circuit)))
+                    })?,
+                ];
+                if symbols {
+                    staged.push(stage(&path(".sym"), |out| system.write_symbols(circuit, out))?);
+                }
+                Ok(staged)
+            });
+            let constraints = stage(&path(".r1cs"), |out| system.write(out, progress));
+            (constraints, others.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        std::iter::once(constraints?).chain(others?).try_for_each(Staged::commit)
+    }
+}
