@@ -277,8 +277,10 @@ impl Draft {
     ) -> Vec<Port> {
         // Pending rows become the parent's, which counts them itself.
         let pending = std::mem::take(&mut self.linear);
-        let uses = self.count_uses(library);
+        let mut uses = self.count_uses(library);
         self.linear = pending;
+        // Specialising turns other ports into multiples of the constant, so it must stay bound.
+        uses[Var::ONE] = uses[Var::ONE].max(1);
 
         let mut sensitive = SecondaryMap::<Var, bool>::new();
         let mut watch = |terms: &[Term]| {
