@@ -1,0 +1,65 @@
+//! `llzk-translate`: converts between LLZK and other languages.
+
+#[path = "../../terminal.rs"]
+mod terminal;
+
+use std::mem::ManuallyDrop;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use llzk::circom::{self, NamedField};
+use llzk::eval::Limits;
+use llzk::ir::{Ir, OpView, Report};
+use llzk::parser::PrintOptions;
+
+/// Converts between LLZK and other languages. Flags take one dash or two.
+#[derive(clap::Parser)]
+#[command(name = "llzk-translate", version)]
+struct Arguments {
+    /// The file to read
+    input: PathBuf,
+    /// The file to write, or `-` for standard output
+    #[arg(short, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    #[command(flatten)]
+    translation: Translation,
+    /// Also look here for the files of Circom's `include`
+    #[arg(short = 'l', value_name = "DIR")]
+    libraries: Vec<PathBuf>,
+    /// The field of a Circom program, by LLZK's name or circom's
+    #[arg(long, value_name = "NAME", default_value = "bn128")]
+    field: NamedField,
+    /// Multiply the limit on steps
+    #[arg(long, value_name = "N", default_value = "1")]
+    limit_scale: NonZeroU32,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+struct Translation {
+    /// Read a Circom program and print it as LLZK
+    #[arg(long)]
+    circom_to_llzk: bool,
+}
+
+fn main() -> ExitCode {
+    terminal::run(|| {
+        let arguments: Arguments = terminal::arguments();
+        terminal::write_output(&arguments.output, circom_to_llzk(&arguments)?.as_bytes())
+    })
+}
+
+fn circom_to_llzk(arguments: &Arguments) -> Result<String, Report> {
+    let options = circom::Options {
+        libraries: arguments.libraries.clone(),
+        field: arguments.field.clone(),
+        max_steps: Limits::scaled(arguments.limit_scale)
+            .scale(circom::Options::default().max_steps),
+    };
+    // The process is about to end, which frees the IR faster than dropping it does.
+    let ir = &mut *ManuallyDrop::new(Ir::default());
+    let module = circom::compile(ir, &arguments.input, &options)
+        .map_err(|errors| Report::new(errors, &ir.sources))?;
+    Ok(llzk::parser::print(ir, module.id(), PrintOptions::default()))
+}
