@@ -1,7 +1,9 @@
 //! The operands that instantiate the affine maps in an op's result type, one group for each map.
 
 use llzk_ir::syntax::{Directive, Draft, Parsed, Reader, Writer};
-use llzk_ir::{Ir, OpId, Property, Sizes, Value};
+use llzk_ir::{
+    AffineMap, Attr, AttrKind, Ir, OpId, Property, Scope, Sizes, Value, Verdict, require,
+};
 
 const NUM_DIMS: &str = "numDimsPerMap";
 const GROUP_SIZES: &str = "mapOpGroupSizes";
@@ -52,6 +54,54 @@ fn groups(ir: &Ir, op: OpId) -> impl Iterator<Item = MapGroup<'_>> {
         let (dims, symbols) = operands.split_at_checked(dims.try_into().ok()?)?;
         Some(MapGroup { dims, symbols })
     })
+}
+
+/// The affine maps among some sizes or template arguments.
+pub fn maps_among<'a>(ir: &'a Ir, attrs: &[Attr]) -> impl Iterator<Item = &'a AffineMap> + Clone {
+    attrs.iter().filter_map(|&attr| match &ir[attr] {
+        AttrKind::AffineMap(map) => Some(map),
+        _ => None,
+    })
+}
+
+/// The op's group sizes describe its map operands. Returns how many groups there are.
+pub(crate) fn check_groups(scope: &Scope<'_>) -> Verdict<usize> {
+    let &Scope { ir, op, .. } = scope;
+    let (count, operands) = groups(ir, op)
+        .fold((0, 0), |(count, sum), it| (count + 1, sum + it.dims.len() + it.symbols.len()));
+    require!(
+        scope,
+        KEYS.iter().all(|key| sizes(ir, op, key).len() == count)
+            && operands == ir.operand_group(op, OPERAND_GROUP).len(),
+        "needs `{GROUP_SIZES}` and `{NUM_DIMS}` to describe its map operands"
+    );
+    Ok(count)
+}
+
+/// The op has one group of operands for each of these maps, of the right sizes.
+pub(crate) fn check<'a>(
+    scope: &Scope<'_>,
+    maps: impl Iterator<Item = &'a AffineMap> + Clone,
+) -> Verdict {
+    let (count, wanted) = (check_groups(scope)?, maps.clone().count());
+    require!(
+        scope,
+        count == wanted,
+        "has operands for {count} affine maps, but needs them for {wanted}"
+    );
+    groups(scope.ir, scope.op).zip(maps).try_for_each(|(group, map)| check_group(scope, group, map))
+}
+
+pub(crate) fn check_group(scope: &Scope<'_>, group: MapGroup<'_>, map: &AffineMap) -> Verdict {
+    let (dims, symbols) = (group.dims.len(), group.symbols.len());
+    require!(
+        scope,
+        (dims, symbols) == (map.dims as usize, map.symbols as usize),
+        "gives {dims} dimensions and {symbols} symbols to a map that takes {} and {}",
+        map.dims,
+        map.symbols
+    );
+    Ok(())
 }
 
 /// `{(dims)[symbols], ...}`, if there are any maps.

@@ -1,6 +1,7 @@
 //! The integer part of MLIR's `arith` dialect. `index` has 64 bits, and arithmetic wraps.
 
 mod syntax;
+mod verify;
 
 use llzk_ir::{Attr, AttrKind, Ir, Property, Signedness, op};
 
@@ -14,6 +15,7 @@ op! {
         traits: [Pure, Constant],
         syntax: " attr-dict $value",
         result_name: syntax::constant_name,
+        verify: verify::constant,
     }
 
     /// Compares two integers.
@@ -23,6 +25,7 @@ op! {
         inferred: I1 = always_i1,
         traits: [Pure],
         syntax: " custom(predicate), $lhs, $rhs attr-dict : type($lhs, $rhs)" using [syntax::PREDICATE],
+        verify: verify::comparison,
     }
 
     /// One of two values, by a condition.
@@ -31,6 +34,7 @@ op! {
         inferred: ANY = |_, operands, _| operands.get(1).copied(),
         traits: [Pure],
         syntax: " $condition, $if_true, $if_false attr-dict : type($if_true, $if_false)",
+        verify: verify::select,
     }
 }
 
@@ -44,6 +48,7 @@ macro_rules! binary {
                 inferred: INTEGER = first_operand_type,
                 traits: [Pure $(, $trait)*],
                 syntax: $syntax using $directives,
+                verify: crate::checks::all_same,
             }
         }
     )+};
@@ -108,6 +113,7 @@ macro_rules! casts {
                 results: [result: INTEGER],
                 traits: [Pure],
                 syntax: " $input attr-dict : type($input) to type($result)",
+                verify: verify::cast,
             }
         }
     )+};

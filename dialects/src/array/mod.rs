@@ -1,6 +1,7 @@
 //! The `array` dialect: mutable arrays of any rank.
 
 mod syntax;
+pub(crate) mod verify;
 
 use llzk_ir::{Attr, Builder, Ir, Sizes, Type, TypeKind, Value, op};
 
@@ -15,6 +16,7 @@ op! {
         traits: [ResolvesTypes],
         syntax: " custom(contents) : type($result)  attr-dict" using [syntax::CONTENTS],
         result_name: |_, _, out| out.push_str("array"),
+        verify: verify::new,
     }
 
     /// The element at the indices. A pod is the array's own element; anything else is a copy.
@@ -23,6 +25,7 @@ op! {
         results: [result: ELEMENT],
         traits: [ResolvesTypes],
         syntax: " $array[$indices] : type($array), type($result) attr-dict",
+        verify: verify::read,
     }
 
     /// Stores a copy of the value at the indices.
@@ -30,6 +33,7 @@ op! {
         operands: [array: ARRAY, indices: [INDEX], value: ELEMENT],
         traits: [ResolvesTypes],
         syntax: " $array[$indices] = $value : type($array), type($value) attr-dict",
+        verify: verify::write,
     }
 
     /// A copy of the sub-array that the leading indices select.
@@ -38,6 +42,7 @@ op! {
         inferred: ARRAY = sub_array_type,
         traits: [ResolvesTypes],
         syntax: " $array[$indices] : type($array) attr-dict",
+        verify: verify::extract,
     }
 
     /// Overwrites the sub-array that the leading indices select.
@@ -45,6 +50,7 @@ op! {
         operands: [array: ARRAY, indices: [INDEX], value: ARRAY],
         traits: [ResolvesTypes],
         syntax: " $array[$indices] = $value : type($array), type($value) attr-dict",
+        verify: verify::insert,
     }
 
     /// The size of one dimension.
@@ -53,6 +59,7 @@ op! {
         inferred: INDEX = always_index,
         traits: [Pure, ResolvesTypes],
         syntax: " $array, $dim : type($array) attr-dict",
+        verify: verify::len,
     }
 }
 
@@ -75,4 +82,15 @@ pub fn selected_type(ir: &mut Ir, array: Type, indices: usize) -> Option<Type> {
         [] => element,
         rest => ir.ty(TypeKind::Array { dims: rest.into(), element }),
     })
+}
+
+/// The type of an array's elements. Any other type is its own.
+pub fn element_type(ir: &Ir, ty: Type) -> Type {
+    if let TypeKind::Array { element, .. } = ir[ty] { element } else { ty }
+}
+
+/// The number of elements of an array type whose sizes are all known.
+pub fn element_count(ir: &Ir, ty: Type) -> Option<usize> {
+    let TypeKind::Array { dims, .. } = &ir[ty] else { return None };
+    dims.iter().try_fold(1usize, |count, &dim| count.checked_mul(ir.integer(dim)?.try_into().ok()?))
 }

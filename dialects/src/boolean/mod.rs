@@ -1,9 +1,11 @@
 //! The `bool` dialect: comparisons, logic, assertions and quantifiers.
 
 mod syntax;
+mod verify;
 
 use llzk_ir::{Name, enum_property, op};
 
+use crate::checks;
 use crate::directives::{FELT_TYPES, I1_TYPES};
 use crate::type_rules::{ARRAY, FELT, I1, I1_OR_VAR, always_i1};
 
@@ -20,6 +22,7 @@ op! {
         inferred: I1 = always_i1,
         traits: [Pure],
         syntax: " custom(predicate)($lhs, $rhs) custom(types) attr-dict" using [syntax::PREDICATE, FELT_TYPES],
+        verify: checks::operands_unify,
     }
 
     /// True if both are.
@@ -68,6 +71,7 @@ op! {
         regions: [body],
         traits: [Pure, NotFieldNative],
         syntax: " custom(domain) $body  attr-dict-with-keyword" using [syntax::DOMAIN],
+        verify: verify::quantifier,
     }
 
     /// True if the body yields true for some element of the array.
@@ -77,6 +81,7 @@ op! {
         regions: [body],
         traits: [Pure, NotFieldNative],
         syntax: " custom(domain) $body  attr-dict-with-keyword" using [syntax::DOMAIN],
+        verify: verify::quantifier,
     }
 
     /// Gives a quantifier's verdict on one element.

@@ -1,5 +1,7 @@
 //! The `builtin` dialect: modules.
 
+mod verify;
+
 use llzk_ir::{Attr, BlockId, Builder, Ir, Name, OpView, op};
 
 use crate::type_rules::ANY;
@@ -11,6 +13,7 @@ op! {
         regions: [body],
         traits: [Symbol, SymbolTable, Isolated, NoTerminator],
         syntax: "(? @$name?) attr-dict-with-keyword $body",
+        verify: verify::module,
     }
 
     /// Stands between types that a conversion has not yet reconciled.

@@ -1,5 +1,7 @@
 //! The `cf` dialect: branches between the blocks of one region.
 
+mod verify;
+
 use llzk_ir::{Name, op};
 
 use crate::type_rules::{ANY, I1};
@@ -11,6 +13,7 @@ op! {
         successors: [target],
         traits: [Terminator],
         syntax: " $target(?($args : type($args))?) attr-dict",
+        verify: verify::branch,
     }
 
     /// Continues in one of two blocks.
@@ -20,6 +23,7 @@ op! {
         traits: [Terminator],
         syntax: " $condition, $true_target(?($true_args : type($true_args))?), \
             $false_target(?($false_args : type($false_args))?) attr-dict",
+        verify: verify::branch,
     }
 
     /// Fails unless the condition holds. It adds no constraint.

@@ -1,10 +1,10 @@
 //! The `constrain` dialect: the statements that a proof establishes.
 
-use llzk_ir::op;
 use llzk_ir::syntax::Directive;
+use llzk_ir::{Scope, Verdict, op};
 
-use crate::directives;
 use crate::type_rules::{ARRAY, COMPARABLE};
+use crate::{array, checks, directives};
 
 op! {
     /// Constrains both sides to be equal, element by element for aggregates.
@@ -12,6 +12,7 @@ op! {
         operands: [lhs: COMPARABLE, rhs: COMPARABLE],
         traits: [ConstraintGen, Commutative, ResolvesTypes],
         syntax: " $lhs, $rhs custom(types) attr-dict" using [SIDE_TYPES],
+        verify: checks::operands_unify,
     }
 
     /// Constrains `rhs` to be one of the elements, or one of the sub-arrays, of `lhs`.
@@ -19,6 +20,7 @@ op! {
         operands: [lhs: ARRAY, rhs: COMPARABLE],
         traits: [ConstraintGen, ResolvesTypes],
         syntax: " $lhs, $rhs : type($lhs), type($rhs) attr-dict",
+        verify: membership,
     }
 }
 
@@ -35,3 +37,9 @@ const SIDE_TYPES: Directive = Directive {
     },
     write: directives::write_types,
 };
+
+fn membership(scope: &Scope<'_>, op: EmitIn) -> Verdict {
+    let [set, member] = [op.lhs(scope.ir), op.rhs(scope.ir)].map(|side| scope.ir.type_of(side));
+    checks::obeys(scope, "`lhs`", set, COMPARABLE)?;
+    array::verify::is_part(scope, set, member)
+}

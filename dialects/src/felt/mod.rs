@@ -1,8 +1,9 @@
 //! The `felt` dialect: field elements and their arithmetic.
 
 use llzk_ir::syntax::Directive;
-use llzk_ir::{Attr, AttrKind, Ir, OpView, op};
+use llzk_ir::{Attr, AttrKind, Ir, OpView, Scope, Verdict, op};
 
+use crate::checks;
 use crate::directives::FELT_TYPES;
 use crate::type_rules::{FELT, FELT_OR_VAR, first_operand_type, first_property_type};
 
@@ -14,6 +15,7 @@ op! {
         traits: [Pure, Constant],
         syntax: " custom(value) attr-dict" using [VALUE_SYNTAX],
         result_name: constant_name,
+        verify: constant,
     }
 }
 
@@ -26,6 +28,7 @@ macro_rules! arithmetic {
                 inferred: FELT_OR_VAR = first_operand_type,
                 traits: [Pure $(, $trait)*],
                 syntax: $syntax using [FELT_TYPES],
+                verify: checks::all_unify,
             }
         }
     )+};
@@ -87,4 +90,12 @@ fn constant_name(ir: &Ir, constant: Const, out: &mut String) {
     if let AttrKind::Felt { value, .. } = &ir[constant.value(ir)] {
         *out += &format!("felt_const_{value}");
     }
+}
+
+fn constant(scope: &Scope<'_>, op: Const) -> Verdict {
+    let ir = scope.ir;
+    let AttrKind::Felt { ty, .. } = ir[op.value(ir)] else {
+        return Err(scope.error("needs a field element"));
+    };
+    checks::has_type(scope, "the result", ir.type_of(op.result(ir)), ty)
 }

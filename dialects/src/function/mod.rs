@@ -2,6 +2,8 @@
 
 mod call;
 pub(crate) mod syntax;
+pub(crate) mod verify;
+pub(crate) mod verify_call;
 
 use llzk_ir::{Attr, Ir, Name, OpView, Path, Property, Sizes, Type, Value, op};
 
@@ -22,6 +24,7 @@ pub const PRODUCT: &str = "product";
 pub const ALLOW_WITNESS: &str = "function.allow_witness";
 pub const ALLOW_CONSTRAINT: &str = "function.allow_constraint";
 pub const ALLOW_NON_NATIVE: &str = "function.allow_non_native_field_ops";
+pub const PERMISSIONS: [&str; 3] = [ALLOW_WITNESS, ALLOW_CONSTRAINT, ALLOW_NON_NATIVE];
 /// On an argument: its name in the source language, and in input files.
 pub const ARG_NAME: &str = "function.arg_name";
 /// On a result: its name in the source language.
@@ -42,6 +45,7 @@ op! {
         traits: [Symbol, Isolated, MultiBlock, ResolvesTypes],
         parents: [Module, StructDef, Template],
         syntax: " custom(visibility) @$name custom(signature) attr-dict-with-keyword(? $body?)" using [syntax::VISIBILITY, syntax::SIGNATURE],
+        verify: verify::definition,
     }
 
     /// Leaves the function with its results.
@@ -50,6 +54,7 @@ op! {
         traits: [Pure, Terminator],
         parents: [FuncDef],
         syntax: " attr-dict(? $values : type($values)?)",
+        verify: verify::returned,
     }
 
     /// Calls the function at a path from the root module, with copies of the arguments.
@@ -67,6 +72,7 @@ op! {
         results: [results: [VALUE]],
         traits: [ResolvesTypes],
         syntax: " $callee custom(template_args)($args) custom(maps) : functional-type($args, $results)  attr-dict" using [syntax::TEMPLATE_ARGS, MAPS],
+        verify: verify_call::call,
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `global` dialect: module-level constants and variables.
 
 mod syntax;
+mod verify;
 
 use llzk_ir::{Attr, Name, Path, Type, op};
 
@@ -19,6 +20,7 @@ op! {
         traits: [Symbol, ResolvesTypes],
         parents: [Module],
         syntax: " custom(const) @$name : $ty custom(initial_value) attr-dict" using [syntax::CONST, syntax::INITIAL_VALUE],
+        verify: verify::definition,
     }
 
     /// A copy of a global's value. With `const`, the global must be a constant.
@@ -27,6 +29,7 @@ op! {
         results: [result: CONCRETE],
         traits: [ResolvesTypes],
         syntax: " custom(const) $global : type($result) attr-dict" using [syntax::CONST],
+        verify: verify::read,
     }
 
     /// Stores a copy of the value in a global that is not constant.
@@ -35,5 +38,6 @@ op! {
         properties: [global "name_ref": Path],
         traits: [WitnessGen],
         syntax: " $global = $value : type($value) attr-dict",
+        verify: verify::write,
     }
 }

@@ -1,6 +1,7 @@
 //! The `pod` dialect: plain records with named entries.
 
 mod syntax;
+mod verify;
 
 use llzk_ir::{Name, Sizes, op};
 
@@ -18,6 +19,7 @@ op! {
         results: [result: POD],
         syntax: " custom(contents) : type($result) attr-dict" using [syntax::CONTENTS],
         result_name: |_, _, out| out.push_str("pod"),
+        verify: verify::new,
     }
 
     /// A copy of one record.
@@ -26,6 +28,7 @@ op! {
         properties: [record "record_name": Name],
         results: [result: VALUE],
         syntax: " $pod[@$record] : type($pod), type($result) attr-dict",
+        verify: verify::read,
     }
 
     /// Stores a copy of the value in one record.
@@ -33,5 +36,6 @@ op! {
         operands: [pod: POD, value: VALUE],
         properties: [record "record_name": Name],
         syntax: " $pod[@$record] = $value : type($pod), type($value) attr-dict",
+        verify: verify::write,
     }
 }

@@ -1,11 +1,15 @@
 //! The `poly` dialect: templates.
 
 mod syntax;
+mod verify;
 
-use llzk_ir::{Attr, Ir, Name, OpId, OpView, Path, Type, op};
+use llzk_ir::{Attr, AttrKind, Ir, Name, OpId, OpView, Path, Type, TypeKind, op};
 
 use crate::builtin::Module;
-use crate::type_rules::{INDEX, SCALAR, VALUE, always_index};
+use crate::type_rules::{INDEX, SCALAR, VALUE, always_index, parameters};
+
+/// On a partly instantiated template: the pieces of its name, between which arguments go.
+pub const NAME_PATTERN: &str = "poly.name_pattern";
 
 op! {
     /// Structs and functions that share parameters.
@@ -15,6 +19,7 @@ op! {
         traits: [Symbol, SymbolTable, Isolated, NoTerminator],
         parents: [Module],
         syntax: " @$name $body attr-dict",
+        verify: verify::template,
     }
 
     /// A parameter of the template: a constant or a type. Arguments come in declaration order.
@@ -23,6 +28,7 @@ op! {
         traits: [Symbol],
         parents: [Template],
         syntax: " @$name(? : $ty?) attr-dict",
+        verify: verify::param,
     }
 
     /// A constant computed from the template's parameters, and used like one.
@@ -32,6 +38,7 @@ op! {
         traits: [Symbol, Isolated],
         parents: [Template],
         syntax: " @$name $body attr-dict",
+        verify: verify::expr,
     }
 
     /// Gives the value of a `poly.expr`.
@@ -48,6 +55,7 @@ op! {
         results: [result: SCALAR],
         traits: [Pure, ResolvesTypes],
         syntax: " $name : type($result) attr-dict",
+        verify: verify::read_const,
     }
 
     /// The same value under a type that unifies with its own.
@@ -56,6 +64,7 @@ op! {
         results: [result: VALUE],
         traits: [Pure],
         syntax: " $input : functional-type($input, $result) attr-dict",
+        verify: crate::checks::all_unify,
     }
 
     /// Applies an affine map with one result.
@@ -65,6 +74,7 @@ op! {
         inferred: INDEX = always_index,
         traits: [Pure],
         syntax: " custom(operands) $map attr-dict" using [syntax::OPERANDS],
+        verify: verify::apply_map,
     }
 }
 
@@ -80,5 +90,34 @@ impl Template {
 
     pub fn exprs(self, ir: &Ir) -> impl Iterator<Item = Expr> {
         ir.children(self.id()).filter_map(|op| ir.cast(op))
+    }
+}
+
+/// The parameters of the template around `op`, if there is one.
+pub fn params_around(ir: &Ir, op: OpId) -> impl Iterator<Item = Param> {
+    Template::enclosing(ir, op).into_iter().flat_map(|template| template.params(ir))
+}
+
+/// The type that a `poly.param` declares, or that a `poly.expr` yields.
+pub fn binding_type(ir: &Ir, binding: OpId) -> Option<Type> {
+    match ir.cast::<Expr>(binding) {
+        Some(expr) => {
+            let end = ir.cast::<Yield>(ir.last_op(ir.entry(expr.body(ir))?)?)?;
+            Some(ir.type_of(end.value(ir)))
+        }
+        None => ir.cast::<Param>(binding)?.ty(ir),
+    }
+}
+
+/// The type variable that `ty` is, or the plain symbols among its sizes or template arguments.
+pub(crate) fn names_in(ir: &Ir, ty: Type) -> impl Iterator<Item = Name> {
+    let variable = if let TypeKind::Var(name) = ir[ty] { Some(name) } else { None };
+    parameters(ir, ty).iter().filter_map(|&attr| plain_symbol(ir, attr)).chain(variable)
+}
+
+pub(crate) fn plain_symbol(ir: &Ir, attr: Attr) -> Option<Name> {
+    match ir[attr] {
+        AttrKind::Symbol(path) if ir[path].len() == 1 => Some(ir.leaf(path)),
+        _ => None,
     }
 }

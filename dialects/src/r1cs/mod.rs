@@ -1,6 +1,7 @@
 //! The `r1cs` dialect: a rank-1 constraint system, spelled out.
 
 mod syntax;
+mod verify;
 
 use llzk_ir::{Attr, AttrKind, BigInt, Ir, Name, Property, Signedness, op};
 
@@ -16,6 +17,7 @@ op! {
         regions: [body],
         traits: [Symbol, Isolated, NoTerminator, NoPropertyList],
         syntax: " @$name custom(inputs) $body" using [syntax::INPUTS],
+        verify: verify::circuit,
     }
 
     /// A signal that is not an input.

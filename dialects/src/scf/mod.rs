@@ -2,6 +2,7 @@
 //! object.
 
 mod syntax;
+mod verify;
 
 use llzk_ir::op;
 
@@ -15,6 +16,7 @@ op! {
         regions: [then_region, else_region],
         implicit_end: Yield,
         syntax: " $condition custom(results) $then_region(? else $else_region?) attr-dict" using [syntax::RESULTS],
+        verify: verify::branch,
     }
 
     /// Runs the body for each value from `lower` up to, but not including, `upper`.
@@ -24,6 +26,7 @@ op! {
         regions: [body],
         implicit_end: Yield,
         syntax: " custom(range) $body attr-dict" using [syntax::RANGE],
+        verify: verify::counted_loop,
     }
 
     /// Runs `before`, and then `after` and the loop again for as long as its condition holds.
@@ -32,6 +35,7 @@ op! {
         results: [results: [ANY]],
         regions: [before, after],
         syntax: " custom(carried) $before do $after attr-dict-with-keyword" using [syntax::CARRIED],
+        verify: verify::conditional_loop,
     }
 
     /// Ends the first region of `scf.while`. The values go to the second, or become the results.
@@ -48,6 +52,7 @@ op! {
         regions: [body],
         traits: [MultiBlock],
         syntax: " custom(results) $body attr-dict" using [syntax::BARE_RESULTS],
+        verify: crate::checks::no_arguments,
     }
 
     /// Ends a region with its values.
@@ -56,5 +61,6 @@ op! {
         traits: [Pure, Terminator],
         parents: [If, For, While, ExecuteRegion],
         syntax: " attr-dict(? $values : type($values)?)",
+        verify: verify::yielded,
     }
 }

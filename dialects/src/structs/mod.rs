@@ -1,5 +1,7 @@
 //! The `struct` dialect: circuit components.
 
+pub(crate) mod verify;
+
 use llzk_ir::{Attr, Builder, Ir, Name, OpView, Path, Sizes, Type, Value, op};
 
 use crate::builtin::Module;
@@ -9,6 +11,9 @@ use crate::type_rules::{INDEX, STRUCT, VALUE};
 
 use crate::function::FuncDef;
 
+/// On a struct's function: a pass made it from the others.
+pub const DERIVED: &str = "llzk.derived";
+
 op! {
     /// A component: its members, `@compute` for their values and `@constrain` for their constraints.
     StructDef = "struct.def" {
@@ -17,6 +22,7 @@ op! {
         traits: [Symbol, SymbolTable, Isolated, NoTerminator],
         parents: [Module, Template],
         syntax: " @$name $body attr-dict",
+        verify: verify::definition,
     }
 
     /// A signal or a subcomponent. With `llzk.pub` it is an output.
@@ -25,6 +31,7 @@ op! {
         traits: [Symbol, ResolvesTypes],
         parents: [StructDef],
         syntax: " @$name : $ty attr-dict",
+        verify: verify::member,
     }
 
     /// A fresh instance whose members are unwritten.
@@ -33,6 +40,7 @@ op! {
         traits: [WitnessGen, ResolvesTypes],
         syntax: " : type($result) attr-dict",
         result_name: |_, _, out| out.push_str("self"),
+        verify: verify::new,
     }
 
     /// A copy of a member. From outside the struct only public members can be read.
@@ -47,6 +55,7 @@ op! {
         results: [result: VALUE],
         traits: [ResolvesTypes],
         syntax: " $component[$member] custom(maps) : type($component), type($result) attr-dict" using [MAPS],
+        verify: verify::read,
     }
 
     /// Stores a copy of the value in a member.
@@ -55,6 +64,7 @@ op! {
         properties: [member "member_name": Path],
         traits: [WitnessGen, ResolvesTypes],
         syntax: " $component[$member] = $value : type($component), type($value) attr-dict",
+        verify: verify::write,
     }
 }
 

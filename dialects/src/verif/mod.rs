@@ -1,7 +1,9 @@
 //! The `verif` dialect: contracts and loop invariants, for verification tools. It adds no
 //! constraint.
 
+mod influence;
 mod syntax;
+mod verify;
 
 use llzk_ir::{Attr, Name, Path, Sizes, Type, op};
 
@@ -30,6 +32,7 @@ op! {
         implicit_end: ContractEnd,
         syntax: " @$name for $target custom(arguments) attr-dict-with-keyword $body"
             using [syntax::ARGUMENTS],
+        verify: verify::contract,
     }
 
     /// Ends a contract. The custom form leaves it out.
@@ -51,6 +54,7 @@ op! {
         traits: [ResolvesTypes],
         syntax: " $callee custom(template_args)($args) custom(maps) : (type($args)) -> ()  attr-dict"
             using [TEMPLATE_ARGS, MAPS],
+        verify: verify::include,
     }
 
     /// What holds in each round of the target's loop with this `loop_label`. For `scf.for` the
@@ -60,12 +64,14 @@ op! {
         regions: [body],
         traits: [NoTerminator],
         syntax: " for @$loop_name custom(loop_arguments) $body" using [syntax::LOOP_ARGUMENTS],
+        verify: verify::invariant,
     }
 
     /// What relates one round of a loop to the next.
     Step = "verif.step" {
         regions: [body],
         syntax: " $body attr-dict",
+        verify: verify::step,
     }
 
     /// Gives the condition of a `verif.step`.
@@ -82,27 +88,33 @@ op! {
         inferred: VALUE = first_operand_type,
         traits: [Pure],
         syntax: " $value : type($value) attr-dict",
+        verify: verify::old,
     }
 }
 
 macro_rules! statements {
-    ($operands:tt $syntax:literal $($(#[doc = $doc:literal])* $view:ident = $name:literal;)+) => {$(
+    ($operands:tt $syntax:literal $verify:expr; $($(#[doc = $doc:literal])* $view:ident = $name:literal;)+) => {$(
         op! {
             $(#[doc = $doc])*
             $view = $name {
                 operands: $operands,
                 syntax: $syntax,
+                verify: $verify,
             }
         }
     )+};
 }
 
 statements! {
-    [condition: I1] " $condition attr-dict"
+    [condition: I1] " $condition attr-dict" |_, _| Ok(());
     /// A fact that a verification tool may assume.
     Assert = "verif.assert";
     /// A fact that a verification tool must prove.
     Prove = "verif.prove";
+}
+
+statements! {
+    [condition: I1] " $condition attr-dict" verify::in_contract;
     /// A precondition of the witness code. It may depend on inputs only.
     RequireCompute = "verif.require_compute";
     /// A precondition of the constraints. It may depend on inputs only.
@@ -114,7 +126,7 @@ statements! {
 }
 
 statements! {
-    [value: FELT] " $value attr-dict"
+    [value: FELT] " $value attr-dict" verify::in_invariant;
     /// The value grows in each round of the loop.
     Increases = "verif.increases";
     /// The value shrinks in each round of the loop.

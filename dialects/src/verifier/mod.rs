@@ -3,9 +3,13 @@
 //! 1. [`shape`] checks what the op declarations state as data: the types of operands and results,
 //!    properties, parents, blocks and terminators. With it, [`dominance`] checks that each value is
 //!    defined where it is used. After this walk the typed views are safe to use.
-//! 2. The rules of each op, and those that come with its traits.
+//!    [`fields`] checks the field names in types.
+//! 2. [`rules`] checks what comes with an op's traits: unique symbols, permissions and the symbols
+//!    in types. It then calls the op's own `verify:`, which is in its dialect's module.
 
 mod dominance;
+mod fields;
+mod rules;
 mod shape;
 
 use std::cell::LazyCell;
@@ -13,6 +17,7 @@ use std::cell::LazyCell;
 use llzk_ir::{Diagnostic, Ir, OpId, OpView, Symbols};
 use rustc_hash::FxHashSet;
 
+use self::fields::Fields;
 use crate::builtin::Module;
 use crate::include::Include;
 
@@ -23,7 +28,11 @@ const MOST_ERRORS: usize = 20;
 pub fn verify(ir: &Ir, module: Module) -> Result<(), Vec<Diagnostic>> {
     let mut errors = Errors::default();
     let (symbols, modules) = (&Symbols::new(ir, module.id()), in_use(ir, module.id(), &mut errors));
-    shape::check(ir, symbols, &modules, &mut errors);
+    let fields = Fields::declared(ir, &modules);
+    shape::check(ir, symbols, &fields, &modules, &mut errors);
+    if errors.0.is_empty() {
+        rules::check(ir, symbols, &modules, &mut errors);
+    }
     errors.into_result()
 }
 

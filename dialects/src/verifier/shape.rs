@@ -8,12 +8,20 @@ use llzk_ir::{
 
 use super::Errors;
 use super::dominance::{self, Step};
-use crate::type_rules;
+use super::fields::Fields;
+use crate::{function, scf, type_rules};
 
-pub fn check(ir: &Ir, symbols: &Symbols, modules: &[OpId], errors: &mut Errors) {
+pub fn check(
+    ir: &Ir,
+    symbols: &Symbols,
+    fields: &Fields<'_>,
+    modules: &[OpId],
+    errors: &mut Errors,
+) {
     let mut walk = Walk {
         ir,
         symbols,
+        fields,
         errors,
         sound_types: EntitySet::new(),
         defined_at: SecondaryMap::new(),
@@ -25,6 +33,7 @@ pub fn check(ir: &Ir, symbols: &Symbols, modules: &[OpId], errors: &mut Errors) 
 struct Walk<'a> {
     ir: &'a Ir,
     symbols: &'a Symbols,
+    fields: &'a Fields<'a>,
     errors: &'a mut Errors,
     sound_types: EntitySet<Type>,
     /// The `isolation` at which a value was defined, while that definition dominates; otherwise 0.
@@ -108,6 +117,9 @@ impl Walk<'_> {
             }
         }
         placement(scope)?;
+        for &block in ir.regions(op).iter().flat_map(|&region| ir.blocks(region)) {
+            ir.types_of(ir.arguments(block)).try_for_each(|ty| self.sound_type(scope, ty))?;
+        }
         (0..def.regions.len()).try_for_each(|position| blocks(scope, position))
     }
 
@@ -128,11 +140,11 @@ impl Walk<'_> {
         if !self.sound_types.contains(ty) {
             let mut flaw = None;
             type_rules::any_part(self.ir, ty, &mut |part| {
-                flaw = type_rules::flaw(self.ir, part);
+                flaw = type_rules::flaw(self.ir, part).or_else(|| self.fields.flaw(self.ir, part));
                 flaw.is_some()
             });
             if let Some(flaw) = flaw {
-                return Err(scope.error(format_args!("has a malformed type: {flaw}")));
+                return Err(scope.error(format_args!("has a faulty type: {flaw}")));
             }
             self.sound_types.insert(ty);
         }
@@ -199,8 +211,7 @@ fn blocks(scope: &Scope<'_>, position: usize) -> Verdict {
     let &Scope { ir, op, .. } = scope;
     let def = ir.def(op);
     let (name, blocks) = (def.regions[position], ir.blocks(ir.regions(op)[position]));
-    let may_be_empty =
-        ir.is::<crate::function::FuncDef>(op) || ir.is::<crate::scf::If>(op) && position == 1;
+    let may_be_empty = ir.is::<function::FuncDef>(op) || ir.is::<scf::If>(op) && position == 1;
     require!(scope, may_be_empty || !blocks.is_empty(), "needs a block in `{name}`");
     require!(scope, def.has(Trait::MultiBlock) || blocks.len() < 2, "takes one block in `{name}`");
     if def.has(Trait::NoTerminator) {
