@@ -90,15 +90,43 @@ impl Machine<'_> {
         source: Reg,
     ) -> Result<()> {
         let object = self.object(frame, target)?;
-        if let Value::Object(element) = &frame[source]
-            && let Storage::Element { array, path: own } = &*element.borrow()
-            && Rc::ptr_eq(array, &object)
-            && own[..] == *path
-        {
+        let changes = match &frame[source] {
+            Value::Object(source) => {
+                let is_written_back = self.is_element_at(source, &object, path);
+                self.trace.graph.not(is_written_back)
+            }
+            _ => NodeId::ONE,
+        };
+        if changes == NodeId::ZERO {
             return Ok(());
         }
         let value = self.load(&frame[source], &[])?;
-        self.store(&object, path, &value, NodeId::ONE, true)
+        self.store(&object, path, &value, changes, true)
+    }
+
+    /// Whether `pod` is the element of `array` at `path`.
+    fn is_element_at(&mut self, pod: &Rc<Object>, array: &Rc<Object>, path: &[Step]) -> NodeId {
+        match &*pod.borrow() {
+            Storage::Own(_) | Storage::Lost(_) => return NodeId::ZERO,
+            Storage::Element { array: owner, path: own }
+                if Rc::ptr_eq(owner, array) && own[..] == *path =>
+            {
+                return NodeId::ONE;
+            }
+            _ => {}
+        }
+        let (arrays, mut holds) = (self.alternatives(NodeId::ONE, array), NodeId::ZERO);
+        for (is_pod, pod) in self.alternatives(NodeId::ONE, pod) {
+            let Storage::Element { array: owner, path: own } = &*pod.borrow() else { continue };
+            for (is_array, _) in
+                arrays.iter().filter(|array| Rc::ptr_eq(&array.1, owner) && own.len() == path.len())
+            {
+                let both = self.trace.graph.op(ScalarOp::AND, is_pod, *is_array);
+                let here = self.same_place(own, path, both);
+                holds = self.trace.graph.op(ScalarOp::OR, holds, here);
+            }
+        }
+        holds
     }
 
     /// With `replaces`, pods that were read from the overwritten place stop being its elements.
@@ -173,6 +201,7 @@ impl Machine<'_> {
             elements.by_path.drain().collect()
         };
         let happens = self.trace.graph.op(ScalarOp::AND, self.trace.guard, condition);
+        let mut copies = Vec::<(Path, Rc<Object>)>::new();
         for (own_path, weak) in affected {
             let Some(element) = weak.upgrade() else { continue };
             let released = self.same_place(path, &own_path, happens);
@@ -180,13 +209,23 @@ impl Machine<'_> {
                 elements.by_path.insert(own_path, weak);
                 continue;
             }
-            let copy = new_object(self.load(&owner.content, &own_path)?);
             let attached = Rc::new(RefCell::new(element.replace(Storage::Either(Vec::new()))));
-            elements.by_path.insert(own_path, Rc::downgrade(&attached));
-            let both = [(released, copy), (self.trace.graph.not(released), attached)];
-            element.replace(Storage::Either(
-                both.into_iter().filter(|one| one.0 != NodeId::ZERO).collect(),
-            ));
+            let mut choices = vec![(self.trace.graph.not(released), Rc::clone(&attached))];
+            // Paths that depend on signals may turn out equal, and then share one copy.
+            let mut is_first = released;
+            for (other_path, copy) in copies.iter().filter(|_| elements.any_depend_on_signals) {
+                self.charge(8)?;
+                let is_same = self.same_place(other_path, &own_path, is_first);
+                let differs = self.trace.graph.not(is_same);
+                is_first = self.trace.graph.op(ScalarOp::AND, is_first, differs);
+                choices.push((is_same, Rc::clone(copy)));
+            }
+            let copy = new_object(self.load(&owner.content, &own_path)?);
+            choices.push((is_first, Rc::clone(&copy)));
+            choices.retain(|choice| choice.0 != NodeId::ZERO);
+            element.replace(Storage::Either(choices));
+            elements.by_path.insert(own_path.clone(), Rc::downgrade(&attached));
+            copies.push((own_path, copy));
         }
         Ok(())
     }

@@ -1,0 +1,317 @@
+//! Random hierarchies of components, as LLZK text and as a model that says what they mean.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use fastrand::Rng;
+use llzk::ir::field::{Felt, Field};
+
+use crate::harness::{module, tuples};
+use crate::solutions::Relation;
+
+/// Each component has a list of values: its inputs, then what each step adds.
+type Index = usize;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Op {
+    Add,
+    Sub,
+    Mul,
+    Less,
+    Equal,
+    BitAnd,
+    BitXor,
+    Pow,
+}
+
+#[derive(Clone)]
+enum Step {
+    Const(u64),
+    Op(Op, Index, Index),
+    Remainder(Index, u64),
+    /// The third value if the first two are equal, and otherwise the fourth.
+    Branch([Index; 4]),
+    /// A member that is constrained to equal the value.
+    Signal(Index),
+    /// A member that is computed from the value, and that this step does not constrain.
+    Hint(Index),
+    /// A member that is constrained to be the quotient.
+    Quotient(Index, Index),
+    /// A member that is constrained to be one of two values, by an index.
+    Lookup(Index, [Index; 2]),
+    /// Adds the child's output.
+    Child {
+        component: usize,
+        args: Vec<Index>,
+        constrained_twice: bool,
+    },
+    /// These two add no value.
+    Equal(Index, Index),
+    EqualIfNonzero {
+        guard: Index,
+        sides: [Index; 2],
+    },
+}
+
+struct Component {
+    inputs: usize,
+    steps: Vec<Step>,
+}
+
+/// The last component is main. Each has one output, its last value.
+pub struct Circuit {
+    pub field: Field,
+    components: Vec<Component>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Features {
+    /// Members that a prover may choose.
+    pub hints: bool,
+    /// Comparisons, bit operations and the like in constraints.
+    pub gadgets: bool,
+}
+
+impl Circuit {
+    pub fn generate(rng: &mut Rng, field: Field, features: Features) -> Self {
+        let mut circuit = Self { field, components: Vec::new() };
+        for _ in 0..rng.usize(1..=3) {
+            let inputs = rng.usize(1..=2);
+            let (mut steps, mut values) = (Vec::new(), inputs);
+            for _ in 0..rng.usize(2..9) {
+                let step = circuit.generate_step(rng, values, features);
+                values +=
+                    usize::from(!matches!(step, Step::Equal(..) | Step::EqualIfNonzero { .. }));
+                steps.push(step);
+            }
+            circuit.components.push(Component { inputs, steps });
+        }
+        circuit
+    }
+
+    fn generate_step(&self, rng: &mut Rng, values: usize, features: Features) -> Step {
+        let [a, b, c, d] =
+            [(); 4].map(|()| values - 1 - rng.usize(..values).min(rng.usize(..values)));
+        let small = rng.u64(..self.field.prime().low_word().min(9));
+        match rng.u8(..if features.gadgets { 26 } else { 20 }) {
+            0..3 => Step::Const(small),
+            3..6 => Step::Op(Op::Mul, a, b),
+            6..8 => Step::Op(Op::Sub, a, b),
+            8..11 => Step::Signal(a),
+            11 if features.hints => Step::Hint(a),
+            12 => Step::Equal(a, b),
+            13..18 if !self.components.is_empty() => {
+                let component = rng.usize(..self.components.len());
+                let args = [a, b][..self.components[component].inputs].to_vec();
+                Step::Child { component, args, constrained_twice: rng.u8(..8) == 0 }
+            }
+            20 => Step::Op(
+                rng.choice([Op::Less, Op::Equal, Op::BitAnd, Op::BitXor, Op::Pow]).unwrap(),
+                a,
+                b,
+            ),
+            21 => Step::Remainder(a, small.max(1)),
+            22 => Step::Branch([a, b, c, d]),
+            23 => Step::Quotient(a, b),
+            24 => Step::Lookup(a, [b, c]),
+            25 => Step::EqualIfNonzero { guard: a, sides: [b, c] },
+            _ => Step::Op(Op::Add, a, b),
+        }
+    }
+
+    pub fn inputs(&self) -> usize {
+        self.components.last().unwrap().inputs
+    }
+
+    /// The output that `@compute` gives, if the constraints hold for it.
+    pub fn honest_output(&self, inputs: &[Felt]) -> Option<Felt> {
+        self.outputs(self.components.len() - 1, inputs, true).pop_first()
+    }
+
+    /// What the constraints allow. Only for a tiny field.
+    pub fn relation(&self) -> Relation {
+        let claims = tuples(&self.field, self.inputs()).flat_map(|inputs| {
+            let outputs = self.outputs(self.components.len() - 1, &inputs, false);
+            outputs.into_iter().map(move |output| [&[output], &inputs[..]].concat())
+        });
+        claims.collect()
+    }
+
+    fn outputs(&self, component: usize, inputs: &[Felt], honest: bool) -> BTreeSet<Felt> {
+        let mut runs = BTreeSet::from([inputs.to_vec()]);
+        for step in &self.components[component].steps {
+            let extended = runs.iter().flat_map(|values| {
+                let choices = self.choices(step, values, honest).into_iter();
+                choices.map(move |choice| values.iter().copied().chain(choice).collect())
+            });
+            runs = extended.collect();
+        }
+        runs.iter().map(|values| values[values.len() - 1]).collect()
+    }
+
+    /// One entry for each way in which the step's constraints can hold, with the value that it adds.
+    fn choices(&self, step: &Step, values: &[Felt], honest: bool) -> Vec<Option<Felt>> {
+        let field = &self.field;
+        let only_if = |holds: bool, value| if holds { vec![value] } else { Vec::new() };
+        let value = match *step {
+            Step::Const(value) => value.into(),
+            Step::Op(op, a, b) => match (op, values[a], values[b]) {
+                (Op::Add, a, b) => field.add(a, b),
+                (Op::Sub, a, b) => field.sub(a, b),
+                (Op::Mul, a, b) => field.mul(a, b),
+                (Op::Less, a, b) => (a < b).into(),
+                (Op::Equal, a, b) => (a == b).into(),
+                (Op::BitAnd, a, b) => field.bit_and(a, b),
+                (Op::BitXor, a, b) => field.bit_xor(a, b),
+                (Op::Pow, a, b) => field.pow(a, b),
+            },
+            Step::Remainder(a, divisor) => {
+                field.unsigned_div_rem(values[a], divisor.into()).unwrap().1
+            }
+            Step::Branch([a, b, c, d]) => values[if values[a] == values[b] { c } else { d }],
+            Step::Hint(_) if !honest => return tuples(field, 1).map(|any| Some(any[0])).collect(),
+            Step::Signal(a) | Step::Hint(a) => values[a],
+            Step::Quotient(a, b) => {
+                return only_if(!values[b].is_zero(), Some(field.div(values[a], values[b])));
+            }
+            Step::Lookup(index, items) => {
+                return only_if(
+                    values[index] <= Felt::ONE,
+                    Some(values[items[usize::from(!values[index].is_zero())]]),
+                );
+            }
+            Step::Child { component, ref args, .. } => {
+                let args: Vec<Felt> = args.iter().map(|&arg| values[arg]).collect();
+                return self.outputs(component, &args, honest).into_iter().map(Some).collect();
+            }
+            Step::Equal(a, b) => return only_if(values[a] == values[b], None),
+            Step::EqualIfNonzero { guard, sides: [a, b] } => {
+                return only_if(values[guard].is_zero() || values[a] == values[b], None);
+            }
+        };
+        vec![Some(value)]
+    }
+
+    pub fn text(&self) -> String {
+        let structs: String =
+            self.components.iter().enumerate().map(|(id, component)| component.text(id)).collect();
+        module(self.field, &format!("@C{}", self.components.len() - 1), &structs)
+    }
+}
+
+/// The three parts of a struct's text.
+struct Writer {
+    own_type: String,
+    members: String,
+    compute: String,
+    constrain: String,
+}
+
+impl Component {
+    fn text(&self, id: usize) -> String {
+        let own_type = format!("!struct.type<@C{id}>");
+        let mut writer = Writer {
+            own_type,
+            members: String::new(),
+            compute: String::new(),
+            constrain: String::new(),
+        };
+        let mut next = self.inputs;
+        for (position, step) in self.steps.iter().enumerate() {
+            next += usize::from(writer.step(step, position, next));
+        }
+        writer.member("out", "{llzk.pub}", &format!("%v{}", next - 1), "%out", true);
+
+        let Writer { own_type, members, compute, constrain } = writer;
+        let args =
+            (0..self.inputs).map(|input| format!("%v{input}: !F")).collect::<Vec<_>>().join(", ");
+        let allow = "attributes {function.allow_non_native_field_ops}";
+        format!(
+            "struct.def @C{id} {{\n{members}\
+             function.def @compute({args}) -> {own_type} {allow} {{\n%self = struct.new : {own_type}\n{compute}\
+             function.return %self : {own_type}\n}}\n\
+             function.def @constrain(%self: {own_type}, {args}) {allow} {{\n{constrain}function.return\n}}\n}}\n"
+        )
+    }
+}
+
+impl Writer {
+    fn both(&mut self, lines: String) {
+        writeln!(self.compute, "{lines}").unwrap();
+        writeln!(self.constrain, "{lines}").unwrap();
+    }
+
+    fn store(&mut self, name: &str, ty: &str, attributes: &str, value: &str, read_as: &str) {
+        let own = &self.own_type;
+        writeln!(self.members, "struct.member @{name} : {ty} {attributes}").unwrap();
+        writeln!(self.compute, "struct.writem %self[@{name}] = {value} : {own}, {ty}").unwrap();
+        writeln!(self.constrain, "{read_as} = struct.readm %self[@{name}] : {own}, {ty}").unwrap();
+    }
+
+    fn member(
+        &mut self,
+        name: &str,
+        attributes: &str,
+        value: &str,
+        read_as: &str,
+        is_constrained: bool,
+    ) {
+        self.store(name, "!F", attributes, value, read_as);
+        writeln!(self.compute, "{read_as} = struct.readm %self[@{name}] : {}, !F", self.own_type)
+            .unwrap();
+        if is_constrained {
+            writeln!(self.constrain, "constrain.eq {read_as}, {value} : !F").unwrap();
+        }
+    }
+
+    /// Writes a step that may define the value at `index`, and returns whether it does.
+    fn step(&mut self, step: &Step, position: usize, index: Index) -> bool {
+        let (result, name, t) =
+            (format!("%v{index}"), format!("m{position}"), format!("%t{position}"));
+        match *step {
+            Step::Const(value) => self.both(format!("{result} = felt.const {value} : !F")),
+            Step::Op(op @ (Op::Less | Op::Equal), a, b) => self.both(format!(
+                "{t} = bool.cmp {}(%v{a}, %v{b}) : !F, !F\n{result} = cast.tofelt {t} : i1, !F",
+                if op == Op::Less { "lt" } else { "eq" }
+            )),
+            Step::Op(op, a, b) => {
+                let name = ["add", "sub", "mul", "", "", "bit_and", "bit_xor", "pow"][op as usize];
+                self.both(format!("{result} = felt.{name} %v{a}, %v{b} : !F, !F"));
+            }
+            Step::Remainder(a, divisor) => self.both(format!("{t} = felt.const {divisor} : !F\n{result} = felt.umod %v{a}, {t} : !F, !F")),
+            Step::Branch([a, b, c, d]) => self.both(format!(
+                "{t} = bool.cmp eq(%v{a}, %v{b}) : !F, !F\n\
+                 {result} = scf.if {t} -> (!F) {{ scf.yield %v{c} : !F }} else {{ scf.yield %v{d} : !F }}"
+            )),
+            Step::Signal(a) | Step::Hint(a) => self.member(&name, "", &format!("%v{a}"), &result, matches!(step, Step::Signal(_))),
+            Step::Quotient(a, b) => {
+                self.both(format!("{t} = felt.div %v{a}, %v{b} : !F, !F"));
+                self.member(&name, "", &t, &result, true);
+            }
+            Step::Lookup(at, [a, b]) => {
+                self.both(format!(
+                    "{t}a = array.new %v{a}, %v{b} : <2 x !F>\n{t}i = cast.toindex %v{at} : !F\n\
+                     {t} = array.read {t}a[{t}i] : <2 x !F>, !F"
+                ));
+                self.member(&name, "", &t, &result, true);
+            }
+            Step::Child { component, ref args, constrained_twice } => {
+                let (ty, types) = (format!("!struct.type<@C{component}>"), vec!["!F"; args.len()].join(", "));
+                let args = args.iter().map(|arg| format!("%v{arg}")).collect::<Vec<_>>().join(", ");
+                writeln!(self.compute, "{t} = function.call @C{component}::@compute({args}) : ({types}) -> {ty}").unwrap();
+                self.store(&name, &ty, "", &t, &t);
+                let call = format!("function.call @C{component}::@constrain({t}, {args}) : ({ty}, {types}) -> ()\n");
+                self.constrain += &call.repeat(1 + usize::from(constrained_twice));
+                self.both(format!("{result} = struct.readm {t}[@out] : {ty}, !F"));
+            }
+            Step::Equal(a, b) => writeln!(self.constrain, "constrain.eq %v{a}, %v{b} : !F").unwrap(),
+            Step::EqualIfNonzero { guard, sides: [a, b] } => writeln!(
+                self.constrain,
+                "{t}z = felt.const 0 : !F\n{t} = bool.cmp ne(%v{guard}, {t}z) : !F, !F\n\
+                 scf.if {t} {{ constrain.eq %v{a}, %v{b} : !F }}"
+            )
+            .unwrap(),
+        }
+        !matches!(step, Step::Equal(..) | Step::EqualIfNonzero { .. })
+    }
+}

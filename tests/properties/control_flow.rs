@@ -1,0 +1,259 @@
+//! Witness code gives the same results whether its inputs are signals or constants.
+//!
+//! With constants the evaluator simply runs the code. With signals it must turn branches into
+//! selections, leave loops for later, and still track which names mean the same array or pod.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+use llzk::ir::field::{Felt, Field};
+use llzk::r1cs::OptLevel;
+
+use crate::harness::{build, module, seeds};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Felt,
+    Array,
+    Pod,
+    Pods,
+}
+
+const KINDS: [Kind; 4] = [Kind::Felt, Kind::Array, Kind::Pod, Kind::Pods];
+
+impl Kind {
+    fn ty(self) -> &'static str {
+        match self {
+            Self::Felt => "!F",
+            Self::Array => "!array.type<3 x !F>",
+            Self::Pod => "!pod.type<[@n: !F]>",
+            Self::Pods => "!array.type<3 x !pod.type<[@n: !F]>>",
+        }
+    }
+}
+
+struct Generator {
+    rng: Rng,
+    text: String,
+    names: usize,
+    visible: Vec<(Kind, String)>,
+}
+
+impl Generator {
+    fn fresh(&mut self) -> String {
+        self.names += 1;
+        format!("%v{}", self.names)
+    }
+
+    fn line(&mut self, line: String) {
+        writeln!(self.text, "{line}").unwrap();
+    }
+
+    fn temporary(&mut self, op: String) -> String {
+        let name = self.fresh();
+        self.line(format!("{name} = {op}"));
+        name
+    }
+
+    fn define(&mut self, kind: Kind, op: String) -> String {
+        let name = self.temporary(op);
+        self.visible.push((kind, name.clone()));
+        name
+    }
+
+    fn any(&mut self, kind: Kind) -> String {
+        let candidates: Vec<_> = self.visible.iter().filter(|value| value.0 == kind).collect();
+        self.rng.choice(candidates).unwrap().1.clone()
+    }
+
+    /// A number below 3, which depends on signals about half of the time.
+    fn small(&mut self) -> String {
+        if self.rng.bool() {
+            let value = self.rng.u8(..3);
+            return self.temporary(format!("felt.const {value} : !F"));
+        }
+        let value = self.any(Kind::Felt);
+        self.temporary(format!("felt.umod {value}, %three : !F, !F"))
+    }
+
+    fn index(&mut self) -> String {
+        let small = self.small();
+        self.temporary(format!("cast.toindex {small} : !F"))
+    }
+
+    fn condition(&mut self) -> String {
+        let (a, b) = (self.small(), self.any(Kind::Felt));
+        self.temporary(format!("bool.cmp lt({a}, {b}) : !F, !F"))
+    }
+
+    /// Statements and a yield of `yields` after `prefix`, with `args` visible inside.
+    fn body(&mut self, depth: u8, args: &[(Kind, String)], yields: Kind, prefix: (&str, &str)) {
+        let outer = self.visible.len();
+        self.visible.extend_from_slice(args);
+        (0..self.rng.u8(..5)).for_each(|_| self.statement(depth + 1));
+        let value = self.any(yields);
+        self.line(format!("scf.yield {}{value} : {}{}", prefix.0, prefix.1, yields.ty()));
+        self.visible.truncate(outer);
+    }
+
+    fn statement(&mut self, depth: u8) {
+        let (container, element) =
+            self.rng.choice([(Kind::Array, Kind::Felt), (Kind::Pods, Kind::Pod)]).unwrap();
+        let (array, item, types) = (
+            self.any(container),
+            self.any(element),
+            format!("{}, {}", container.ty(), element.ty()),
+        );
+        let (pod, felt, other) = (self.any(Kind::Pod), self.any(Kind::Felt), self.any(Kind::Felt));
+        match self.rng.u8(..if depth < 2 { 14 } else { 10 }) {
+            0 => drop(self.define(Kind::Felt, format!("felt.add {felt}, {other} : !F, !F"))),
+            1..4 => {
+                let index = self.index();
+                self.define(element, format!("array.read {array}[{index}] : {types}"));
+            }
+            4..6 => {
+                let index = self.index();
+                self.line(format!("array.write {array}[{index}] = {item} : {types}"));
+            }
+            6 => drop(
+                self.define(Kind::Felt, format!("pod.read {pod}[@n] : {}, !F", Kind::Pod.ty())),
+            ),
+            7..9 => self.line(format!("pod.write {pod}[@n] = {felt} : {}, !F", Kind::Pod.ty())),
+            9 => drop(self.define(
+                container,
+                format!("array.new {item}, {item}, {item} : {}", container.ty()),
+            )),
+            _ => self.control(depth),
+        }
+    }
+
+    fn control(&mut self, depth: u8) {
+        let kind = self.rng.choice(KINDS).unwrap();
+        let (ty, init, [result, counter, carried]) =
+            (kind.ty(), self.any(kind), [(); 3].map(|()| self.fresh()));
+        let args = [(kind, carried.clone())];
+        let result = match self.rng.u8(..4) {
+            0 | 1 => {
+                let condition = self.condition();
+                self.line(format!("{result} = scf.if {condition} -> ({ty}) {{"));
+                self.body(depth, &[], kind, ("", ""));
+                self.line("} else {".into());
+                self.body(depth, &[], kind, ("", ""));
+                result
+            }
+            2 => {
+                let bound = self.index();
+                self.line(format!("{result} = scf.for {counter} = %c0 to {bound} step %c1 iter_args({carried} = {init}) -> ({ty}) {{"));
+                self.body(depth, &args, kind, ("", ""));
+                result
+            }
+            _ => {
+                let bound = self.small();
+                self.line(format!(
+                    "{result}:2 = scf.while ({counter}a = %zero, {carried}a = {init}) : (!F, {ty}) -> (!F, {ty}) {{\n\
+                     {counter}c = bool.cmp lt({counter}a, {bound}) : !F, !F\n\
+                     scf.condition({counter}c) {counter}a, {carried}a : !F, {ty}\n\
+                     }} do {{\n^bb0({counter}: !F, {carried}: {ty}):\n{counter}n = felt.add {counter}, %one : !F, !F"
+                ));
+                self.body(depth, &args, kind, (&format!("{counter}n, "), "!F, "));
+                format!("{result}#1")
+            }
+        };
+        self.line("}".into());
+        self.visible.push((kind, result));
+    }
+
+    /// Reads every scalar that is still visible.
+    fn observe(&mut self) -> Vec<String> {
+        let mut scalars = Vec::new();
+        while let Some((kind, name)) = self.visible.pop() {
+            match kind {
+                Kind::Felt => scalars.push(name),
+                Kind::Pod => drop(
+                    self.define(Kind::Felt, format!("pod.read {name}[@n] : {}, !F", kind.ty())),
+                ),
+                Kind::Array | Kind::Pods => (0..3).for_each(|at| {
+                    let element = if kind == Kind::Array { Kind::Felt } else { Kind::Pod };
+                    self.define(
+                        element,
+                        format!("array.read {name}[%c{at}] : {}, {}", kind.ty(), element.ty()),
+                    );
+                }),
+            }
+        }
+        scalars
+    }
+}
+
+/// A body for `@compute` over `%x` and `%y`, and the number of scalars in `@out`.
+fn generate(seed: u64) -> (String, usize) {
+    let visible = ["%x", "%y", "%one"].map(|name| (Kind::Felt, name.to_owned())).to_vec();
+    let mut generator =
+        Generator { rng: Rng::with_seed(seed), text: String::new(), names: 0, visible };
+    (0..3).for_each(|at| generator.line(format!("%c{at} = arith.constant {at} : index")));
+    generator.line(
+        "%zero = felt.const 0 : !F\n%one = felt.const 1 : !F\n%three = felt.const 3 : !F".into(),
+    );
+    generator.define(Kind::Array, format!("array.new %x, %y, %three : {}", Kind::Array.ty()));
+    generator.define(Kind::Pod, format!("pod.new {{ @n = %y }} : {}", Kind::Pod.ty()));
+    generator.define(Kind::Pods, format!("array.new : {}", Kind::Pods.ty()));
+    (0..10).for_each(|_| generator.statement(0));
+    let scalars = generator.observe();
+    generator.line(format!("%out = array.new {} : <{} x !F>", scalars.join(", "), scalars.len()));
+    (generator.text, scalars.len())
+}
+
+fn circuit(body: &str, outputs: usize, constants: Option<[u64; 2]>) -> String {
+    let (args, definitions) = match constants {
+        Some([x, y]) => {
+            ("%a: !F, %b: !F", format!("%x = felt.const {x} : !F\n%y = felt.const {y} : !F"))
+        }
+        None => ("%x: !F, %y: !F", String::new()),
+    };
+    let (own, out) = ("!struct.type<@Main>", format!("!array.type<{outputs} x !F>"));
+    let text = format!(
+        "struct.def @Main {{\nstruct.member @out : {out} {{llzk.pub}}\n\
+         function.def @compute({args}) -> {own} attributes {{function.allow_non_native_field_ops}} {{\n\
+         %self = struct.new : {own}\n{definitions}\n{body}\
+         struct.writem %self[@out] = %out : {own}, {out}\nfunction.return %self : {own}\n}}\n\
+         function.def @constrain(%self: {own}, {args}) {{ function.return }}\n}}\n"
+    );
+    module(Field::BN254, "@Main", &text)
+}
+
+/// A loop on signals has limits on aliasing, past which it must refuse and not guess.
+fn is_stated_limit(message: &str) -> bool {
+    ["may know by two names", "read it again", "cannot yield a pod"]
+        .iter()
+        .any(|limit| message.contains(limit))
+}
+
+#[test]
+fn signals_and_constants_give_the_same_results() {
+    let (mut compared, mut trials) = (0, 0);
+    for seed in seeds(300) {
+        let (body, outputs) = generate(seed);
+        let text = circuit(&body, outputs, None);
+        let general = build(&text, OptLevel::O2);
+        for inputs in [[0, 0], [1, 5], [2, 1], [7, 2]] {
+            let run = |built: &crate::harness::Built| {
+                built
+                    .run(&inputs.map(Felt::from))
+                    .map(|witness| built.outputs(&witness))
+                    .map_err(|failure| failure.message)
+            };
+            let expected =
+                run(&build(&circuit(&body, outputs, Some(inputs)), OptLevel::O2).unwrap()).unwrap();
+            trials += 1;
+            match general.as_ref().map_err(String::clone).and_then(run) {
+                Ok(actual) => assert_eq!(actual, expected, "seed {seed} with {inputs:?}\n{text}"),
+                Err(message) => {
+                    assert!(is_stated_limit(&message), "seed {seed}: {message}\n{text}");
+                    continue;
+                }
+            }
+            compared += 1;
+        }
+    }
+    assert!(compared * 2 > trials, "only {compared} of {trials} programs were compiled");
+}

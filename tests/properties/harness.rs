@@ -1,0 +1,83 @@
+//! Building and running generated circuits in memory.
+
+use std::convert::Infallible;
+
+use llzk::ir::field::{Felt, Field};
+use llzk::r1cs::iden3::Witness;
+use llzk::r1cs::{OptLevel, System, WireTerm};
+use llzk::witness::{Checks, Failure, Program, Runner};
+use llzk::{BuildOptions, Source};
+
+pub const LEVELS: [OptLevel; 3] = [OptLevel::O0, OptLevel::O1, OptLevel::O2];
+
+pub type Row = [Vec<WireTerm>; 3];
+
+pub struct Built {
+    pub system: System,
+    pub program: Program,
+    pub rows: Vec<Row>,
+}
+
+/// The seeds to try: `usual` of them, or as many as `SEEDS` says.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("SEEDS").map_or(usual, |count| count.parse().expect("SEEDS is a number"))
+}
+
+pub fn tiny_field(prime: u64) -> Field {
+    Field::new(&prime.into()).unwrap()
+}
+
+/// A module around `body`, whose `!F` is the field and whose main struct is `main`.
+pub fn module(field: Field, main: &str, body: &str) -> String {
+    format!(
+        "!F = !felt.type<\"test\">\nmodule attributes {{llzk.lang, llzk.main = !struct.type<{main}>, \
+         llzk.fields = [#felt.field<\"test\", {}>]}} {{\n{body}}}\n",
+        field.prime()
+    )
+}
+
+/// The error is the build's message. The text must verify.
+pub fn build(text: &str, level: OptLevel) -> Result<Built, String> {
+    let source = Source::from_bytes("generated.llzk", text.into(), &[])
+        .unwrap_or_else(|error| panic!("{error}\n{text}"));
+    let mut built = llzk::build(source, &BuildOptions { level, ..Default::default() })
+        .map_err(|error| error.to_string())?;
+    // The round trip makes every test cover the file format too.
+    let program = Program::from_bytes(&built.program().to_bytes()).unwrap();
+    let mut rows = Vec::new();
+    let Ok(()) = built.system.try_for_each_row(|row| {
+        rows.push(row.map(<[_]>::to_vec));
+        Ok::<_, Infallible>(())
+    });
+    Ok(Built { system: built.system, program, rows })
+}
+
+impl Built {
+    pub fn run(&self, inputs: &[Felt]) -> Result<Witness, Failure> {
+        Runner::new(&self.program, Checks::On).run(inputs)
+    }
+
+    pub fn outputs(&self, witness: &Witness) -> Vec<Felt> {
+        witness.wires[1..][..self.system.counts.public_outputs as usize].to_vec()
+    }
+
+    pub fn accepts(&self, wires: &[Felt]) -> bool {
+        self.rows.iter().all(|row| holds(&self.system.field(), row, |wire| wires[wire]))
+    }
+}
+
+pub fn holds(field: &Field, row: &Row, value: impl Fn(usize) -> Felt) -> bool {
+    let [a, b, c] = row.each_ref().map(|terms| {
+        terms.iter().fold(Felt::ZERO, |sum, &(wire, coeff)| {
+            field.add(sum, field.mul(coeff, value(wire.as_u32() as usize)))
+        })
+    });
+    field.mul(a, b) == c
+}
+
+/// Every list of `len` elements of a tiny field.
+pub fn tuples(field: &Field, len: usize) -> impl Iterator<Item = Vec<Felt>> + use<> {
+    let prime = field.prime().low_word();
+    (0..prime.pow(len as u32))
+        .map(move |code| (0..len as u32).map(|at| (code / prime.pow(at) % prime).into()).collect())
+}

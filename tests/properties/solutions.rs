@@ -1,0 +1,65 @@
+//! Finding, by search over a tiny field, everything that a constraint system lets a prover claim.
+
+use std::collections::BTreeSet;
+
+use llzk::ir::field::{Felt, Field};
+
+use crate::harness::{Built, Row, holds, tuples};
+
+/// The outputs followed by the inputs, for every witness.
+pub type Relation = BTreeSet<Vec<Felt>>;
+
+pub fn relation(built: &Built) -> Relation {
+    let (field, counts) = (built.system.field(), built.system.counts);
+    let interface = (counts.public_outputs + counts.public_inputs + counts.private_inputs) as usize;
+    let has_witness = |claim: &Vec<Felt>| {
+        let mut wires = vec![None; counts.wires as usize];
+        std::iter::once(&Felt::ONE)
+            .chain(claim)
+            .zip(&mut wires)
+            .for_each(|(value, wire)| *wire = Some(*value));
+        extend(&field, &built.rows.iter().collect::<Vec<_>>(), &mut wires)
+    };
+    tuples(&field, interface).filter(has_witness).collect()
+}
+
+fn unknowns(row: &Row, wires: &[Option<Felt>]) -> BTreeSet<usize> {
+    row.iter()
+        .flatten()
+        .map(|term| term.0.as_u32() as usize)
+        .filter(|&wire| wires[wire].is_none())
+        .collect()
+}
+
+/// Whether the unknown wires can be chosen to satisfy the rows.
+fn extend(field: &Field, rows: &[&Row], wires: &mut [Option<Felt>]) -> bool {
+    let mut open = Vec::new();
+    // The wire with the fewest values left, or failing that one from the shortest row.
+    let mut best: Option<((usize, usize), usize, Vec<Felt>)> = None;
+    for &row in rows {
+        let unknown = unknowns(row, wires);
+        let Some(&wire) = unknown.first() else {
+            if holds(field, row, |wire| wires[wire].unwrap()) {
+                continue;
+            }
+            return false;
+        };
+        open.push(row);
+        let fits = |&value: &Felt| {
+            unknown.len() > 1 || holds(field, row, |other| wires[other].unwrap_or(value))
+        };
+        let values: Vec<Felt> =
+            (0..field.prime().low_word()).map(Felt::from).filter(fits).collect();
+        let cost = (values.len(), if unknown.len() == 1 { usize::MAX } else { unknown.len() });
+        if best.as_ref().is_none_or(|best| cost < best.0) {
+            best = Some((cost, wire, values));
+        }
+    }
+    let Some((_, wire, values)) = best else { return true };
+    let found = values.into_iter().any(|value| {
+        wires[wire] = Some(value);
+        extend(field, &open, wires)
+    });
+    wires[wire] = None;
+    found
+}
