@@ -106,6 +106,12 @@ impl Generator<'_> {
                 (op @ ("/" | "\\" | "%"), a, b) => {
                     binary(op, a, binary("+", binary("%", b, small(1000)), small(1)))
                 }
+                // circom cannot fold a shift by 2^64 or more.
+                (op @ ("<<" | ">>"), a, b) => binary(
+                    op,
+                    a,
+                    binary("-", binary("%", b, small(520)), small(self.rng.usize(..3) * 130)),
+                ),
                 (op, a, b) => binary(op, a, b),
             },
         }
@@ -116,7 +122,7 @@ impl Generator<'_> {
         match self.rng.u8(..6) {
             0 => Expr::Choice(Box::new([self.condition(), self.expr(1), self.expr(1)])),
             1 => {
-                let (op, divisor) = (self.rng.choice(["/", "\\", "%"]).unwrap(), self.expr(1));
+                let (op, divisor) = (self.rng.choice(["/", "\\", "%"]).unwrap(), self.expr(0));
                 Expr::Choice(Box::new([
                     divisor.clone(),
                     binary(op, self.expr(1), divisor),

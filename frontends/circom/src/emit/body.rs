@@ -136,7 +136,12 @@ impl<'a> Body<'a> {
     pub fn owned(&mut self, node: Node, span: Span) -> Value {
         let value = self.value(node);
         let state = &self.nodes[node];
-        if !self.is_array(value) || (state.uses == 0 && state.depth as usize == self.loops.len()) {
+        let is_last_use = state.uses == 0 && state.depth as usize == self.loops.len();
+        if is_last_use { value } else { self.copy(value, span) }
+    }
+
+    pub fn copy(&mut self, value: Value, span: Span) -> Value {
+        if !self.is_array(value) {
             return value;
         }
         array::Extract::build(&mut self.here(span), value, &[]).result(self.ir)

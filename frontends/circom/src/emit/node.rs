@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::body::{Body, Side};
 use crate::circuit::ChildId;
-use crate::tape::{Deed, Effect, FeltOp, List, LoopId, Node, Op};
+use crate::tape::{Carried, Deed, Effect, FeltOp, List, LoopId, Node, Op};
 use crate::value::{Number, Scalar};
 
 /// The attribute that makes the witness print an array: strings, and units for its elements.
@@ -178,7 +178,12 @@ impl Body<'_> {
 
     fn leave_loop(&mut self, id: LoopId, span: Span) {
         let carried = &self.circuit.tape.loops[id];
-        let next: Vec<Value> = carried.iter().map(|it| self.owned(it.next, span)).collect();
+        // An array that changes places is copied, so that no two results can be the same object.
+        let next = |it: &Carried| {
+            let value = self.value(it.next);
+            if self.nodes[it.inside].value == value.into() { value } else { self.copy(value, span) }
+        };
+        let next: Vec<Value> = carried.iter().map(next).collect();
         scf::Yield::build(&mut self.here(span), &next);
         let (op, _) = self.loops.pop().expect("it was entered");
         for (position, it) in carried.iter().enumerate() {
