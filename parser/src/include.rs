@@ -15,6 +15,7 @@ use crate::{MAX_NESTING, reader};
 /// The file of an `include.from` is looked for beside the file that includes it, then in
 /// `include_dirs`, then in the working directory; [`Ir::included_module`] gives its module.
 /// An include that fails to load is an error once a path leads through it, which the verifier finds.
+/// Files may include each other, as upstream LLZK allows: follow includes with a visited set.
 /// The result is not verified, and views of it are safe only once it is.
 pub fn parse(
     ir: &mut Ir,
@@ -23,25 +24,30 @@ pub fn parse(
     include_dirs: &[PathBuf],
 ) -> Result<Module, Vec<Diagnostic>> {
     let mut loader = Loader { ir, include_dirs, modules: FxHashMap::default() };
-    loader.file(Path::new(name), text, 0).map_err(|error| vec![*error])
+    let (module, includes) = loader.read(Path::new(name), text).map_err(|error| vec![*error])?;
+    loader.load(includes, Path::new(name), 0);
+    Ok(module)
 }
 
 struct Loader<'a> {
     ir: &'a mut Ir,
     include_dirs: &'a [PathBuf],
-    /// By canonical path. `None` while the file's own includes are being loaded.
-    modules: FxHashMap<PathBuf, Option<Parsed<Module>>>,
+    /// By canonical path. A file is read once, so files that include each other form a cycle.
+    modules: FxHashMap<PathBuf, Parsed<Module>>,
 }
 
 impl Loader<'_> {
-    fn file(&mut self, path: &Path, mut text: String, depth: usize) -> Parsed<Module> {
+    fn read(&mut self, path: &Path, mut text: String) -> Parsed<(Module, Vec<Include>)> {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
         let Some(file) = self.ir.sources.add(path.display().to_string(), text) else {
             return fail(Span::UNKNOWN, "the sources are larger than 4 GiB together");
         };
-        let (module, includes) = reader::read(self.ir, &file)?;
+        reader::read(self.ir, &file)
+    }
+
+    fn load(&mut self, includes: Vec<Include>, path: &Path, depth: usize) {
         for include in includes {
             // The verifier refuses an include whose path is not a string.
             if let Some(wanted) = Name::read(self.ir, self.ir.property(include.id(), 1)) {
@@ -51,7 +57,6 @@ impl Loader<'_> {
                 }
             }
         }
-        Ok(module)
     }
 
     fn include(
@@ -72,17 +77,16 @@ impl Loader<'_> {
             path.ok_or_else(|| refuse(&"no such file beside this one or in an include directory"))?;
         let canonical = path.canonicalize().map_err(|error| refuse(&error))?;
         if let Some(outcome) = self.modules.get(&canonical) {
-            return outcome
-                .clone()
-                .unwrap_or_else(|| Err(refuse(&"the file includes itself, directly or not")));
+            return outcome.clone();
         }
         if depth > MAX_NESTING {
             return Err(refuse(&format_args!("includes may nest {MAX_NESTING} deep at most")));
         }
         let text = std::fs::read_to_string(&path).map_err(|error| refuse(&error))?;
-        self.modules.insert(canonical.clone(), None);
-        let outcome = self.file(&path, text, depth);
-        self.modules.insert(canonical, Some(outcome.clone()));
-        outcome
+        let outcome = self.read(&path, text);
+        self.modules.insert(canonical, outcome.as_ref().map(|read| read.0).map_err(Clone::clone));
+        let (module, includes) = outcome?;
+        self.load(includes, &path, depth);
+        Ok(module)
     }
 }

@@ -19,6 +19,13 @@ op! {
     }
 
     /// Compares two integers.
+    ///
+    /// ```mlir
+    /// function.def @f(%a: index, %b: index) {
+    ///   %less = arith.cmpi slt, %a, %b : index
+    ///   function.return
+    /// }
+    /// ```
     CmpI = "arith.cmpi" {
         operands: [lhs: INTEGER, rhs: INTEGER],
         properties: [predicate "predicate": Predicate],
@@ -58,6 +65,13 @@ binary! {
     [overflow_flags "overflowFlags": Option<Attr> = "#arith.overflow<none>"]
     " $lhs, $rhs custom(overflow) attr-dict : type($lhs, $rhs)" [syntax::OVERFLOW]
     /// The sum.
+    ///
+    /// ```mlir
+    /// function.def @f(%a: index) {
+    ///   %sum = arith.addi %a, %a overflow<nsw> : index
+    ///   function.return
+    /// }
+    /// ```
     AddI = "arith.addi" Commutative;
     /// The difference.
     SubI = "arith.subi";

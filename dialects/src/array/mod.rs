@@ -9,6 +9,14 @@ use crate::type_rules::{ARRAY, ELEMENT, INDEX, always_index};
 
 op! {
     /// A fresh array, holding the elements in row-major order or else unwritten.
+    ///
+    /// ```mlir
+    /// function.def @f(%n: index) {
+    ///   %pair = array.new %n, %n : <2 x index>
+    ///   %open = array.new{(%n)} : <affine_map<(n) -> (n + 1)> x index>
+    ///   function.return
+    /// }
+    /// ```
     New = "array.new" {
         operands: [elements: [ELEMENT], map_operands: [INDEX]],
         properties: [num_dims_per_map "numDimsPerMap": Sizes, map_group_sizes "mapOpGroupSizes": Sizes],

@@ -11,6 +11,13 @@ use crate::type_rules::{ARRAY, FELT, I1, I1_OR_VAR, always_i1};
 
 enum_property! {
     /// How `bool.cmp` compares. Order is that of unsigned integers.
+    ///
+    /// ```mlir
+    /// function.def @f(%a: !felt.type, %b: !felt.type) {
+    ///   %less = bool.cmp lt(%a, %b) : !felt.type, !felt.type
+    ///   function.return
+    /// }
+    /// ```
     Predicate = "bool.cmp" { Eq = "eq", Ne = "ne", Lt = "lt", Le = "le", Gt = "gt", Ge = "ge", }
 }
 
@@ -65,6 +72,15 @@ op! {
     }
 
     /// True if the body yields true for every element of the array.
+    ///
+    /// ```mlir
+    /// function.def @f(%bits: !array.type<8 x i1>) attributes {function.allow_non_native_field_ops} {
+    ///   %all = bool.forall %bit in %bits : !array.type<8 x i1> {
+    ///     bool.yield %bit
+    ///   }
+    ///   function.return
+    /// }
+    /// ```
     ForAll = "bool.forall" {
         operands: [array: ARRAY],
         inferred: I1 = always_i1,

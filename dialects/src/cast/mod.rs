@@ -14,6 +14,13 @@ enum_property! {
 
 op! {
     /// An `index` or `i1` as a field element.
+    ///
+    /// ```mlir
+    /// function.def @f(%i: index) {
+    ///   %x = cast.tofelt wrap %i : index, !felt.type<"goldilocks">
+    ///   function.return
+    /// }
+    /// ```
     ToFelt = "cast.tofelt" {
         operands: [value: INDEX_OR_I1],
         properties: [overflow "overflow": Option<Overflow> = "#cast<overflow assert>"],

@@ -17,6 +17,14 @@ op! {
     }
 
     /// Continues in one of two blocks.
+    ///
+    /// ```mlir
+    /// function.def @f(%c: i1, %a: index, %b: index) -> index {
+    ///   cf.cond_br %c, ^done(%a : index), ^done(%b : index)
+    /// ^done(%chosen: index):
+    ///   function.return %chosen : index
+    /// }
+    /// ```
     CondBr = "cf.cond_br" {
         operands: [condition: I1, true_args: [ANY], false_args: [ANY]],
         successors: [true_target, false_target],

@@ -8,6 +8,13 @@ use crate::{array, checks, directives};
 
 op! {
     /// Constrains both sides to be equal, element by element for aggregates.
+    ///
+    /// ```mlir
+    /// function.def @f(%a: !felt.type, %b: !felt.type) attributes {function.allow_constraint} {
+    ///   constrain.eq %a, %b : !felt.type
+    ///   function.return
+    /// }
+    /// ```
     EmitEq = "constrain.eq" {
         operands: [lhs: COMPARABLE, rhs: COMPARABLE],
         traits: [ConstraintGen, Commutative, ResolvesTypes],

@@ -9,6 +9,14 @@ use crate::type_rules::{FELT, FELT_OR_VAR, first_operand_type, first_property_ty
 
 op! {
     /// A constant field element.
+    ///
+    /// ```mlir
+    /// function.def @f() {
+    ///   %any = felt.const 7
+    ///   %named = felt.const 7 : <"bn254">
+    ///   function.return
+    /// }
+    /// ```
     Const = "felt.const" {
         properties: [value "value": Attr],
         inferred: FELT = first_property_type,
@@ -37,6 +45,14 @@ macro_rules! arithmetic {
 arithmetic! {
     [lhs: FELT_OR_VAR, rhs: FELT_OR_VAR] " $lhs, $rhs custom(types) attr-dict"
     /// The sum.
+    ///
+    /// ```mlir
+    /// function.def @f(%a: !felt.type, %b: !felt.type<"bn254">) {
+    ///   %short = felt.add %a, %a
+    ///   %typed = felt.add %b, %b : !felt.type<"bn254">, !felt.type<"bn254">
+    ///   function.return
+    /// }
+    /// ```
     Add = "felt.add" Commutative;
     /// The difference.
     Sub = "felt.sub";

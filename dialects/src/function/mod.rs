@@ -34,6 +34,10 @@ pub const VISIBILITY: &str = "sym_visibility";
 
 op! {
     /// A function. Without a body it is only declared.
+    ///
+    /// ```mlir
+    /// function.def private @hash(!felt.type {function.arg_name = "x"}) -> !felt.type
+    /// ```
     FuncDef = "function.def" {
         properties: [
             name "sym_name": Name,
@@ -61,6 +65,17 @@ op! {
     ///
     /// Template arguments bind the parameters that the signature does not. Map operands
     /// instantiate the affine maps in the struct type that a `@compute` returns.
+    ///
+    /// ```mlir
+    /// poly.template @T {
+    ///   poly.param @N : index
+    ///   function.def private @zero() -> !felt.type
+    /// }
+    /// function.def @f() {
+    ///   %zero = function.call @T::@zero<[3]>() : () -> !felt.type
+    ///   function.return
+    /// }
+    /// ```
     Call = "function.call" {
         operands: [args: [VALUE], map_operands: [INDEX]],
         properties: [

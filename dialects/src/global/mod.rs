@@ -10,6 +10,11 @@ use crate::type_rules::CONCRETE;
 
 op! {
     /// A global. An array's initial value lists its elements in row-major order.
+    ///
+    /// ```mlir
+    /// global.def const @primes : !array.type<3 x !felt.type> = [2, 3, 5]
+    /// global.def @counter : index
+    /// ```
     GlobalDef = "global.def" {
         properties: [
             name "sym_name": Name,

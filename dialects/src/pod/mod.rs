@@ -9,6 +9,13 @@ use crate::type_rules::{INDEX, POD, VALUE};
 
 op! {
     /// A fresh pod. Records without an initial value are unwritten.
+    ///
+    /// ```mlir
+    /// function.def @f(%x: index) {
+    ///   %point = pod.new { @x = %x } : <[@x: index, @y: index]>
+    ///   function.return
+    /// }
+    /// ```
     New = "pod.new" {
         operands: [values: [VALUE], map_operands: [INDEX]],
         properties: [

@@ -13,6 +13,18 @@ pub const NAME_PATTERN: &str = "poly.name_pattern";
 
 op! {
     /// Structs and functions that share parameters.
+    ///
+    /// ```mlir
+    /// poly.template @T {
+    ///   poly.param @N : index
+    ///   poly.expr @Twice {
+    ///     %n = poly.read_const @N : index
+    ///     %twice = arith.addi %n, %n : index
+    ///     poly.yield %twice : index
+    ///   }
+    ///   function.def private @f(!array.type<@N x i1>) -> !array.type<@Twice x i1>
+    /// }
+    /// ```
     Template = "poly.template" {
         properties: [name "sym_name": Name],
         regions: [body],
@@ -68,6 +80,13 @@ op! {
     }
 
     /// Applies an affine map with one result.
+    ///
+    /// ```mlir
+    /// function.def @f(%i: index, %n: index) {
+    ///   %at = poly.applymap (%i)[%n] affine_map<(i)[n] -> (2 * i + n)>
+    ///   function.return
+    /// }
+    /// ```
     ApplyMap = "poly.applymap" {
         operands: [map_operands: [INDEX]],
         properties: [map "map": Attr, num_dims "numDims": i64],

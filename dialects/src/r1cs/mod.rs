@@ -12,6 +12,16 @@ pub const PUB: &str = "r1cs.pub";
 
 op! {
     /// A constraint system. Its arguments are the input signals.
+    ///
+    /// ```mlir
+    /// r1cs.circuit @MinusSquare inputs (%x: !r1cs.signal {pub = #r1cs.pub}) {
+    ///   %y = r1cs.def 0 : !r1cs.signal {pub = #r1cs.pub}
+    ///   %a = r1cs.to_linear %x : !r1cs.signal to !r1cs.linear
+    ///   %c = r1cs.to_linear %y : !r1cs.signal to !r1cs.linear
+    ///   %minus_c = r1cs.mul_const %c, -1 : i64 : !r1cs.linear
+    ///   r1cs.constrain %a, %a, %minus_c : !r1cs.linear
+    /// }
+    /// ```
     Circuit = "r1cs.circuit" {
         properties: [name "sym_name": Name, arg_attrs "arg_attrs": Option<Attr>],
         regions: [body],

@@ -10,6 +10,17 @@ use crate::type_rules::{ANY, I1, INTEGER};
 
 op! {
     /// Runs one of two regions. The second may be empty when there are no results.
+    ///
+    /// ```mlir
+    /// function.def @f(%c: i1, %a: index, %b: index) {
+    ///   %chosen = scf.if %c -> (index) {
+    ///     scf.yield %a : index
+    ///   } else {
+    ///     scf.yield %b : index
+    ///   }
+    ///   function.return
+    /// }
+    /// ```
     If = "scf.if" {
         operands: [condition: I1],
         results: [results: [ANY]],
@@ -20,6 +31,16 @@ op! {
     }
 
     /// Runs the body for each value from `lower` up to, but not including, `upper`.
+    ///
+    /// ```mlir
+    /// function.def @f(%zero: index, %one: index, %n: index) {
+    ///   %sum = scf.for %i = %zero to %n step %one iter_args(%so_far = %zero) -> (index) {
+    ///     %next = arith.addi %so_far, %i : index
+    ///     scf.yield %next : index
+    ///   }
+    ///   function.return
+    /// }
+    /// ```
     For = "scf.for" {
         operands: [lower: INTEGER, upper: INTEGER, step: INTEGER, inits: [ANY]],
         results: [results: [ANY]],
@@ -30,6 +51,20 @@ op! {
     }
 
     /// Runs `before`, and then `after` and the loop again for as long as its condition holds.
+    ///
+    /// ```mlir
+    /// function.def @f(%start: index, %end: index) {
+    ///   %last = scf.while (%x = %start) : (index) -> index {
+    ///     %more = arith.cmpi ult, %x, %end : index
+    ///     scf.condition(%more) %x : index
+    ///   } do {
+    ///   ^body(%x: index):
+    ///     %next = arith.addi %x, %x : index
+    ///     scf.yield %next : index
+    ///   }
+    ///   function.return
+    /// }
+    /// ```
     While = "scf.while" {
         operands: [inits: [ANY]],
         results: [results: [ANY]],

@@ -16,6 +16,22 @@ pub const DERIVED: &str = "llzk.derived";
 
 op! {
     /// A component: its members, `@compute` for their values and `@constrain` for their constraints.
+    ///
+    /// ```mlir
+    /// struct.def @Copy {
+    ///   struct.member @out : !felt.type {llzk.pub}
+    ///   function.def @compute(%in: !felt.type) -> !struct.type<@Copy> {
+    ///     %self = struct.new : <@Copy>
+    ///     struct.writem %self[@out] = %in : <@Copy>, !felt.type
+    ///     function.return %self : !struct.type<@Copy>
+    ///   }
+    ///   function.def @constrain(%self: !struct.type<@Copy>, %in: !felt.type) {
+    ///     %out = struct.readm %self[@out] : <@Copy>, !felt.type
+    ///     constrain.eq %out, %in : !felt.type
+    ///     function.return
+    ///   }
+    /// }
+    /// ```
     StructDef = "struct.def" {
         properties: [name "sym_name": Name],
         regions: [body],

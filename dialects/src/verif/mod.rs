@@ -19,6 +19,14 @@ pub const LOOP_LABEL: &str = "loop_label";
 op! {
     /// What a struct or a free function requires and ensures. Its arguments are those of
     /// `@constrain`, or the function's arguments and then its results.
+    ///
+    /// ```mlir
+    /// function.def private @f(i1) -> i1
+    /// verif.contract @Spec for @f (%in: i1, %out: i1) {
+    ///   verif.require_compute %in
+    ///   verif.ensure_compute %out
+    /// }
+    /// ```
     Contract = "verif.contract" {
         properties: [
             name "sym_name": Name,

@@ -16,6 +16,8 @@ pub struct Values<'t> {
     stack: Vec<(&'t str, Value)>,
     /// Operands that were used ahead of their definition, as branches allow.
     postponed: FxHashMap<&'t str, Vec<(OpId, usize, Operand)>>,
+    /// The same uses in the order in which their ops ended, defined since or not.
+    early_uses: Vec<(Span, &'t str)>,
 }
 
 struct Definition {
@@ -79,13 +81,15 @@ impl<'t> Values<'t> {
     }
 
     pub fn postpone(&mut self, name: &'t str, op: OpId, position: usize, operand: Operand) {
+        self.early_uses.push((operand.name.span, name));
         self.postponed.entry(name).or_default().push((op, position, operand));
     }
 
     /// Fails if anything that was used from `start` on is still not defined.
-    pub fn require_defined_since(&self, start: Span) -> Parsed {
-        let uses = self.postponed.iter().map(|(name, uses)| (uses[0].2.name.span, name));
-        match uses.filter(|(span, _)| span.start >= start.start).min() {
+    pub fn require_defined_since(&mut self, start: Span) -> Parsed {
+        let earlier = self.early_uses.iter().rposition(|(span, _)| span.start < start.start);
+        let uses = self.early_uses.drain(earlier.map_or(0, |at| at + 1)..);
+        match uses.filter(|(_, name)| self.postponed.contains_key(name)).min() {
             Some((span, name)) => fail(span, format!("`{}` is not defined", excerpt(name))),
             None => Ok(()),
         }

@@ -7,7 +7,7 @@ mod types;
 use std::borrow::Cow;
 
 use llzk_ir::syntax::{Parsed, fail};
-use llzk_ir::{Attr, AttrKind, Ir, Name, ShortForm, Span, Type};
+use llzk_ir::{Attr, AttrKind, Diagnostic, Ir, Name, ShortForm, Span, Type};
 use pest::Parser;
 use pest::error::InputLocation;
 use rustc_hash::FxHashMap;
@@ -124,6 +124,9 @@ impl<'t> Builder<'_, 't> {
             Reading::Type(Some(ShortForm::Array)) => (Rule::whole_array_type, "array type"),
             Reading::Type(Some(ShortForm::Struct)) => (Rule::whole_struct_type, "struct type"),
             Reading::Type(Some(ShortForm::Pod)) => (Rule::whole_pod_type, "pod type"),
+            Reading::Attribute(_) if self.term.text.starts_with('!') => {
+                (Rule::whole_attribute, "type")
+            }
             Reading::Attribute(_) | Reading::Felt => (Rule::whole_attribute, "attribute"),
             Reading::TemplateArgs => (Rule::whole_template_args, "list of template arguments"),
         };
@@ -131,9 +134,7 @@ impl<'t> Builder<'_, 't> {
             Ok(mut pairs) => next(&mut pairs),
             Err(error) => {
                 let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
-                let start = self.term.span.start + at as u32;
-                let whole = excerpt(self.term.text.lines().next().unwrap_or_default());
-                return fail(Span { start, end: start }, format!("malformed {what} `{whole}`"));
+                return Err(self.malformed(what, at).into());
             }
         };
         let attr = match reading {
@@ -146,6 +147,18 @@ impl<'t> Builder<'_, 't> {
             }
         };
         Ok(Meaning { attr, expansion: self.expansion, depth: self.depth })
+    }
+
+    fn malformed(&self, what: &str, offset: usize) -> Diagnostic {
+        let (before, rest) = self.term.text.split_at(offset);
+        let fault = match rest.lines().next() {
+            Some(rest) => format!("at `{}`", excerpt(rest)),
+            None => "that ends too soon".into(),
+        };
+        let start = self.term.span.start + offset as u32;
+        let error =
+            Diagnostic::error(Span { start, end: start }, format!("malformed {what} {fault}"));
+        if before.contains('\n') { error.note(self.term.span, "it starts here") } else { error }
     }
 
     fn check_depth(&self) -> Parsed {
