@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use llzk::dialects::verify;
+use llzk::dialects::{MAX_BLOCKS, verify};
 use llzk::ir::{Ir, OpView, Report};
 use llzk::parser::{MAX_DIGITS, MAX_NESTING, PrintOptions, parse, print};
 
@@ -93,6 +93,13 @@ fn limits_admit_much_and_refuse_more() {
         assert!(error.contains(refusal) && error.len() < 200, "{error}");
     }
     assert!(reprint(&aliases("(T, T) -> ()", 100), false).unwrap_err().contains("aliases expand"));
+    let blocks = |count| {
+        let exits: String =
+            (0..count).map(|n| format!("cf.cond_br %c, ^b{n}, ^end ^b{n}: ")).collect();
+        format!("function.def @f(%c: i1) {{ {exits} cf.br ^end ^end: function.return }}")
+    };
+    reprint(&blocks(MAX_BLOCKS - 2), false).unwrap();
+    assert!(reprint(&blocks(MAX_BLOCKS), false).unwrap_err().contains("blocks at most"));
     let number = |digits| with_attribute(&format!("#felt<const {}>", "9".repeat(digits)));
     reprint(&number(MAX_DIGITS), false).unwrap();
     assert!(reprint(&number(1_000_000), false).unwrap_err().contains("digits at most"));

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use llzk::dialects::{DIALECTS, all_ops, verify};
+use llzk::dialects::{DIALECTS, MAX_BLOCKS, all_ops, verify};
 use llzk::ir::{Arity, Ir, OpDef, OpView, Report, ValueDef};
 use llzk::parser::{MAX_DIGITS, MAX_NESTING, PrintOptions, parse, print};
 
@@ -50,6 +50,7 @@ Every op also has MLIR's generic form, which `llzk-opt --mlir-print-op-generic` 
 |---|---|
 | Nesting of regions; of types and attributes, through aliases too; of includes | {MAX_NESTING} each |
 | Operators in an affine expression | {MAX_NESTING} |
+| Blocks in a region | {MAX_BLOCKS} |
 | Digits in a number | {MAX_DIGITS} |
 | What all uses of aliases in a file stand for | 64 MiB plus 64 times the file's size |
 | All source files together | 4 GiB |

@@ -34,4 +34,4 @@ pub mod verif;
 mod verifier;
 
 pub use registry::{DIALECTS, Dialect, all_ops};
-pub use verifier::verify;
+pub use verifier::{MAX_BLOCKS, verify};

@@ -88,6 +88,12 @@ pub fn template(scope: &Scope<'_>) -> Option<Template> {
     target.and_then(|target| ir.enclosing(target)).or_else(|| ir.enclosing(scope.op))
 }
 
+/// The parameters of the template around `op`, if there is one.
+pub fn params<'a>(scope: &Scope<'a>, op: OpId) -> impl Iterator<Item = Param> + use<'a> {
+    let (symbols, template) = (scope.symbols, Template::enclosing(scope.ir, op));
+    template.into_iter().flat_map(|template| symbols.children(template.id()))
+}
+
 /// The `poly.param` or `poly.expr` in scope that a path names.
 pub fn binding(scope: &Scope<'_>, path: &[Name]) -> Option<OpId> {
     let &[name] = path else { return None };
@@ -103,7 +109,7 @@ pub fn check_type(scope: &Scope<'_>, ty: Type) -> Verdict {
         TypeKind::Array { element, .. } => check_type(scope, *element)?,
         TypeKind::Struct { .. } => {
             let def = struct_def(scope, ty)?.symbol.id();
-            let (given, wanted) = (parameters(ir, ty).len(), poly::params_around(ir, def).count());
+            let (given, wanted) = (parameters(ir, ty).len(), params(scope, def).count());
             require!(
                 scope,
                 given == wanted,

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Diagnostic, Ir, Name, OpId, Path, Property, Trait};
+use crate::{Diagnostic, Ir, Name, OpId, OpView, Path, Property, Trait};
 
 /// The attribute that makes a module the root from which the paths inside it start.
 const ROOT_MARKER: &str = "llzk.lang";
@@ -12,6 +12,8 @@ const ROOT_MARKER: &str = "llzk.lang";
 #[derive(Default)]
 pub struct Symbols {
     tables: FxHashMap<(OpId, Name), OpId>,
+    /// The symbols of each table, by the name of their op.
+    kinds: FxHashMap<(OpId, &'static str), Vec<OpId>>,
 }
 
 impl Symbols {
@@ -24,6 +26,7 @@ impl Symbols {
             for op in ir.children(table) {
                 if let Some(name) = ir.symbol_name(op) {
                     symbols.tables.entry((table, name)).or_insert(op);
+                    symbols.kinds.entry((table, ir.def(op).name)).or_default().push(op);
                 }
                 if ir.def(op).has(Trait::SymbolTable) {
                     tables.push(op);
@@ -37,6 +40,11 @@ impl Symbols {
     /// The symbol `name` directly inside `table`.
     pub fn child(&self, table: OpId, name: Name) -> Option<OpId> {
         self.tables.get(&(table, name)).copied()
+    }
+
+    /// The symbols of one kind directly inside `table`, in order.
+    pub fn children<V: OpView>(&self, table: OpId) -> impl Iterator<Item = V> + use<'_, V> {
+        self.kinds.get(&(table, V::def().name)).into_iter().flatten().map(|&op| V::assume(op))
     }
 
     /// Follows `segments` down from `table`, entering included modules on the way.

@@ -129,17 +129,17 @@ impl Site<'_> {
             return Ok(());
         };
         if explicit.is_empty() {
-            return template.params(ir).try_for_each(|param| is_inferable(scope, param, signature));
+            return resolve::params(scope, callee)
+                .try_for_each(|param| is_inferable(scope, param, signature));
         }
-        let (given, wanted) = (explicit.len(), template.params(ir).count());
+        let (given, wanted) = (explicit.len(), resolve::params(scope, callee).count());
         require!(
             scope,
             given == wanted,
             "has {given} template arguments, but the callee takes {wanted}";
             template.id() => "its template is defined here"
         );
-        template
-            .params(ir)
+        resolve::params(scope, callee)
             .zip(explicit)
             .try_for_each(|(param, &arg)| suits(scope, &unifier, param, arg))
     }

@@ -112,11 +112,6 @@ impl Template {
     }
 }
 
-/// The parameters of the template around `op`, if there is one.
-pub fn params_around(ir: &Ir, op: OpId) -> impl Iterator<Item = Param> {
-    Template::enclosing(ir, op).into_iter().flat_map(|template| template.params(ir))
-}
-
 /// The type that a `poly.param` declares, or that a `poly.expr` yields.
 pub fn binding_type(ir: &Ir, binding: OpId) -> Option<Type> {
     match ir.cast::<Expr>(binding) {

@@ -114,7 +114,7 @@ pub fn is_self(scope: &Scope<'_>, own: StructDef, role: &str, ty: Type) -> Verdi
         scope,
         matches!(ir[ty], TypeKind::Struct { .. })
             && resolve::struct_def(scope, ty)?.symbol == own
-            && arguments.eq(poly::params_around(ir, own.id()).map(|param| Some(param.name(ir)))),
+            && arguments.eq(resolve::params(scope, own.id()).map(|param| Some(param.name(ir)))),
         "needs {role} to be the enclosing struct with its own parameters, not `{}`", ir.show(ty);
         own.id() => "that struct is defined here"
     );

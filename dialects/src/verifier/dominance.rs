@@ -3,6 +3,9 @@
 use llzk_ir::{BlockId, Ir};
 use rustc_hash::FxHashMap;
 
+/// The most blocks in one region. Finding dominators can take quadratic time.
+pub const MAX_BLOCKS: usize = 20_000;
+
 pub enum Step {
     Enter(BlockId),
     Leave(BlockId),
@@ -29,22 +32,12 @@ pub fn walk(ir: &Ir, blocks: &[BlockId]) -> (Vec<Step>, Vec<BlockId>) {
         }
     }
 
-    // Cooper, Harvey and Kennedy: a dominator has a higher post-order number.
-    let entry = post_order.len() - 1;
-    let mut parents: Vec<Option<usize>> = vec![None; post_order.len()];
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (from, &block) in post_order.iter().enumerate().rev() {
-            let targets = successors(block).iter().filter_map(|next| *numbers.get(next)?);
-            for to in targets.filter(|&to| to != entry) {
-                let (mut a, mut b) = (from, parents[to].unwrap_or(from));
-                while a != b {
-                    (a, b) = (parents[a.min(b)].unwrap_or(entry), a.max(b));
-                }
-                changed |= parents[to].replace(a) != Some(a);
-            }
-        }
+    let mut predecessors = vec![Vec::new(); post_order.len()];
+    for (from, &block) in post_order.iter().enumerate() {
+        let targets = successors(block).iter().filter_map(|next| *numbers.get(next)?);
+        targets.for_each(|to| predecessors[to].push(from));
     }
+    let (entry, parents) = (post_order.len() - 1, immediate_dominators(&predecessors));
 
     let mut children = vec![Vec::new(); post_order.len()];
     for (child, parent) in parents.iter().enumerate() {
@@ -60,4 +53,26 @@ pub fn walk(ir: &Ir, blocks: &[BlockId]) -> (Vec<Step>, Vec<BlockId>) {
         }
     }
     (steps, blocks.iter().copied().filter(|block| unvisited.contains_key(block)).collect())
+}
+
+/// By the method of Cooper, Harvey and Kennedy. Blocks are numbered in post-order, so a dominator
+/// has a higher number, and each list of predecessors starts with the deepest.
+fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<Option<usize>> {
+    let entry = predecessors.len() - 1;
+    let mut parents: Vec<Option<usize>> = vec![None; predecessors.len()];
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for block in (0..entry).rev() {
+            let is_placed = |&from: &usize| from == entry || parents[from].is_some();
+            let common =
+                predecessors[block].iter().copied().filter(is_placed).reduce(|mut a, mut b| {
+                    while a != b {
+                        (a, b) = (parents[a.min(b)].unwrap_or(entry), a.max(b));
+                    }
+                    a
+                });
+            changed |= std::mem::replace(&mut parents[block], common) != common;
+        }
+    }
+    parents
 }

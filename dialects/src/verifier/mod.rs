@@ -17,6 +17,7 @@ use std::cell::LazyCell;
 use llzk_ir::{Diagnostic, Ir, OpId, OpView, Symbols};
 use rustc_hash::FxHashSet;
 
+pub use self::dominance::MAX_BLOCKS;
 use self::fields::Fields;
 use crate::builtin::Module;
 use crate::include::Include;

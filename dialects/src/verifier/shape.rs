@@ -7,7 +7,7 @@ use llzk_ir::{
 };
 
 use super::Errors;
-use super::dominance::{self, Step};
+use super::dominance::{self, MAX_BLOCKS, Step};
 use super::fields::Fields;
 use crate::{function, scf, type_rules};
 
@@ -58,6 +58,10 @@ impl Walk<'_> {
 
     fn region(&mut self, region: RegionId) {
         let blocks = self.ir.blocks(region);
+        if blocks.len() > MAX_BLOCKS {
+            // The region's owner has been refused.
+            return;
+        }
         if blocks.len() > 1 {
             let (steps, unreachable) = dominance::walk(self.ir, blocks);
             for step in steps {
@@ -214,6 +218,7 @@ fn blocks(scope: &Scope<'_>, position: usize) -> Verdict {
     let may_be_empty = ir.is::<function::FuncDef>(op) || ir.is::<scf::If>(op) && position == 1;
     require!(scope, may_be_empty || !blocks.is_empty(), "needs a block in `{name}`");
     require!(scope, def.has(Trait::MultiBlock) || blocks.len() < 2, "takes one block in `{name}`");
+    require!(scope, blocks.len() <= MAX_BLOCKS, "may have {MAX_BLOCKS} blocks at most in `{name}`");
     if def.has(Trait::NoTerminator) {
         return Ok(());
     }
