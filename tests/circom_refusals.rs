@@ -61,6 +61,8 @@ fn absurd_programs_meet_a_limit() {
         (in_main(&format!("o <== {};", deep("-!", "a", ""))), "nests"),
         (in_main(&deep("if (1) ", "o <== a;", "")), "nests"),
         (in_main(&deep("{", "", "}")), "nests"),
+        (in_main(&("if (a) {} else if (b) {".repeat(100) + "o <-- ;")), "expected an expression"),
+        (in_main(&("if (a) if (b) {} else {".repeat(100) + "o <-- ;")), "expected an expression"),
         (in_main("o <== f(1);") + "function f(n) { return f(n + 1); }", "recursion"),
         (in_main("o <-- f(a);") + "function f(n) { return 1 + f(n); }", "recursion"),
         ("template T(n) { component t = T(n + 1); } component main = T(0);".into(), "recursion"),

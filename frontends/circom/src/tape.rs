@@ -99,7 +99,7 @@ pub enum Op {
 }
 
 /// The `felt` dialect's binary operations.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum FeltOp {
     Add,
     Sub,

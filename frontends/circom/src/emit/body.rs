@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Writer;
 
 use crate::circuit::{ChildId, Circuit};
-use crate::tape::{Node, Op};
+use crate::tape::{FeltOp, Node, Op};
 use crate::value::Number;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +48,10 @@ pub struct Body<'a> {
     /// The arrays among the children's outputs that have been read.
     pub outputs: FxHashMap<(ChildId, usize), Value>,
 
+    /// The arithmetic that loops have needed.
+    pub shared: FxHashMap<(FeltOp, Value, Value), Value>,
+    /// The felts that have been made indices, and in which loop's body.
+    pub casts: FxHashMap<(Value, Option<BlockId>), Value>,
     zero: Option<Value>,
     indices: FxHashMap<u32, Value>,
 }
@@ -76,6 +80,8 @@ impl<'a> Body<'a> {
             leaves: vec![None; circuit.leaves.len()],
             children: SecondaryMap::new(),
             outputs: FxHashMap::default(),
+            shared: FxHashMap::default(),
+            casts: FxHashMap::default(),
             zero: None,
             indices: FxHashMap::default(),
         }

@@ -22,6 +22,11 @@ impl Body<'_> {
             Op::Input { .. } | Op::Signal { .. } | Op::Output { .. } | Op::Alias(_) => return,
             Op::Neg(a) => self.apply([a], span, |at, [a]| felt::Neg::build(at, a).id()),
             Op::Complement(a) => self.apply([a], span, |at, [a]| felt::BitNot::build(at, a).id()),
+            Op::Felt(op @ (FeltOp::Add | FeltOp::Sub | FeltOp::Mul), a, b)
+                if !self.loops.is_empty() =>
+            {
+                return self.arithmetic_in_loop(node, op, [a, b], span);
+            }
             Op::Felt(op, a, b) => self.apply([a, b], span, |at, [a, b]| felt_op(at, op, a, b)),
             Op::Compare(how, a, b) => {
                 self.apply([a, b], span, |at, [a, b]| boolean::Cmp::build(at, a, b, how).id())
@@ -92,12 +97,34 @@ impl Body<'_> {
         build(&mut self.here(span), operands)
     }
 
+    /// The witness program runs loops as they are written. So counter arithmetic, which cannot
+    /// fail, is written once and outside the loops that it does not depend on.
+    fn arithmetic_in_loop(&mut self, node: Node, op: FeltOp, operands: [Node; 2], span: Span) {
+        let [a, b] = operands.map(|operand| self.value(operand));
+        let depth = self.deepest(&operands);
+        let value = self.shared.get(&(op, a, b)).copied().unwrap_or_else(|| {
+            let written = felt_op(&mut self.at_depth(depth, span), op, a, b);
+            self.ir.results(written)[0]
+        });
+        self.shared.insert((op, a, b), value);
+        self.define(node, value, depth);
+    }
+
+    /// How many loops are around the innermost of some written nodes.
+    fn deepest(&self, nodes: &[Node]) -> usize {
+        nodes.iter().map(|&node| self.nodes[self.canonical(node)].depth as usize).max().unwrap_or(0)
+    }
+
     fn as_index(&mut self, node: Node, span: Span) -> Value {
         if let Scalar::Known(Number::Small(index)) = self.circuit.tape.scalar(node) {
             return self.index(index as u32);
         }
-        let felt = self.value(node);
-        cast::ToIndex::build(&mut self.here(span), felt, None).result(self.ir)
+        let (felt, block) = (self.value(node), self.loops.last().map(|&(_, block)| block));
+        let index = self.casts.get(&(felt, block)).copied().unwrap_or_else(|| {
+            cast::ToIndex::build(&mut self.here(span), felt, None).result(self.ir)
+        });
+        self.casts.insert((felt, block), index);
+        index
     }
 
     fn pack(&mut self, cells: &[Node], span: Span) -> (Value, usize) {
@@ -109,11 +136,7 @@ impl Body<'_> {
             );
         }
         let elements: Vec<Value> = cells.iter().map(|&cell| self.value(cell)).collect();
-        let depth = cells
-            .iter()
-            .map(|&cell| self.nodes[self.canonical(cell)].depth as usize)
-            .max()
-            .unwrap_or(0);
+        let depth = self.deepest(cells);
         let ty = self.writer.ty(self.ir, &dims);
         (array::New::of(&mut self.at_depth(depth, span), &elements, ty).result(self.ir), depth)
     }

@@ -48,6 +48,8 @@ const CELL_STEPS: u64 = 8;
 /// How deep the calls in progress may nest, each counting as deep as its body nests.
 const MAX_NESTING: usize = 100_000;
 
+const ADVICE: &str = "`--limit-scale` raises the limit";
+
 /// Runs the main component, and writes every instance that it needs into a new module.
 pub fn main(
     ir: &mut Ir,
@@ -137,17 +139,19 @@ impl Machine<'_> {
         let limit = self.max_steps;
         refuse(
             span,
-            format!("the program takes more than {limit} steps; is there an endless loop?"),
+            format!("the program takes more than {limit} steps; unless it is endless, {ADVICE}"),
         )
     }
 
-    /// Pays for an array before it is made. A small one is soon freed, so only its time counts.
+    /// Pays for an array before it is made. A small one is soon freed, unless a deep recursion
+    /// holds it, so only its time counts.
     fn allocate(&mut self, cells: u64, span: Span) -> Result<()> {
         let most = (self.max_steps / CELL_STEPS).min(i32::MAX as u64);
         if cells > most {
-            return refuse(span, format!("the array has more than {most} elements"));
+            return refuse(span, format!("the array has more than {most} elements; {ADVICE}"));
         }
-        self.spend(if cells <= 4096 { cells / 2 } else { cells * CELL_STEPS }, span)
+        let is_transient = cells <= 4096 && self.nesting < MAX_NESTING / 50;
+        self.spend(if is_transient { cells / 2 } else { cells * CELL_STEPS }, span)
     }
 
     /// Runs something that recurses `levels` deep.

@@ -39,8 +39,12 @@ impl Machine<'_> {
         };
         self.allocate(shape.extent(), span)?;
         // Inputs get their nodes now, and each leaf of a bus becomes a member with a name.
-        let nodes_each = if shape.bus.is_some() { 4 } else { u64::from(*role == Role::Input) };
-        self.spend(shape.extent() * nodes_each * NODE_STEPS, span)?;
+        let steps_each = match (&shape.bus, role) {
+            (Some(_), _) => 4 * NODE_STEPS,
+            (None, Role::Input) => NODE_STEPS,
+            (None, _) => NODE_STEPS / 2,
+        };
+        self.spend(shape.extent() * steps_each, span)?;
         let wire = self.add_wire(*name, *role, shape, span);
         self.now.signals[*slot] = wire;
         self.declare_tags(wire, tags);
