@@ -13,6 +13,7 @@ mod code;
 mod error;
 mod graph;
 mod hints;
+mod inlining;
 mod limits;
 mod machine;
 mod reach;
@@ -26,6 +27,7 @@ pub use circuit::{
 };
 pub use graph::{EffectId, Graph, ListId, Node, NodeId};
 pub use hints::{Hints, RoutineId};
+pub use inlining::InlineFeatures;
 pub use limits::Limits;
 pub use machine::{Interpreter, elaborate};
 pub use shape::{ComponentId, Entry, Run, Shape};

@@ -163,7 +163,10 @@ impl Draft {
         }
         for _ in 0..MAX_ROUNDS {
             self.propagate_constants(library)?;
-            if !self.eliminate(library)? {
+            let revealed = self.eliminate(library)?;
+            if !(revealed
+                || library.level == OptLevel::O2 && self.share_products(&mut library.coeffs))
+            {
                 break;
             }
         }
@@ -249,7 +252,6 @@ impl Draft {
             table.rename(|var| renamed[var]);
         }
 
-        let below = self.children.iter().map(|child| library.units[child.unit].total_rows);
         let place = |child: &Placement<Place>| Placement {
             unit: child.unit,
             base: slot_of(Origin::Below(child.base)),
@@ -259,7 +261,8 @@ impl Draft {
             ports,
             bound_ports,
             slots: slots.into_iter().map(|entry| entry.0).collect(),
-            total_rows: below.fold(self.products.len() as u64 / 3, u64::saturating_add),
+            total_rows: library
+                .total_rows(&self.products, self.children.iter().map(|child| child.unit)),
             children: self.children.iter().map(place).collect(),
             rows: self.products,
             pending: self.linear,

@@ -9,6 +9,7 @@
 //! survive. The witness back end needs only those two, and knows nothing of simplification.
 
 mod abi;
+mod bits;
 mod draft;
 mod eliminate;
 mod gadgets;
@@ -18,6 +19,7 @@ mod linear;
 mod linearise;
 mod lower;
 mod propagate;
+mod share;
 mod stamp;
 mod symbols;
 mod unit;

@@ -104,6 +104,11 @@ impl Coeffs {
             .or_insert_with(|| self.values.intern(self.field.inv(self.values[a])))
     }
 
+    /// The coefficient with this value, if any term has had it.
+    pub fn find(&self, value: Felt) -> Option<Coeff> {
+        self.values.find(&value)
+    }
+
     pub fn is_sign(&self, a: Coeff) -> bool {
         a == Coeff::ONE || a == self.minus_one
     }

@@ -6,6 +6,7 @@ use llzk_ir::Diagnostic;
 use llzk_ir::field::Field;
 use rustc_hash::FxHashMap;
 
+use crate::bits;
 use crate::draft::Origin;
 use crate::gadgets::arithmetise;
 use crate::layout::{Layout, Slot};
@@ -21,7 +22,7 @@ pub enum OptLevel {
     O0,
     /// Removes copies and constants.
     O1,
-    /// Eliminates every linear constraint that it can.
+    /// Eliminates linear constraints, shares products, and merges gadgets over bits.
     #[default]
     O2,
 }
@@ -99,7 +100,10 @@ pub fn lower(circuit: &mut Circuit, level: OptLevel, limits: Limits) -> Result<S
         (units[id], layouts[id]) = (Some(unit), layout);
     }
 
-    let main = units[circuit.main].expect("main is always used");
+    let mut main = units[circuit.main].expect("main is always used");
+    if level == OptLevel::O2 {
+        main = bits::rewrite(&mut library, main);
+    }
     let wires = surviving_slots(&library, main, layouts[circuit.main].width);
     let inputs = |public| {
         circuit

@@ -16,6 +16,7 @@ entity_impl!(UnitId, "unit");
 ///
 /// An exposed variable is one of the unit's own that an output or a pending row mentions. The
 /// parent takes it over, and may eliminate it.
+#[derive(Clone)]
 pub struct Unit {
     pub ports: Vec<Port>,
     /// The constant and the arguments.
@@ -75,6 +76,15 @@ pub struct Library {
     pub coeffs: Coeffs,
     pub units: PrimaryMap<UnitId, Unit>,
     pub specialised: FxHashMap<(UnitId, Constants), UnitId>,
+}
+
+impl Library {
+    /// The rows of a unit that has these of its own, and these children.
+    pub fn total_rows(&self, own: &Table, children: impl Iterator<Item = UnitId>) -> u64 {
+        children
+            .map(|child| self.units[child].total_rows)
+            .fold(own.len() as u64 / 3, u64::saturating_add)
+    }
 }
 
 /// Some linear combination of the constraints says that 0 is 1.

@@ -1,9 +1,11 @@
 //! The witness back end: compiles a lowered circuit to a [`Program`], and runs it on inputs.
 //!
-//! A program keeps the circuit's hierarchy: one straight-line procedure for each distinct instance.
-//! It checks every constraint of the source, except those whose two sides are the same expression
-//! for an honest prover. It stores only the values that are wires.
+//! A program keeps the circuit's hierarchy: a straight-line procedure for each distinct instance,
+//! with the smallest inlined. It checks every constraint of the source, except those that hold by
+//! construction, and stores only the values that are wires. Values that are provably small live in
+//! machine words.
 
+pub mod code;
 mod compile;
 mod failure;
 mod file;

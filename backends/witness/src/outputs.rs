@@ -10,7 +10,10 @@ use crate::program::Program;
 impl Program {
     /// Main's public members, with field elements as decimal strings.
     pub fn outputs(&self, witness: &Witness) -> Value {
-        to_json(&self.main().1.shape.public(), &mut witness.wires.iter().copied().skip(1))
+        to_json(
+            &self.shapes[self.main().1.instance].public(),
+            &mut witness.wires.iter().copied().skip(1),
+        )
     }
 }
 

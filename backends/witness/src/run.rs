@@ -1,14 +1,18 @@
 //! Running a program.
 
-use cranelift_entity::{EntityRef, PrimaryMap};
-use llzk_eval::{ComponentId, Interpreter};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use llzk_eval::{ComponentId, InstanceId, Interpreter};
 use llzk_ir::Span;
-use llzk_ir::field::Felt;
+use llzk_ir::field::{Felt, Field};
 use llzk_r1cs::Slot;
 use llzk_r1cs::iden3::Witness;
+use rayon::prelude::*;
 
+use crate::code::{
+    Call, Callee, CheckId, FeltReg, Instr, List, Operand, Procedure, ProcedureId, SiteId, WordReg,
+};
 use crate::failure::Failure;
-use crate::program::{Call, Callee, Check, Instr, Procedure, ProcedureId, Program, Reg};
+use crate::program::Program;
 
 /// Whether a witness that breaks a constraint is an error. Assertions are checked either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,66 +27,170 @@ pub struct Runner<'program> {
     program: &'program Program,
     checks: Checks,
     /// No procedure calls itself, so each needs only one frame, and its constants stay loaded.
-    frames: PrimaryMap<ProcedureId, Vec<Felt>>,
-    wires: Vec<Felt>,
+    frames: SecondaryMap<ProcedureId, Frame>,
     interpreter: Option<Interpreter<'program>>,
-    hint_results: Vec<Felt>,
+    scratch: Vec<Felt>,
+}
+
+#[derive(Clone, Default)]
+struct Frame {
+    felts: Box<[Felt]>,
+    words: Box<[i64]>,
+}
+
+/// The wires from `first` on, which one task fills.
+struct Wires<'a> {
+    first: usize,
+    values: &'a mut [Felt],
 }
 
 /// A failure on its way out of nested calls.
 struct Unwinding {
     span: Span,
     message: String,
-    /// The component within each procedure, innermost first.
-    components: Vec<(ProcedureId, ComponentId)>,
+    /// The component within each instance, innermost first.
+    components: Vec<(InstanceId, ComponentId)>,
+}
+
+type Outcome<T = ()> = Result<T, Box<Unwinding>>;
+
+impl Unwinding {
+    #[cold]
+    fn within(
+        mut self: Box<Self>,
+        procedure: &Procedure,
+        site: SiteId,
+        component: ComponentId,
+    ) -> Box<Self> {
+        let sites = std::iter::successors(Some((site, component)), |&(site, _)| {
+            procedure.sites[site].within
+        });
+        self.components
+            .extend(sites.map(|(site, component)| (procedure.sites[site].instance, component)));
+        self
+    }
+}
+
+impl std::ops::Index<FeltReg> for Frame {
+    type Output = Felt;
+
+    #[inline]
+    fn index(&self, reg: FeltReg) -> &Felt {
+        &self.felts[reg.index()]
+    }
+}
+
+impl std::ops::Index<WordReg> for Frame {
+    type Output = i64;
+
+    #[inline]
+    fn index(&self, reg: WordReg) -> &i64 {
+        &self.words[reg.index()]
+    }
+}
+
+impl Frame {
+    fn new(procedure: &Procedure) -> Self {
+        let (mut felts, mut words) =
+            (procedure.felt_constants.clone(), procedure.word_constants.clone());
+        felts.resize(procedure.felts as usize, Felt::ZERO);
+        words.resize(procedure.words as usize, 0);
+        Self { felts: felts.into(), words: words.into() }
+    }
+
+    #[inline]
+    fn get(&self, field: &Field, operand: Operand) -> Felt {
+        match operand {
+            Operand::Felt(reg) => self[reg],
+            Operand::Word(reg) => field.small_element(self[reg]),
+        }
+    }
+
+    #[inline]
+    fn set(&mut self, field: &Field, operand: Operand, value: Felt) {
+        match operand {
+            Operand::Felt(reg) => self.felts[reg.index()] = value,
+            Operand::Word(reg) => self.words[reg.index()] = narrow(field, value),
+        }
+    }
+
+    fn set_all(&mut self, field: &Field, operands: &[Operand], values: &[Felt]) {
+        operands.iter().zip(values).for_each(|(&operand, &value)| self.set(field, operand, value));
+    }
+
+    #[inline]
+    fn copy(&mut self, field: &Field, targets: &[Operand], source: &Self, sources: &[Operand]) {
+        for pair in targets.iter().zip(sources) {
+            match pair {
+                (Operand::Word(to), Operand::Word(from)) => self.words[to.index()] = source[*from],
+                (&to, &from) => self.set(field, to, source.get(field, from)),
+            }
+        }
+    }
+
+    fn are_bits(&self, operands: &[Operand]) -> bool {
+        operands.iter().all(|operand| match *operand {
+            Operand::Felt(reg) => self[reg].to_u64().is_some_and(|word| word <= 1),
+            Operand::Word(reg) => self[reg] as u64 <= 1,
+        })
+    }
+}
+
+/// The word for a value that is known to have one.
+#[inline]
+fn narrow(field: &Field, value: Felt) -> i64 {
+    if field.is_negative(value) {
+        (field.neg(value).low_word() as i64).wrapping_neg()
+    } else {
+        value.low_word() as i64
+    }
 }
 
 impl<'program> Runner<'program> {
     pub fn new(program: &'program Program, checks: Checks) -> Self {
-        let frames = program.procedures.values().map(|procedure| {
-            let mut frame = procedure.constants.clone();
-            frame.resize(procedure.registers as usize, Felt::ZERO);
-            frame
-        });
         Self {
             program,
             checks,
-            frames: frames.collect(),
-            wires: Vec::new(),
+            frames: SecondaryMap::new(),
             interpreter: None,
-            hint_results: Vec::new(),
+            scratch: Vec::new(),
         }
     }
 
-    /// Computes the witness for main's scalar inputs, which [`read_inputs`](crate::read_inputs)
-    /// gives in the right order.
+    /// Computes the witness for main's scalar inputs, which [`Program::read_inputs`] gives in the
+    /// right order. Independent subcomponents run on rayon's current thread pool.
     pub fn run(&mut self, inputs: &[Felt]) -> Result<Witness, Failure> {
         let program = self.program;
-        let (id, main) = program.main();
-        if inputs.len() != main.inputs as usize
-            || inputs.iter().any(|&input| input >= program.field.prime())
+        let (field, (id, main)) = (program.field, program.main());
+        if inputs.len() != main.inputs.len as usize
+            || inputs.iter().any(|&input| input >= field.prime())
         {
-            let message = format!("expected {} inputs, each below the prime", main.inputs);
+            let message = format!("expected {} inputs, each below the prime", main.inputs.len);
             return Err(Failure { place: None, component: "main".into(), message });
         }
         self.interpreter = None;
-        self.wires = vec![Felt::ZERO; program.counts.wires as usize];
-        self.wires[0] = Felt::ONE;
-        self.frames[id][main.constants.len()..][..inputs.len()].copy_from_slice(inputs);
-        match self.run_procedure(id, Slot::FIRST) {
-            Ok(()) => Ok(Witness { field: program.field, wires: std::mem::take(&mut self.wires) }),
-            Err(unwinding) => {
-                let mut component = String::from("main");
-                for &(procedure, within) in unwinding.components.iter().rev() {
-                    program.procedures[procedure].shape.name_component(within, &mut component);
-                }
-                Err(Failure {
-                    place: program.places.find(unwinding.span),
-                    component,
-                    message: unwinding.message,
-                })
-            }
+        let mut wires = vec![Felt::ZERO; program.counts.wires as usize];
+        wires[0] = Felt::ONE;
+        let mut frame = self.take_frame(id);
+        frame.set_all(&field, &main.lists.operands[main.inputs.range()], inputs);
+        let outcome = self.execute(
+            main,
+            Slot::FIRST,
+            &mut frame,
+            &mut Wires { first: 0, values: &mut wires },
+        );
+        self.frames[id] = frame;
+
+        let Err(unwinding) = outcome else { return Ok(Witness { field, wires }) };
+        let mut component = String::from("main");
+        for &(instance, within) in unwinding.components.iter().rev() {
+            program.shapes[instance].name_component(within, &mut component);
         }
+        Err(Failure {
+            place: program.places.find(unwinding.span),
+            component,
+            message: unwinding.message,
+        })
     }
 
     /// The lines that the circuit logged during the last run, whether or not it succeeded.
@@ -90,72 +198,128 @@ impl<'program> Runner<'program> {
         self.interpreter.as_mut().map(Interpreter::take_log).unwrap_or_default()
     }
 
-    fn run_procedure(&mut self, id: ProcedureId, base: Slot) -> Result<(), Box<Unwinding>> {
-        let mut frame = std::mem::take(&mut self.frames[id]);
-        let outcome = self.execute(id, base, &mut frame);
-        self.frames[id] = frame;
-        outcome
+    fn take_frame(&mut self, id: ProcedureId) -> Frame {
+        let frame = std::mem::take(&mut self.frames[id]);
+        if frame.felts.is_empty() { Frame::new(&self.program.procedures[id]) } else { frame }
     }
 
     fn execute(
         &mut self,
-        id: ProcedureId,
+        procedure: &Procedure,
         base: Slot,
-        frame: &mut [Felt],
-    ) -> Result<(), Box<Unwinding>> {
-        let Program { field, wires, procedures, .. } = self.program;
-        let procedure = &procedures[id];
-        for &instr in &procedure.code {
-            let get = |reg: Reg| frame[reg.index()];
-            let (dst, value) = match instr {
-                Instr::Add { dst, a, b } => (dst, field.add(get(a), get(b))),
-                Instr::Sub { dst, a, b } => (dst, field.sub(get(a), get(b))),
-                Instr::Mul { dst, a, b } => (dst, field.mul(get(a), get(b))),
-                Instr::Bit { dst, src, position } => {
-                    (dst, frame[src.index()].bit(position.into()).into())
+        frame: &mut Frame,
+        wires: &mut Wires<'_>,
+    ) -> Outcome {
+        let (field, map, lists) = (&self.program.field, &self.program.wires, &procedure.lists);
+        let store = |wires: &mut Wires<'_>, slot: Slot, value| {
+            let position = map.wire(base + slot).map(|wire| wire.index().wrapping_sub(wires.first));
+            if let Some(wire) = position.and_then(|position| wires.values.get_mut(position)) {
+                *wire = value;
+            }
+        };
+        macro_rules! felt {
+            ($dst:ident = $value:expr) => {
+                frame.felts[$dst.index()] = $value
+            };
+        }
+        macro_rules! word {
+            ($dst:ident = $value:expr) => {
+                frame.words[$dst.index()] = $value
+            };
+        }
+        for instr in &procedure.code {
+            match *instr {
+                Instr::Add { dst, a, b } => felt!(dst = field.add(frame[a], frame[b])),
+                Instr::Sub { dst, a, b } => felt!(dst = field.sub(frame[a], frame[b])),
+                Instr::Mul { dst, a, b } => felt!(dst = field.mul(frame[a], frame[b])),
+                Instr::Prepare { dst, src } => felt!(dst = field.prepare(frame[src])),
+                Instr::MulPrepared { dst, prepared, b } => {
+                    felt!(dst = field.mul_prepared(frame[prepared], frame[b]))
                 }
                 Instr::Op { op, dst, a, b } => {
-                    (dst, op.apply(field, get(a), get(b)).unwrap_or_default())
+                    felt!(dst = op.apply(field, frame[a], frame[b]).unwrap_or_default())
                 }
                 Instr::Select { dst, condition, choices } => {
-                    (dst, get(choices[usize::from(!get(condition).is_zero())]))
+                    felt!(dst = frame[choices[usize::from(frame[condition] != 0)]])
                 }
                 Instr::Pick { dst, index, items } => {
-                    let item = get(index)
+                    let item = frame[index]
                         .to_u64()
-                        .and_then(|index| procedure.list(items).get(index as usize));
-                    (dst, item.map_or(Felt::ZERO, |&item| get(item)))
+                        .and_then(|index| lists.operands[items.range()].get(index as usize));
+                    felt!(dst = item.map_or(Felt::ZERO, |&item| frame.get(field, item)));
                 }
-                Instr::Store { slot, src } => {
-                    if let Some(wire) = wires.wire(base + slot) {
-                        self.wires[wire.index()] = get(src);
+                Instr::Invert { dsts, srcs } => self.invert(procedure, frame, dsts, srcs),
+                Instr::Widen { dst, src } => felt!(dst = field.small_element(frame[src])),
+                Instr::Narrow { dst, src } => word!(dst = narrow(field, frame[src])),
+                Instr::Bit { dst, src, position } => {
+                    word!(dst = frame[src].bit(position.into()).into())
+                }
+                Instr::Sum { dst, terms } => {
+                    let terms = lists.terms[terms.range()]
+                        .iter()
+                        .map(|&(reg, scale)| frame[reg].wrapping_mul(scale));
+                    word!(dst = terms.fold(0, i64::wrapping_add));
+                }
+                Instr::Product { dst, a, b } => word!(dst = frame[a].wrapping_mul(frame[b])),
+                Instr::Extract { dst, src, shift, width } => {
+                    word!(
+                        dst = frame[src].wrapping_shr(shift.into())
+                            & !(-1i64).wrapping_shl(width.into())
+                    );
+                }
+                Instr::Lookup { dst, bits: [a, b, c], table } => {
+                    word!(
+                        dst = i64::from(table)
+                            .wrapping_shr((frame[a] | frame[b] << 1 | frame[c] << 2) as u32)
+                            & 1
+                    );
+                }
+                Instr::Store { slot, src } => store(wires, slot, frame[src]),
+                Instr::StoreWord { slot, src } => {
+                    store(wires, slot, field.small_element(frame[src]))
+                }
+                Instr::Check { check, site, a, b } => {
+                    if frame[a] != frame[b] {
+                        self.fail(procedure, check, site, [frame[a], frame[b]])?;
                     }
-                    continue;
                 }
-                Instr::Check { check, a, b } => {
-                    if get(a) != get(b) {
-                        self.fail(id, &procedure.checks[check], get(a), get(b))?;
+                Instr::CheckWords { check, site, a, b } => {
+                    if frame[a] != frame[b] {
+                        self.fail(
+                            procedure,
+                            check,
+                            site,
+                            [a, b].map(|side| field.small_element(frame[side])),
+                        )?;
                     }
-                    continue;
                 }
-                Instr::Call(call) => {
-                    self.call(id, procedure, &procedure.calls[call], base, frame)?;
-                    continue;
-                }
-            };
-            frame[dst.index()] = value;
+                Instr::Call { calls } => match &lists.calls[calls.range()] {
+                    [call] => self.call(procedure, call, base, frame, wires)?,
+                    calls => self.call_in_parallel(procedure, calls, base, frame, wires)?,
+                },
+            }
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn invert(&mut self, procedure: &Procedure, frame: &mut Frame, dsts: List, srcs: List) {
+        let (field, operands) = (&self.program.field, &procedure.lists.operands);
+        self.scratch.clear();
+        self.scratch.extend(operands[srcs.range()].iter().map(|&src| frame.get(field, src)));
+        field.invert_all(&mut self.scratch);
+        frame.set_all(field, &operands[dsts.range()], &self.scratch);
     }
 
     #[cold]
     fn fail(
         &self,
-        id: ProcedureId,
-        check: &Check,
-        lhs: Felt,
-        rhs: Felt,
-    ) -> Result<(), Box<Unwinding>> {
+        procedure: &Procedure,
+        check: CheckId,
+        site: SiteId,
+        [lhs, rhs]: [Felt; 2],
+    ) -> Outcome {
+        let check = &self.program.checks[check];
         let message = match &check.message {
             Some(message) => message.to_string(),
             None if self.checks == Checks::Off => return Ok(()),
@@ -163,59 +327,111 @@ impl<'program> Runner<'program> {
                 "this constraint does not hold: the left side is {lhs} and the right side is {rhs}"
             ),
         };
-        Err(Box::new(Unwinding {
-            span: check.span,
-            message,
-            components: vec![(id, check.component)],
-        }))
+        Err(Box::new(Unwinding { span: check.span, message, components: Vec::new() }).within(
+            procedure,
+            site,
+            check.component,
+        ))
     }
 
+    #[inline(never)]
     fn call(
         &mut self,
-        id: ProcedureId,
         caller: &Procedure,
         call: &Call,
         base: Slot,
-        frame: &mut [Felt],
-    ) -> Result<(), Box<Unwinding>> {
-        let program = self.program;
-        let args = caller.list(call.args).iter().map(|arg| frame[arg.index()]);
-        let results = caller.list(call.results);
-        match call.callee {
-            Callee::Child { procedure, base: offset, component } => {
-                let callee = &program.procedures[procedure];
-                self.frames[procedure][callee.constants.len()..]
-                    .iter_mut()
-                    .zip(args)
-                    .for_each(|(input, arg)| *input = arg);
-                self.run_procedure(procedure, base + offset).map_err(|mut unwinding| {
-                    unwinding.components.push((id, component));
-                    unwinding
-                })?;
-                let returned = &self.frames[procedure];
-                for (result, output) in results.iter().zip(callee.list(callee.outputs)) {
-                    frame[result.index()] = returned[output.index()];
-                }
-            }
-            Callee::Hint { routine, guard } => {
-                self.hint_results.clear();
-                if !frame[guard.index()].is_zero() {
-                    let interpreter =
-                        self.interpreter.get_or_insert_with(|| Interpreter::new(&program.hints));
-                    interpreter.run(routine, args, &mut self.hint_results).map_err(|error| {
-                        Box::new(Unwinding {
-                            span: error.span,
-                            message: error.message,
-                            components: Vec::new(),
-                        })
-                    })?;
-                }
-                self.hint_results.resize(results.len(), Felt::ZERO);
-                results
-                    .iter()
-                    .zip(&self.hint_results)
-                    .for_each(|(result, &value)| frame[result.index()] = value);
-            }
+        frame: &mut Frame,
+        wires: &mut Wires<'_>,
+    ) -> Outcome {
+        let (program, operands) = (self.program, &caller.lists.operands);
+        let (field, results) = (&program.field, &operands[call.results.range()]);
+        let Callee::Hint { routine, guard } = call.callee else {
+            let (returned, outputs) = self.run_child(caller, call, base, frame, wires)?;
+            frame.copy(field, results, returned, outputs);
+            return Ok(());
+        };
+        self.scratch.clear();
+        if frame[guard] != 0 {
+            let args = operands[call.args.range()].iter().map(|&arg| frame.get(field, arg));
+            let interpreter =
+                self.interpreter.get_or_insert_with(|| Interpreter::new(&program.hints));
+            interpreter.run(routine, args, &mut self.scratch).map_err(|error| {
+                let unwinding =
+                    Unwinding { span: error.span, message: error.message, components: Vec::new() };
+                Box::new(unwinding).within(caller, call.site, ComponentId::ITSELF)
+            })?;
+        }
+        self.scratch.resize(results.len(), Felt::ZERO);
+        frame.set_all(field, results, &self.scratch);
+        Ok(())
+    }
+
+    /// Returns the child's frame, and where its outputs are in it.
+    fn run_child(
+        &mut self,
+        caller: &Procedure,
+        call: &Call,
+        base: Slot,
+        frame: &Frame,
+        wires: &mut Wires<'_>,
+    ) -> Outcome<(&Frame, &'program [Operand])> {
+        let Callee::Child { procedure: general, base: offset, component } = call.callee else {
+            unreachable!("only children run in parallel");
+        };
+        let (program, args) = (self.program, &caller.lists.operands[call.args.range()]);
+        let id = program.procedures[general]
+            .on_bits
+            .expand()
+            .filter(|_| frame.are_bits(args))
+            .unwrap_or(general);
+        let (callee, mut own) = (&program.procedures[id], self.take_frame(id));
+        own.copy(&program.field, &callee.lists.operands[callee.inputs.range()], frame, args);
+        let outcome = self.execute(callee, base + offset, &mut own, wires);
+        self.frames[id] = own;
+        outcome.map_err(|unwinding| unwinding.within(caller, call.site, component))?;
+        Ok((&self.frames[id], &callee.lists.operands[callee.outputs.range()]))
+    }
+
+    /// Each child's wires run from its own first to the next child's. If several fail, the first in
+    /// that order is reported, whatever the number of threads.
+    #[inline(never)]
+    fn call_in_parallel(
+        &mut self,
+        caller: &Procedure,
+        calls: &[Call],
+        base: Slot,
+        frame: &mut Frame,
+        wires: &mut Wires<'_>,
+    ) -> Outcome {
+        let (program, checks, mut rest) = (self.program, self.checks, &mut *wires.values);
+        let mut tasks = Vec::new();
+        for call in calls.iter().rev() {
+            let offset =
+                if let Callee::Child { base, .. } = call.callee { base } else { Slot::FIRST };
+            let first = program.wires.next_wire(base + offset).index();
+            tasks.push((
+                call,
+                Wires {
+                    first,
+                    values: rest
+                        .split_off_mut(first.wrapping_sub(wires.first)..)
+                        .unwrap_or_default(),
+                },
+            ));
+        }
+        tasks.reverse();
+
+        let shared = &*frame;
+        let run = |runner: &mut Self,
+                   (call, mut wires): (&Call, Wires<'_>)|
+         -> Outcome<Vec<Felt>> {
+            let (returned, outputs) = runner.run_child(caller, call, base, shared, &mut wires)?;
+            Ok(outputs.iter().map(|&output| returned.get(&program.field, output)).collect())
+        };
+        let outcomes: Vec<_> =
+            tasks.into_par_iter().map_init(|| Self::new(program, checks), run).collect();
+        for (call, outcome) in calls.iter().zip(outcomes) {
+            frame.set_all(&program.field, &caller.lists.operands[call.results.range()], &outcome?);
         }
         Ok(())
     }

@@ -113,9 +113,20 @@ impl Field {
         if value.sign() == Sign::Minus { self.neg(magnitude) } else { magnitude }
     }
 
+    #[inline]
     pub fn small_element(&self, value: i64) -> Felt {
         let magnitude = self.reduce(value.unsigned_abs().into());
         if value < 0 { self.neg(magnitude) } else { magnitude }
+    }
+
+    /// The integer nearest to 0 that stands for `value`, if its magnitude is at most `limit`.
+    pub fn as_small(&self, value: Felt, limit: i64) -> Option<i64> {
+        let negative = self.is_negative(value);
+        let magnitude = if negative { self.neg(value) } else { value };
+        let magnitude = i64::try_from(magnitude.to_u64()?)
+            .ok()
+            .filter(|&n| n <= limit && value.0 < self.prime)?;
+        Some(if negative { -magnitude } else { magnitude })
     }
 
     #[inline]
@@ -149,16 +160,56 @@ impl Field {
         match (self.reduction, small.to_u64()) {
             (_, Some(0)) => Felt::ZERO,
             (_, Some(1)) => large,
-            (Reduction::Bn254, _) => {
-                // Reading `a` as if it were in Montgomery form cancels the factor in `b`'s.
-                let [a, b] = [a, b].map(|x| ark_ff::BigInt(x.0.into_limbs()));
-                Felt(U256::from_limbs((Fr::new_unchecked(a) * Fr::new(b)).0.0))
-            }
+            (Reduction::Bn254, _) => self.mul_prepared(self.prepare(a), b),
             (Reduction::OneWord, _) => {
                 let [a, b, prime] = [a.0, b.0, self.prime].map(|x| u128::from(x.as_limbs()[0]));
                 (a * b % prime).into()
             }
             (Reduction::General, _) => Felt(a.0.mul_mod(b.0, self.prime)),
+        }
+    }
+
+    /// The first half of a product, which is worth keeping for a factor that is used again. For
+    /// BN254 it is the factor's Montgomery form.
+    #[inline]
+    pub fn prepare(&self, a: Felt) -> Felt {
+        match self.reduction {
+            Reduction::Bn254 => Fr::new(ark_ff::BigInt(a.into())).0.0.into(),
+            _ => a,
+        }
+    }
+
+    /// The product of `b` and a factor from [`Self::prepare`].
+    #[inline]
+    pub fn mul_prepared(&self, prepared: Felt, b: Felt) -> Felt {
+        if self.reduction != Reduction::Bn254 {
+            return self.mul_wide(prepared, b);
+        }
+        // Reading `b` as if it were in Montgomery form cancels the factor in the other's.
+        let [a, b] = [prepared, b].map(|x| Fr::new_unchecked(ark_ff::BigInt(x.into())));
+        (a * b).0.0.into()
+    }
+
+    /// Replaces each value by its inverse, and 0 by 0, with one inversion in all.
+    pub fn invert_all(&self, values: &mut [Felt]) {
+        let mut total = Felt::ONE;
+        let prefixes: Vec<Felt> = values
+            .iter()
+            .map(|&value| {
+                let before = total;
+                if !value.is_zero() {
+                    total = self.mul(total, value);
+                }
+                before
+            })
+            .collect();
+        let mut inverse = self.inv(total);
+        for (value, prefix) in
+            values.iter_mut().zip(prefixes).rev().filter(|(value, _)| !value.is_zero())
+        {
+            let prepared = self.prepare(inverse);
+            (*value, inverse) =
+                (self.mul_prepared(prepared, prefix), self.mul_prepared(prepared, *value));
         }
     }
 

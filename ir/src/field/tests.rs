@@ -32,6 +32,11 @@ proptest! {
         prop_assert_eq!(field.add(a, b), reduce(&x + &y));
         prop_assert_eq!(field.sub(a, b), reduce(&x - &y));
         prop_assert_eq!(field.mul(a, b), reduce(&x * &y));
+        prop_assert_eq!(field.mul_prepared(field.prepare(a), b), reduce(&x * &y));
+        let mut inverses = [a, Felt::ZERO, b];
+        field.invert_all(&mut inverses);
+        prop_assert_eq!(inverses, [field.inv(a), Felt::ZERO, field.inv(b)]);
+        prop_assert!(field.as_small(a, 300).is_none_or(|small| field.small_element(small) == a));
         prop_assert_eq!(field.pow(a, b), reduce(x.modpow(&y, &p)));
         prop_assert_eq!(field.shl(a, b), reduce(&x * BigInt::from(2).modpow(&y, &p)));
         prop_assert_eq!(field.shr(a, b), reduce(&x >> u16::try_from(&y).unwrap_or(256)));

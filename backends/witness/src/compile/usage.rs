@@ -1,0 +1,37 @@
+//! How each instance is used in the whole circuit.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use llzk_eval::{Circuit, InstanceId};
+use llzk_r1cs::{Slot, System};
+
+#[derive(Clone, Default)]
+pub struct Usage {
+    /// How many times it runs for one witness.
+    pub runs: u64,
+    /// The slots of its own values that are wires in at least one of those runs.
+    pub stored: EntitySet<Slot>,
+}
+
+pub fn survey(circuit: &Circuit, system: &System) -> SecondaryMap<InstanceId, Usage> {
+    let mut usage = SecondaryMap::<InstanceId, Usage>::new();
+    let mut pending = vec![(circuit.main, Slot::FIRST)];
+    while let Some((id, base)) = pending.pop() {
+        let layout = &system.layouts[id];
+        let is_wire = |slot: &Slot| system.wires.wire(base + *slot).is_some();
+        usage[id].stored.extend(layout.values.iter().map(|value| value.1).filter(is_wire));
+        let children = circuit.instances[id]
+            .children()
+            .filter(|(_, child)| system.layouts[child.instance].width > 0);
+        pending.extend(
+            children.map(|(effect, child)| (child.instance, base + layout.children[effect])),
+        );
+    }
+
+    usage[circuit.main].runs = 1;
+    for (id, instance) in circuit.instances.iter().rev() {
+        for (_, child) in instance.children() {
+            usage[child.instance].runs = usage[child.instance].runs.saturating_add(usage[id].runs);
+        }
+    }
+    usage
+}
