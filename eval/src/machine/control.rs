@@ -63,7 +63,10 @@ impl<'code> Machine<'code> {
     #[inline]
     fn pass(&mut self, frame: &mut Frame, regs: &[Reg], values: &mut Values) {
         for &reg in regs {
-            values.push(self.share(frame, reg));
+            match frame[reg] {
+                Value::Small(sort, word) => values.push(Value::Small(sort, word)),
+                _ => values.push(self.share(frame, reg)),
+            }
         }
     }
 

@@ -8,25 +8,27 @@ mod constraints;
 mod control;
 mod declare;
 mod deferred;
+mod frame;
 mod interpreter;
 mod objects;
 mod scalars;
 mod templates;
 mod trace;
 
-use cranelift_entity::EntityRef;
 use llzk_dialects::scalar::Sort;
 use llzk_ir::field::Field;
 use llzk_ir::{Diagnostic, Span};
 
-use crate::code::{Code, Instr, Reg};
+use crate::code::{Code, Instr};
 use crate::error::{Error, Kind, Result};
 use crate::limits::Limits;
 use crate::types::Types;
 use crate::value::{Step, Value};
 
 pub use components::elaborate;
+use frame::Frame;
 pub use interpreter::Interpreter;
+use scalars::is_quick;
 use templates::ScopeId;
 use trace::{Phase, Trace};
 
@@ -56,28 +58,6 @@ struct Budget {
     /// The nodes outside the current trace's graph, with other records weighed as nodes.
     nodes: u64,
     depth: u64,
-}
-
-/// The registers and template arguments of one call.
-struct Frame {
-    registers: Vec<Value>,
-    scope: ScopeId,
-}
-
-impl std::ops::Index<Reg> for Frame {
-    type Output = Value;
-
-    #[inline]
-    fn index(&self, reg: Reg) -> &Value {
-        &self.registers[reg.index()]
-    }
-}
-
-impl std::ops::IndexMut<Reg> for Frame {
-    #[inline]
-    fn index_mut(&mut self, reg: Reg) -> &mut Value {
-        &mut self.registers[reg.index()]
-    }
 }
 
 impl<'code> Machine<'code> {
@@ -148,11 +128,40 @@ impl<'code> Machine<'code> {
         result
     }
 
-    /// Runs the instructions that make up most of any program, and passes on the rest.
-    #[inline]
+    /// Runs the common cases of the common instructions, and passes on the rest. Each writes its
+    /// result straight into the frame, which is several times faster than returning a value.
+    #[inline(always)]
     fn execute(&mut self, frame: &mut Frame, instr: &'code Instr) -> Result<()> {
+        match *instr {
+            Instr::Word { dst, sort, value } => {
+                frame.set_small(dst, sort, value);
+                return Ok(());
+            }
+            Instr::Scalar { dst, sort, op, operands: [a, b] } if is_quick(op) => {
+                if let (Some(a), Some(b)) = (frame[a].as_known(), frame[b].as_known())
+                    && let Ok(value) = op.apply(&self.field, a, b)
+                {
+                    match value.to_u64() {
+                        Some(word) => frame.set_small(dst, sort, word),
+                        None => frame[dst] = Value::Large(value.into()),
+                    }
+                    return Ok(());
+                }
+            }
+            Instr::Index { dst, array, ref indices } => {
+                if frame.copy_element(dst, array, indices).is_some() {
+                    return Ok(());
+                }
+            }
+            _ => {}
+        }
+        self.execute_any(frame, instr)
+    }
+
+    #[inline(never)]
+    fn execute_any(&mut self, frame: &mut Frame, instr: &'code Instr) -> Result<()> {
         match instr {
-            Instr::Word { dst, sort, value } => frame[*dst] = Value::Small(*sort, *value),
+            Instr::Word { dst, sort, value } => frame.set_small(*dst, *sort, *value),
             Instr::Scalar { dst, sort, op, operands: [a, b] } => {
                 frame[*dst] = self.operate(*op, *sort, &frame[*a], &frame[*b])?;
             }
@@ -162,19 +171,6 @@ impl<'code> Machine<'code> {
             }
             Instr::Field { dst, record, position } => {
                 frame[*dst] = self.load(&frame[*record], &[Step::At((*position).into())])?;
-            }
-            _ => return self.execute_rarer(frame, instr),
-        }
-        Ok(())
-    }
-
-    fn execute_rarer(&mut self, frame: &mut Frame, instr: &'code Instr) -> Result<()> {
-        match instr {
-            Instr::Word { .. }
-            | Instr::Scalar { .. }
-            | Instr::Index { .. }
-            | Instr::Field { .. } => {
-                return self.execute(frame, instr);
             }
             Instr::Felt { dst, value } => frame[*dst] = Value::known(Sort::Felt, **value),
             Instr::Alias { dst, src } => frame[*dst] = self.share(frame, *src),

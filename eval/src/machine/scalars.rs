@@ -10,6 +10,12 @@ use crate::graph::{Node, NodeId};
 use crate::types::{Ty, TyId};
 use crate::value::Value;
 
+/// Whether an operation on known values counts as one step, and means the same in every phase.
+#[inline]
+pub fn is_quick(op: ScalarOp) -> bool {
+    !matches!(op, ScalarOp::Div | ScalarOp::Pow | ScalarOp::Shl)
+}
+
 impl Machine<'_> {
     #[inline]
     pub(super) fn operate(
