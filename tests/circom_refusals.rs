@@ -77,7 +77,8 @@ fn absurd_programs_meet_a_limit() {
 
 #[test]
 fn broken_files_are_refused_with_the_cause() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 7] = [
+        (b"// first\rtemplate T() {}\r", "bare carriage return"),
         (b"", "no main component"),
         (b"\xff\xfe\x00", "UTF-8"),
         (

@@ -22,8 +22,12 @@ pub struct NamedField {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown field `{0}`; the fields are {names}", names = NamedField::names().collect::<Vec<_>>().join(", "))]
+#[error("unknown field `{0}`; the fields are {names}", names = listed_names())]
 pub struct UnknownField(pub String);
+
+fn listed_names() -> String {
+    NamedField::names().collect::<Vec<_>>().join(", ")
+}
 
 impl NamedField {
     pub fn names() -> impl Iterator<Item = &'static str> {

@@ -113,7 +113,7 @@ struct Context {
     pending: FxHashMap<ChildId, Pending>,
     /// Children whose last input was assigned in a branch. They run when the branches have joined.
     ready: Vec<ChildId>,
-    /// The cell that stands in for each input assigned with `<--`, by its place in the tape's lists.
+    /// The cell that stands in for each input assigned with `<--`, by its entry in `Tape::lists`.
     hints: FxHashMap<usize, usize>,
     /// The values of the tags that this instance's inputs come with.
     input_tags: Vec<TagValue>,

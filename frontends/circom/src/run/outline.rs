@@ -102,7 +102,10 @@ impl Machine<'_> {
             Ok((result, node))
         })?;
         let tape = &context.circuit.tape;
-        let is_usable = |cell: &Scalar| matches!(cell, Scalar::Unknown(node) if tape.degree(*node) < Degree::Other);
+        let is_usable = |cell: &Scalar| match cell {
+            Scalar::Known(_) => false,
+            Scalar::Unknown(node) => tape.degree(*node) < Degree::Other,
+        };
         if result.each().is_some_and(|cells| cells.iter().any(is_usable)) {
             return Ok(None);
         }

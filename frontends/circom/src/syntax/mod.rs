@@ -42,6 +42,7 @@ pub fn load(
             continue;
         }
         let file = register(ir, &path, std::fs::read_to_string(&path).map_err(unreadable)?)?;
+        check_line_ends(&file)?;
         first.get_or_insert(file.span(0..0));
         for item in grammar::parse(&file)? {
             let mut reader = Reader::new(ir, &file, arithmetic);
@@ -63,6 +64,20 @@ fn register(ir: &mut Ir, path: &Path, mut text: String) -> Result<Arc<SourceFile
     }
     let file = ir.sources.add(path.display().to_string(), text);
     file.map_or_else(|| refuse(Span::UNKNOWN, "the source files are larger than 4 GiB"), Ok)
+}
+
+/// Editors show a bare carriage return as a line break, but a `//` comment runs on past it and
+/// would hide the code that follows.
+fn check_line_ends(file: &SourceFile) -> Result<()> {
+    let mut start = 0;
+    for line in file.text.split_inclusive('\n') {
+        if let Some(at) = line.trim_end().rfind('\r').filter(|&at| line[..at].contains("//")) {
+            let span = file.span(start + at..start + at);
+            return refuse(span, "a comment runs past a bare carriage return; use LF or CRLF");
+        }
+        start += line.len();
+    }
+    Ok(())
 }
 
 /// The file that an include names: beside the including file, or else in a library.

@@ -1,0 +1,4 @@
+template Pass(n) {
+    signal input in[n];
+    signal output out[n] <== in;
+}
