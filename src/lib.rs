@@ -40,6 +40,7 @@ pub use llzk_dialects as dialects;
 pub use llzk_eval as eval;
 pub use llzk_ir as ir;
 pub use llzk_parser as parser;
+pub use llzk_passes as passes;
 pub use llzk_r1cs as r1cs;
 pub use llzk_witness as witness;
 pub use source::Source;

@@ -34,13 +34,17 @@ pub fn run(tool: impl FnOnce() -> Result<(), Report> + Send + 'static) -> ExitCo
 
 /// Parses the command line, where a long flag may have one dash or two. Wrong usage exits with 2.
 pub fn arguments<A: clap::Parser>() -> A {
-    let mut command = A::command();
+    A::parse_from(words(&mut A::command()))
+}
+
+/// The command line, with two dashes on each of the command's long flags.
+pub fn words(command: &mut clap::Command) -> Vec<OsString> {
     command.build();
     let mut flags_ended = false;
-    A::parse_from(std::env::args_os().map(|word| {
+    Vec::from_iter(std::env::args_os().map(|word| {
         flags_ended |= word == "--";
         let name = word.to_str().and_then(|word| word.strip_prefix('-')?.split('=').next());
-        match name.filter(|name| !flags_ended && is_long_flag(&command, name)) {
+        match name.filter(|name| !flags_ended && is_long_flag(command, name)) {
             Some(_) => OsString::from_iter(["-".as_ref(), word.as_os_str()]),
             None => word,
         }

@@ -13,6 +13,18 @@ pub enum Position {
     Before(OpId),
 }
 
+impl Position {
+    /// Right behind `op`. Successive ops built there keep their order.
+    pub fn after(ir: &Ir, op: OpId) -> Self {
+        let end = || ir.block_of(op).map_or(Self::Detached, Self::End);
+        ir.next_op(op).map_or_else(end, Self::Before)
+    }
+
+    pub fn start(ir: &Ir, block: BlockId) -> Self {
+        ir.first_op(block).map_or(Self::End(block), Self::Before)
+    }
+}
+
 /// The first argument of every op's `build`.
 pub struct Builder<'ir> {
     pub ir: &'ir mut Ir,
@@ -24,6 +36,12 @@ pub struct Builder<'ir> {
 impl<'ir> Builder<'ir> {
     pub fn new(ir: &'ir mut Ir, position: Position, span: Span) -> Self {
         Self { ir, position, span }
+    }
+
+    /// A builder for ops that go in front of `op`, and come from the same place in the source.
+    pub fn before(ir: &'ir mut Ir, op: OpId) -> Self {
+        let span = ir.span(op);
+        Self::new(ir, Position::Before(op), span)
     }
 
     /// A builder for the end of `block`, which leaves this one where it is.

@@ -223,6 +223,14 @@ impl Ir {
         self.ops[op].next.expand()
     }
 
+    pub fn first_op(&self, block: BlockId) -> Option<OpId> {
+        self.blocks[block].first.expand()
+    }
+
+    pub fn previous_op(&self, op: OpId) -> Option<OpId> {
+        self.ops[op].previous.expand()
+    }
+
     pub fn block_of(&self, op: OpId) -> Option<BlockId> {
         self.ops[op].block.expand()
     }
@@ -254,6 +262,11 @@ impl Ir {
 
     pub fn origin(&self, value: Value) -> ValueOrigin {
         self.values[value].origin
+    }
+
+    /// The op whose result `value` is.
+    pub fn defining_op(&self, value: Value) -> Option<OpId> {
+        if let ValueOrigin::Result(op) = self.origin(value) { Some(op) } else { None }
     }
 }
 
@@ -361,6 +374,57 @@ impl Ir {
 
     pub fn operands_mut(&mut self, op: OpId) -> &mut [Value] {
         self.ops[op].operands.as_mut_slice(&mut self.value_lists)
+    }
+
+    /// Replaces the operands of the declaration's group at `position`.
+    pub fn set_operand_group(&mut self, op: OpId, position: usize, values: &[Value]) {
+        let (data, mut all) = (&self.ops[op], self.operands(op).to_vec());
+        let groups = data.def.operands;
+        let range = group_range(groups, position, all.len(), data.first_variadic_len as usize);
+        all.splice(range, values.iter().copied());
+        let data = &mut self.ops[op];
+        data.operands = EntityList::from_slice(&all, &mut self.value_lists);
+        if groups.iter().position(|group| group.arity == Arity::Many) == Some(position) {
+            data.first_variadic_len = values.len() as u32;
+        }
+    }
+
+    /// A value for [`Self::set_results`] or [`Self::set_arguments`] to place.
+    pub fn detached_value(&mut self, ty: Type) -> Value {
+        self.values.push(ValueData { ty, origin: ValueOrigin::Result(OpId::reserved_value()) })
+    }
+
+    /// Makes `values` the op's results. Their uses stay, so they may be taken from an erased op.
+    pub fn set_results(&mut self, op: OpId, values: &[Value]) {
+        values.iter().for_each(|&value| self.values[value].origin = ValueOrigin::Result(op));
+        self.ops[op].results = EntityList::from_slice(values, &mut self.value_lists);
+    }
+
+    /// Makes `values` the block's arguments, as [`Self::set_results`] does for an op.
+    pub fn set_arguments(&mut self, block: BlockId, values: &[Value]) {
+        values.iter().for_each(|&value| self.values[value].origin = ValueOrigin::Argument(block));
+        self.blocks[block].arguments = EntityList::from_slice(values, &mut self.value_lists);
+    }
+
+    /// A detached copy of `op` with fresh results, and with its regions empty.
+    pub fn clone_without_regions(&mut self, op: OpId) -> OpId {
+        let (mut data, copy) = (self.ops[op].clone(), self.ops.next_key());
+        data.operands = data.operands.deep_clone(&mut self.value_lists);
+        data.properties = data.properties.deep_clone(&mut self.attr_lists);
+        data.results = data.results.deep_clone(&mut self.value_lists);
+        for result in data.results.as_mut_slice(&mut self.value_lists) {
+            let ty = self.values[*result].ty;
+            *result = self.values.push(ValueData { ty, origin: ValueOrigin::Result(copy) });
+        }
+        data.regions = data.regions.deep_clone(&mut self.region_lists);
+        for region in data.regions.as_mut_slice(&mut self.region_lists) {
+            *region = self.regions.push(RegionData { owner: copy, blocks: EntityList::new() });
+        }
+        (data.block, data.previous, data.next) = Default::default();
+        if let Some(location) = self.location(Subject::Op(op)) {
+            self.set_location(Subject::Op(copy), location);
+        }
+        self.ops.push(data)
     }
 
     pub fn set_property(&mut self, op: OpId, position: usize, attr: Option<Attr>) {

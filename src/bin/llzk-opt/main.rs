@@ -1,17 +1,22 @@
-//! `llzk-opt`: reads a module, verifies it and prints it.
+//! `llzk-opt`: reads a module, verifies it, runs passes on it and prints it.
 
 mod expectations;
+mod flags;
 #[path = "../../terminal.rs"]
 mod terminal;
 
+use std::io::Write;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use llzk::ir::{Diagnostic, Ir, OpView, Report};
+use llzk::ir::{Diagnostic, Ir, OpView, Report, Severity};
 use llzk::parser::PrintOptions;
+use llzk::passes::{Context, Instruments, Pipeline, Stream};
 
-/// Reads an LLZK module, verifies it and prints it. Flags take one dash or two.
+/// Reads an LLZK module, verifies it, runs the passes in order and prints it.
+///
+/// Flags take one dash or two. A pass takes its options as in `-PASS='NAME=VALUE NAME=VALUE'`.
 #[derive(clap::Parser)]
 #[command(name = "llzk-opt", version)]
 struct Arguments {
@@ -36,15 +41,42 @@ struct Arguments {
     /// Print the `loc(...)` annotations that were read
     #[arg(long)]
     mlir_print_debuginfo: bool,
+    /// Print the module to standard error before each pass
+    #[arg(long)]
+    mlir_print_ir_before_all: bool,
+    /// Print the module to standard error after each pass
+    #[arg(long)]
+    mlir_print_ir_after_all: bool,
+    /// Print the time that each pass takes to standard error
+    #[arg(long)]
+    mlir_timing: bool,
+    /// Verify the module after each pass
+    #[arg(long, value_name = "BOOL", default_value = "true", default_missing_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, action = clap::ArgAction::Set)]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    verify_each: bool,
+    /// List the name of every op, and exit
+    #[arg(long)]
+    print_llzk_ops: bool,
+    /// Accepted for MLIR's sake: the output never depends on threads
+    #[arg(long, hide = true)]
+    mlir_disable_threading: bool,
+    #[arg(skip)]
+    pipeline: Pipeline,
 }
 
 const SEPARATOR: &str = "// -----";
 
 fn main() -> ExitCode {
-    terminal::run(|| run(&terminal::arguments()))
+    terminal::run(|| run(&flags::parse()))
 }
 
 fn run(arguments: &Arguments) -> Result<(), Report> {
+    if arguments.print_llzk_ops {
+        let mut names: Vec<_> = llzk::dialects::all_ops().map(|def| def.name).collect();
+        names.sort_unstable();
+        return terminal::print(names.join("\n") + "\n");
+    }
     let (name, bytes) = terminal::read_input(&arguments.input)?;
     let text = String::from_utf8(bytes)
         .map_err(|error| Report::message(format_args!("{name} is not UTF-8 text: {error}")))?;
@@ -79,15 +111,18 @@ fn process_parts(arguments: &Arguments, name: &str, text: &str) -> Result<String
 }
 
 fn process(arguments: &Arguments, ir: &mut Ir, name: &str, text: String) -> Result<String, Report> {
-    let outcome = transform(arguments, ir, name, text);
-    let (output, mut errors) = match outcome {
-        Ok(output) => (output, Vec::new()),
-        Err(errors) => (String::new(), errors),
-    };
+    let mut diagnostics = Vec::new();
+    let outcome = transform(arguments, ir, name, text, &mut diagnostics);
+    let output = outcome.map_err(|errors| diagnostics.extend(errors)).unwrap_or_default();
     if arguments.verify_diagnostics {
-        errors = expectations::discrepancies(&ir.sources, errors);
+        diagnostics = expectations::discrepancies(&ir.sources, diagnostics);
     }
-    if errors.is_empty() { Ok(output) } else { Err(Report::new(errors, &ir.sources)) }
+    let report = Report::new(diagnostics, &ir.sources);
+    if report.0.iter().any(|diagnostic| diagnostic.severity == Severity::Error) {
+        return Err(report);
+    }
+    terminal::show(&report.0);
+    Ok(output)
 }
 
 fn transform(
@@ -95,12 +130,28 @@ fn transform(
     ir: &mut Ir,
     name: &str,
     text: String,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<String, Vec<Diagnostic>> {
     let module = llzk::parser::parse(ir, name, text, &arguments.include_dirs)?;
     llzk::dialects::verify(ir, module)?;
-    let options = PrintOptions {
+    let print = PrintOptions {
         generic: arguments.mlir_print_op_generic,
         locations: arguments.mlir_print_debuginfo,
     };
-    Ok(llzk::parser::print(ir, module.id(), options) + "\n")
+    let mut report = |stream, text: &str| match stream {
+        // If the stream is broken, writing the module will say so.
+        Stream::Out => drop(terminal::print(text)),
+        Stream::Err => drop(std::io::stderr().write_all(text.as_bytes())),
+    };
+    let mut context = Context::new(ir, module, &mut report);
+    context.instruments = Instruments {
+        skip_verifier: !arguments.verify_each,
+        print_before: arguments.mlir_print_ir_before_all.then_some(print),
+        print_after: arguments.mlir_print_ir_after_all.then_some(print),
+        timing: arguments.mlir_timing,
+    };
+    let outcome = arguments.pipeline.run(&mut context);
+    *warnings = context.warnings;
+    outcome?;
+    Ok(llzk::parser::print(ir, module.id(), print) + "\n")
 }

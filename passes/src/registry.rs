@@ -1,0 +1,19 @@
+//! Every pass, in the order of `--help` and of the reference.
+
+use crate::{Declared, PassDef};
+
+pub static PASSES: &[&PassDef] = &[
+    // Templates.
+
+    // Inlining.
+
+    // Lowering.
+
+    // Clean-up.
+    crate::cleanup::Canonicalize::DEF,
+    // Checks and reports.
+
+    // Pipelines.
+
+    // R1CS.
+];

@@ -1,0 +1,4 @@
+//! What passes share.
+
+pub mod dead_code;
+pub mod fold;
