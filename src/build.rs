@@ -23,6 +23,16 @@ pub struct BuildOptions {
     pub limits: Limits,
 }
 
+impl BuildOptions {
+    pub fn evaluation(&self) -> llzk_eval::Options {
+        llzk_eval::Options {
+            main: None,
+            field: self.field.as_ref().map(|named| named.field),
+            limits: self.limits,
+        }
+    }
+}
+
 /// A compiled circuit.
 pub struct Build {
     pub circuit: Circuit,
@@ -35,9 +45,8 @@ pub struct Build {
 pub fn build(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     let sources = source.ir.sources.clone();
     let report = |error| Report::new([error], &sources);
-    let field = options.field.as_ref().map(|named| named.field);
     let mut circuit =
-        llzk_eval::elaborate(&source.ir, source.module, field, options.limits).map_err(report)?;
+        llzk_eval::elaborate(&source.ir, source.module, &options.evaluation()).map_err(report)?;
     drop(source);
     let system = llzk_r1cs::lower(&mut circuit, options.level, options.limits).map_err(report)?;
     let warnings = circuit.warnings.drain(..).map(|warning| warning.locate(&sources)).collect();
@@ -59,9 +68,7 @@ impl Build {
         symbols: bool,
         progress: impl FnMut(u64),
     ) -> Result<(), Report> {
-        std::fs::create_dir_all(folder).map_err(|error| {
-            Report::message(format_args!("cannot create {}: {error}", folder.display()))
-        })?;
+        crate::files::create_folder(folder)?;
         let path = |suffix: &str| folder.join(OsString::from_iter([stem, suffix.as_ref()]));
         let Self { circuit, system, sources, .. } = self;
         let (constraints, others) = std::thread::scope(|scope| {

@@ -5,8 +5,9 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
 
+use llzk_eval::Input;
 use llzk_ir::Report;
-use llzk_ir::field::Felt;
+use llzk_ir::field::{Felt, Field};
 use llzk_r1cs::Counts;
 use llzk_r1cs::iden3::{CheckError, R1csReader, Witness};
 use llzk_witness::Program;
@@ -30,10 +31,23 @@ pub fn read_program(path: &Path) -> Result<Program, Report> {
 
 /// Reads an input file for a program.
 pub fn read_inputs(program: &Program, path: &Path) -> Result<Vec<Felt>, Report> {
-    let text = std::fs::read_to_string(path).map_err(cannot_read(path))?;
-    program
-        .read_inputs(&text)
-        .map_err(|error| Report::message(format_args!("in {}: {error}", path.display())))
+    parse_inputs(program.inputs(), program.field(), &path.display().to_string(), &read_file(path)?)
+}
+
+/// Reads the contents of an input file, which messages call `name`, for main's arguments.
+pub fn parse_inputs(
+    inputs: &[Input],
+    field: Field,
+    name: &str,
+    json: &[u8],
+) -> Result<Vec<Felt>, Report> {
+    llzk_witness::read_inputs(inputs, &field, json)
+        .map_err(|error| Report::message(format_args!("in {name}: {error}")))
+}
+
+pub fn create_folder(path: &Path) -> Result<(), Report> {
+    std::fs::create_dir_all(path)
+        .map_err(|error| Report::message(format_args!("cannot create {}: {error}", path.display())))
 }
 
 /// Reads a `.wtns` file.
@@ -41,9 +55,9 @@ pub fn read_witness(path: &Path) -> Result<Witness, Report> {
     Witness::read(open(path)?).map_err(cannot_read(path))
 }
 
-/// Writes a `.wtns` file.
+/// Writes a `.wtns` file. It holds the private inputs, so only its owner can read a new one.
 pub fn write_witness(witness: &Witness, path: &Path) -> Result<(), Report> {
-    crate::output::write(path, |out| witness.write(out))
+    crate::output::write_secret(path, |out| witness.write(out))
 }
 
 /// Checks a witness against every constraint of an `.r1cs` file. `progress` gets the rows done so

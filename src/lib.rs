@@ -28,13 +28,17 @@
 //! crates that do the work are re-exported, for finer control. Evaluation grows its own stack, but
 //! the deepest nesting that the limits allow needs a thread with 16 MiB.
 
+pub mod batch;
 mod build;
 mod files;
 pub mod output;
+mod profile;
 mod source;
 
 pub use build::{Build, BuildOptions, build};
-pub use files::{check, read_file, read_inputs, read_program, read_witness, write_witness};
+pub use files::{
+    check, parse_inputs, read_file, read_inputs, read_program, read_witness, write_witness,
+};
 pub use llzk_circom as circom;
 pub use llzk_dialects as dialects;
 pub use llzk_eval as eval;
@@ -43,4 +47,5 @@ pub use llzk_parser as parser;
 pub use llzk_passes as passes;
 pub use llzk_r1cs as r1cs;
 pub use llzk_witness as witness;
+pub use profile::{Cost, Profile};
 pub use source::Source;

@@ -25,13 +25,30 @@ pub fn write(
     stage(path, contents)?.commit()
 }
 
+/// Like [`write`], but a new file can be read only by its owner.
+pub fn write_secret(
+    path: &Path,
+    contents: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<(), Report> {
+    stage_with(path, 0o600, contents)?.commit()
+}
+
 /// Streams `contents` into a temporary file beside `path`.
 pub fn stage(
     path: &Path,
     contents: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
 ) -> Result<Staged, Report> {
+    stage_with(path, 0o666, contents)
+}
+
+/// `mode` is a new file's Unix permissions, before the umask.
+fn stage_with(
+    path: &Path,
+    mode: u32,
+    contents: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+) -> Result<Staged, Report> {
     let attempt = || {
-        let (file, staged) = open(path)?;
+        let (file, staged) = open(path, mode)?;
         let mut out = BufWriter::with_capacity(1 << 18, file);
         contents(&mut out)?;
         out.flush().map(|()| staged)
@@ -46,16 +63,20 @@ impl Staged {
     }
 }
 
-fn open(path: &Path) -> io::Result<(File, Staged)> {
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn open(path: &Path, mode: u32) -> io::Result<(File, Staged)> {
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return Ok((File::create(path)?, Staged { temporary: None, path: path.into() }));
     }
     // Renaming onto a symbolic link would replace the link and leave its file as it was.
     let path = if existing.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
-    // Unlike tempfile's own files, which only their owner can read, this one follows the umask.
+    let mut options = File::options();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, mode);
     let temporary = tempfile::Builder::new()
-        .make_in(path.parent().unwrap_or(&path), |name| File::create_new(name))?;
+        .make_in(path.parent().unwrap_or(&path), |name| options.open(name))?;
     if let Some(existing) = existing {
         temporary.as_file().set_permissions(existing.permissions())?;
     }

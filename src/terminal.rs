@@ -75,6 +75,12 @@ pub fn show(diagnostics: &[Located]) {
     }
 }
 
+/// Prints what a circuit logged to standard error. Failing to is no reason to lose the witness.
+pub fn log(lines: &[String]) {
+    let mut out = io::BufWriter::new(io::stderr().lock());
+    let _ = lines.iter().try_for_each(|line| writeln!(out, "{line}"));
+}
+
 /// Writes to standard output. A reader that has closed the pipe has what it wanted.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), Report> {
     let mut out = io::stdout().lock();

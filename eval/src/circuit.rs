@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use llzk_ir::field::Field;
 use llzk_ir::{Diagnostic, Span};
 use serde::{Deserialize, Serialize};
@@ -121,16 +121,21 @@ impl Instance {
 }
 
 impl Circuit {
-    /// Main and everything below it, children first.
-    pub fn used_instances(&self) -> Vec<InstanceId> {
-        let mut used = cranelift_entity::EntitySet::new();
-        used.insert(self.main);
+    /// How many times each instance occurs in the whole circuit, saturating.
+    pub fn occurrences(&self) -> SecondaryMap<InstanceId, u64> {
+        let mut counts = SecondaryMap::<InstanceId, u64>::new();
+        counts[self.main] = 1;
         for (id, instance) in self.instances.iter().rev() {
-            if used.contains(id) {
-                used.extend(instance.children().map(|(_, child)| child.instance));
+            for (_, child) in instance.children() {
+                counts[child.instance] = counts[child.instance].saturating_add(counts[id]);
             }
         }
-        self.instances.keys().filter(|&id| used.contains(id)).collect()
+        counts
+    }
+
+    /// Main and everything below it, children first.
+    pub fn used_instances(&self) -> Vec<InstanceId> {
+        self.occurrences().iter().filter(|(_, count)| **count > 0).map(|(id, _)| id).collect()
     }
 
     /// Main's arguments with the positions of their scalars, public ones first as in the wires.

@@ -47,6 +47,16 @@ pub struct Entry {
     pub shape: Shape,
 }
 
+impl Run {
+    /// Adds an element at the end of an array's runs.
+    pub(crate) fn push(runs: &mut Vec<Self>, shape: Shape) {
+        match runs.last_mut() {
+            Some(run) if run.shape == shape => run.count += 1,
+            _ => runs.push(Self { count: 1, shape }),
+        }
+    }
+}
+
 impl Shape {
     /// The number of signals, not counting those inside children.
     pub fn signals(&self) -> usize {

@@ -6,6 +6,7 @@ use llzk_eval::{EffectId, NodeId};
 use crate::layout::Slot;
 use crate::linear::{Coeff, Sum, Table, Term, Var, as_constant, variables};
 use crate::lower::OptLevel;
+use crate::rows::{Owner, Rows, Sides};
 use crate::unit::{Constants, Library, Placement, Port, Unit, UnitId, Unsatisfiable};
 
 /// Where a variable's value comes from.
@@ -36,8 +37,7 @@ pub struct Draft {
     pub vars: PrimaryMap<Var, Origin>,
     /// This many variables come first and are never eliminated.
     pub pinned: usize,
-    /// Three combinations for each row `A·B = C`.
-    pub products: Table,
+    pub products: Rows,
     /// Combinations that must be zero.
     pub linear: Table,
     pub outputs: Table,
@@ -64,14 +64,11 @@ impl Draft {
     }
 
     /// Adds `A·B = C`, as a linear row if a factor is constant.
-    pub fn add_row(&mut self, library: &mut Library, [a, b, c]: [&[Term]; 3]) {
+    pub fn add_row(&mut self, library: &mut Library, [a, b, c]: Sides<'_>, owner: Owner) {
         let Some((scale, other)) =
             as_constant(a).map(|k| (k, b)).or_else(|| as_constant(b).map(|k| (k, a)))
         else {
-            for side in [a, b, c] {
-                self.products.push(side);
-            }
-            return;
+            return self.products.push([a, b, c], owner);
         };
         self.add_linear(library, other, scale, c);
     }
@@ -89,14 +86,21 @@ impl Draft {
 
     /// Adds a child. `ports` holds what its constant and arguments are bound to, and is extended to
     /// at least all its ports.
-    pub fn place(&mut self, library: &mut Library, id: UnitId, base: Place, ports: &mut Table) {
+    pub fn place(
+        &mut self,
+        library: &mut Library,
+        id: UnitId,
+        base: Place,
+        owner: Owner,
+        ports: &mut Table,
+    ) {
         let unit = &library.units[id];
         self.adopt(unit.exposed_slots(), base, ports);
         self.add_pending(library, id, |var| &ports[var.index()]);
         if library.level != OptLevel::O0 && library.units[id].is_small() {
-            return self.absorb(library, id, base, ports);
+            return self.absorb(library, id, base, owner, ports);
         }
-        self.children.push(Placement { unit: id, base, bindings: self.bindings.len() });
+        self.children.push(Placement { unit: id, base, owner, bindings: self.bindings.len() });
         for binding in ports.iter() {
             self.bindings.push(binding);
         }
@@ -120,20 +124,29 @@ impl Draft {
     }
 
     /// Makes a unit's private variables, rows and children this draft's own.
-    fn absorb(&mut self, library: &mut Library, id: UnitId, base: Place, ports: &mut Table) {
+    fn absorb(
+        &mut self,
+        library: &mut Library,
+        id: UnitId,
+        base: Place,
+        owner: Owner,
+        ports: &mut Table,
+    ) {
         self.adopt(library.units[id].private_slots(), base, ports);
         let binding = |var: Var| &ports[var.index()];
         let mut sides = [const { Vec::new() }; 3];
-        for row in 0..library.units[id].rows.len() / 3 {
-            for (side, terms) in sides.iter_mut().zip(library.units[id].rows.row(row)) {
+        for row in 0..library.units[id].rows.len() {
+            for (side, terms) in sides.iter_mut().zip(library.units[id].rows.get(row)) {
                 self.sum.substitute(&mut library.coeffs, terms, binding).clone_into(side);
             }
-            self.add_row(library, sides.each_ref().map(Vec::as_slice));
+            let owner = library.owners.join(owner, library.units[id].rows.owners[row]);
+            self.add_row(library, sides.each_ref().map(Vec::as_slice), owner);
         }
         let unit = &library.units[id];
         self.children.extend(unit.children.iter().map(|child| Placement {
             unit: child.unit,
             base: base.offset(child.base),
+            owner: library.owners.join(owner, child.owner),
             bindings: self.bindings.len() + child.bindings,
         }));
         for terms in unit.bindings.iter() {
@@ -179,7 +192,7 @@ impl Draft {
         let mut count = |terms: &[Term], times| {
             terms.iter().for_each(|term| uses[term.var] = uses[term.var].saturating_add(times));
         };
-        count(self.products.terms(), 1);
+        count(self.products.sides.terms(), 1);
         count(self.linear.terms(), 1);
         self.for_each_binding(library, |binding, port| count(binding, port.uses));
         uses
@@ -206,9 +219,7 @@ impl Draft {
             {
                 self.linear.push(row);
             } else {
-                for side in [&[], &[], row] {
-                    self.products.push(side);
-                }
+                self.products.push([&[], &[], row], Owner::ITSELF);
             }
         }
         let mut kept = SecondaryMap::with_default(library.level == OptLevel::O0);
@@ -218,7 +229,7 @@ impl Draft {
             bindings.push(if port.uses > 0 { binding } else { &[] });
         });
         self.bindings = bindings;
-        let tables = [&self.products, &self.linear, &self.outputs, &self.bindings];
+        let tables = [&self.products.sides, &self.linear, &self.outputs, &self.bindings];
         let mentioned = tables.into_iter().flat_map(Table::terms).map(|term| term.var);
         self.vars.keys().take(self.pinned).chain(mentioned).for_each(|var| kept[var] = true);
         kept
@@ -248,13 +259,16 @@ impl Draft {
         let mut renamed = SecondaryMap::with_default(Var::ONE);
         let numbered = order[..bound_ports].iter().chain(slots.iter().map(|entry| &entry.1));
         numbered.enumerate().for_each(|(position, &var)| renamed[var] = Var::new(position));
-        for table in [&mut self.products, &mut self.linear, &mut self.outputs, &mut self.bindings] {
+        for table in
+            [&mut self.products.sides, &mut self.linear, &mut self.outputs, &mut self.bindings]
+        {
             table.rename(|var| renamed[var]);
         }
 
         let place = |child: &Placement<Place>| Placement {
             unit: child.unit,
             base: slot_of(Origin::Below(child.base)),
+            owner: child.owner,
             bindings: child.bindings,
         };
         let unit = Unit {
@@ -291,7 +305,7 @@ impl Draft {
                 variables(terms).iter().for_each(|term| sensitive[term.var] = true);
             }
         };
-        self.products.rows().flat_map(|[a, b, _]| [a, b]).for_each(&mut watch);
+        self.products.iter().flat_map(|[a, b, _]| [a, b]).for_each(&mut watch);
         self.for_each_binding(library, |binding, port| {
             if port.sensitive {
                 watch(binding)
@@ -320,7 +334,7 @@ impl Library {
                 None => ports.push(&[var.into()]),
             };
         }
-        draft.absorb(self, id, Place { child: None, slot: Slot::FIRST }, &mut ports);
+        draft.absorb(self, id, Place { child: None, slot: Slot::FIRST }, Owner::ITSELF, &mut ports);
         draft.simplify(self)?;
         let pinned = draft.pinned;
         let kept = draft.settle(self, |var| var.index() < pinned);

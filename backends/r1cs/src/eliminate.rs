@@ -65,9 +65,10 @@ impl Draft {
         };
         let unsolved = state.solve_all(std::mem::take(&mut self.linear), library.level)?;
 
-        state.expand_needed([&self.products, &self.outputs, &self.bindings, &unsolved]);
-        let [products, unsolved] =
-            [std::mem::take(&mut self.products), unsolved].map(|table| state.reduce_all(table));
+        state.expand_needed([&self.products.sides, &self.outputs, &self.bindings, &unsolved]);
+        let mut products = std::mem::take(&mut self.products);
+        products.sides = state.reduce_all(products.sides);
+        let unsolved = state.reduce_all(unsolved);
         self.outputs = state.reduce_all(std::mem::take(&mut self.outputs));
         self.bindings = state.reduce_all(std::mem::take(&mut self.bindings));
         let changed = !state.eliminated.is_empty();
@@ -77,7 +78,7 @@ impl Draft {
             self.linear.push(row);
         }
         let known = self.linear.len();
-        products.rows().for_each(|row| self.add_row(library, row));
+        products.with_owners().for_each(|(row, owner)| self.add_row(library, row, owner));
         // A row that was left may have become a copy, which `-O1` can take.
         let is_copy =
             |row| library.level == OptLevel::O1 && library.level.eliminates(row, &library.coeffs);

@@ -9,7 +9,10 @@
 //! survive. The witness back end needs only those two, and knows nothing of simplification.
 
 mod abi;
+pub mod arkworks;
 mod bits;
+mod costs;
+pub mod dialect;
 mod draft;
 mod eliminate;
 mod gadgets;
@@ -19,6 +22,7 @@ mod linear;
 mod linearise;
 mod lower;
 mod propagate;
+mod rows;
 mod share;
 mod stamp;
 mod symbols;

@@ -163,16 +163,6 @@ impl Table {
         self.bounds.windows(2).map(|bounds| &self.terms[bounds[0] as usize..bounds[1] as usize])
     }
 
-    /// The combinations three at a time, as the sides of rows.
-    pub fn rows(&self) -> impl Iterator<Item = [&[Term]; 3]> {
-        (0..self.len() / 3).map(|row| self.row(row))
-    }
-
-    #[inline]
-    pub fn row(&self, row: usize) -> [&[Term]; 3] {
-        [0, 1, 2].map(|side| &self[3 * row + side])
-    }
-
     pub fn terms(&self) -> &[Term] {
         &self.terms
     }

@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 use crate::draft::{Draft, Origin, Place};
 use crate::layout::Slot;
 use crate::linear::{Coeff, Table, Term, Var, as_constant};
+use crate::lower::OptLevel;
+use crate::rows::Owner;
 use crate::unit::{Library, UnitId};
 
 /// A shared sum with more terms than this gets a helper, so that its users do not each copy it.
@@ -146,10 +148,12 @@ impl Lineariser<'_> {
             }
 
             let unit = units[child.instance].expect("children are lowered first");
+            let owner = self.library.owners.child(child.instance);
             self.draft.place(
                 self.library,
                 unit,
                 Place { child: Some(id), slot: Slot::FIRST },
+                owner,
                 &mut ports,
             );
             for (position, output) in self.library.units[unit].outputs.iter().enumerate() {
@@ -229,15 +233,29 @@ impl Lineariser<'_> {
         let mut a = self.forms[factors].to_vec();
         a.iter_mut().for_each(|term| term.coeff = coeffs.mul(term.coeff, factor_scale));
         self.terms.iter_mut().for_each(|term| term.coeff = coeffs.mul(term.coeff, rest_scale));
-        self.draft.add_row(self.library, [&a, &self.forms[factors + 1], &self.terms]);
+        self.draft.add_row(
+            self.library,
+            [&a, &self.forms[factors + 1], &self.terms],
+            Owner::ITSELF,
+        );
         true
     }
 
-    /// Adds up the pending nodes into `self.terms`. If `may_multiply`, one product that nothing
-    /// else uses is left out, and returned with its coefficient.
+    /// Whether a row may state a product itself, and not through a helper. At `-O0`, where no helper
+    /// is ever eliminated, stating a short product again is the cheaper way to share it.
+    fn may_restate(&self, product: NodeId, factors: usize) -> bool {
+        let terms = self.forms[factors].len() + self.forms[factors + 1].len();
+        self.uses[product] == 1
+            || (self.library.level == OptLevel::O0 && terms <= LONGEST_SHARED_SUM)
+    }
+
+    /// Adds up the pending nodes into `self.terms`. If `may_multiply`, one product is
+    /// left out, and returned with its coefficient.
     fn collect(&mut self, may_multiply: bool) -> Option<(usize, Coeff)> {
         let (mut product, mut helpers) = (None, Vec::new());
         while let Some((node, scale)) = self.pending.pop() {
+            let may_restate =
+                matches!(self.form[node], Form::Product(at) if self.may_restate(node, at as usize));
             let coeffs = &mut self.library.coeffs;
             match (self.form[node], self.graph[node]) {
                 (Form::Var(var), _) => drop(self.draft.sum.add(coeffs, Term { var, coeff: scale })),
@@ -245,10 +263,7 @@ impl Lineariser<'_> {
                     self.draft.sum.add_scaled(coeffs, &self.forms[at as usize], scale)
                 }
                 (Form::Product(at), _)
-                    if may_multiply
-                        && product.is_none()
-                        && self.uses[node] == 1
-                        && scale != Coeff::ZERO =>
+                    if may_multiply && product.is_none() && may_restate && scale != Coeff::ZERO =>
                 {
                     product = Some((at as usize, scale));
                 }
@@ -281,8 +296,11 @@ impl Lineariser<'_> {
         }
         self.draft.sum.finish().clone_into(&mut self.terms);
         for (at, helper) in helpers {
-            self.draft
-                .add_row(self.library, [&self.forms[at], &self.forms[at + 1], &[helper.into()]]);
+            self.draft.add_row(
+                self.library,
+                [&self.forms[at], &self.forms[at + 1], &[helper.into()]],
+                Owner::ITSELF,
+            );
         }
         product
     }

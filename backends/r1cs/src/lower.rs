@@ -65,8 +65,13 @@ pub fn lower(circuit: &mut Circuit, level: OptLevel, limits: Limits) -> Result<S
 
     let circuit = &*circuit;
     let coeffs = Coeffs::new(circuit.field);
-    let mut library =
-        Library { level, coeffs, units: PrimaryMap::new(), specialised: FxHashMap::default() };
+    let mut library = Library {
+        level,
+        coeffs,
+        owners: Default::default(),
+        units: PrimaryMap::new(),
+        specialised: FxHashMap::default(),
+    };
     let mut units = SecondaryMap::new();
     let mut layouts = SecondaryMap::<InstanceId, Layout>::new();
     let interface = main_interface(circuit);

@@ -52,7 +52,8 @@ impl Draft {
         }
         let mut state = Propagation::default();
         state.values[Var::ONE] = Coeff::ONE.into();
-        for (side, terms) in self.products.iter().enumerate().filter(|(side, _)| side % 3 < 2) {
+        for (side, terms) in self.products.sides.iter().enumerate().filter(|(side, _)| side % 3 < 2)
+        {
             state.watch(Subject::Factor(side as u32), terms);
         }
         for (child, placement) in self.children.iter().enumerate() {
@@ -63,7 +64,7 @@ impl Draft {
             }
         }
 
-        let mut is_linear = vec![false; self.products.len() / 3];
+        let mut is_linear = vec![false; self.products.len()];
         let mut specialisations = vec![0; self.children.len()];
         // Children are in the order of computation, so taking the first gives later ones all
         // their constants at once.
@@ -82,7 +83,7 @@ impl Draft {
                     let (row, side) = (side as usize / 3, side as usize % 3);
                     if !std::mem::replace(&mut is_linear[row], true) {
                         let products = std::mem::take(&mut self.products);
-                        let sides = products.row(row);
+                        let sides = products.get(row);
                         let scale = state.evaluate(&mut library.coeffs, sides[side]).0;
                         self.add_linear(library, sides[1 - side], scale, sides[2]);
                         self.products = products;
@@ -99,12 +100,12 @@ impl Draft {
             }
         }
 
-        for (row, _) in
-            std::mem::take(&mut self.products).rows().zip(is_linear).filter(|(_, gone)| !gone)
+        for ((row, owner), _) in std::mem::take(&mut self.products)
+            .with_owners()
+            .zip(is_linear)
+            .filter(|(_, gone)| !gone)
         {
-            for side in row {
-                self.products.push(side);
-            }
+            self.products.push(row, owner);
         }
         Ok(())
     }

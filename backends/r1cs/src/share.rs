@@ -14,14 +14,14 @@ impl Draft {
     /// Returns whether this made a linear row.
     pub fn share_products(&mut self, coeffs: &mut Coeffs) -> bool {
         let (products, known) = (std::mem::take(&mut self.products), self.linear.len());
-        let mut first_with = FxHashMap::with_capacity_and_hasher(products.len() / 3, FxBuildHasher);
-        for (position, row @ [a, b, _]) in products.rows().enumerate() {
+        let mut first_with = FxHashMap::with_capacity_and_hasher(products.len(), FxBuildHasher);
+        for (position, (row @ [a, b, _], owner)) in products.with_owners().enumerate() {
             let key = fingerprint(coeffs, a).wrapping_add(fingerprint(coeffs, b));
             let first = *first_with.entry(key).or_insert(position as u32) as usize;
-            let earlier @ [c, d, _] = products.row(first);
+            let earlier @ [c, d, _] = products.get(first);
             let same = |a, b| are_proportional(coeffs, a, b);
             if first == position || !(same(a, c) && same(b, d) || same(a, d) && same(b, c)) {
-                row.into_iter().for_each(|side| _ = self.products.push(side));
+                self.products.push(row, owner);
                 continue;
             }
             add_product(&mut self.sum, coeffs, earlier, Coeff::ONE);

@@ -39,7 +39,7 @@ impl System {
         &self,
         mut visit: impl FnMut(Row<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let meanings = vec![Meaning::Wire(Wire::new(0))];
+        let meanings = vec![Meaning::Wire(Wire::ONE)];
         let mut stamper =
             Stamper { system: self, meanings, sums: Vec::new(), sides: Default::default() };
         stamper.stamp(&self.library.units[self.main], Slot::FIRST, 0, &mut visit)
@@ -59,7 +59,7 @@ impl<'a> Stamper<'a> {
         self.meanings.extend(
             unit.private_slots().iter().map(|&slot| Meaning::Wire(wires.next_wire(base + slot))),
         );
-        for row in unit.rows.rows() {
+        for row in unit.rows.iter() {
             for (side, terms) in row.into_iter().enumerate() {
                 self.translate(terms, first, side);
             }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::layout::Slot;
 use crate::linear::{Coeff, Coeffs, Table, Var};
 use crate::lower::OptLevel;
+use crate::rows::{Owner, Owners, Rows};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct UnitId(u32);
@@ -23,8 +24,7 @@ pub struct Unit {
     pub bound_ports: usize,
     /// The slot of each variable after the arguments.
     pub slots: Vec<Slot>,
-    /// Three combinations for each row.
-    pub rows: Table,
+    pub rows: Rows,
     /// Combinations of ports that must be zero. They are the parent's to solve or to state.
     pub pending: Table,
     pub outputs: Table,
@@ -48,6 +48,7 @@ pub struct Placement<Base> {
     pub unit: UnitId,
     /// Where the child's slots start.
     pub base: Base,
+    pub owner: Owner,
     /// The position of its first port's binding.
     pub bindings: usize,
 }
@@ -63,7 +64,7 @@ impl Unit {
 
     /// Whether copying its rows into a parent costs about as little as binding its ports.
     pub fn is_small(&self) -> bool {
-        self.rows.terms().len() + self.bindings.terms().len() <= 2 * self.ports.len() + 24
+        self.rows.sides.terms().len() + self.bindings.terms().len() <= 2 * self.ports.len() + 24
     }
 }
 
@@ -74,16 +75,17 @@ pub type Constants = Vec<(Var, Coeff)>;
 pub struct Library {
     pub level: OptLevel,
     pub coeffs: Coeffs,
+    pub owners: Owners,
     pub units: PrimaryMap<UnitId, Unit>,
     pub specialised: FxHashMap<(UnitId, Constants), UnitId>,
 }
 
 impl Library {
     /// The rows of a unit that has these of its own, and these children.
-    pub fn total_rows(&self, own: &Table, children: impl Iterator<Item = UnitId>) -> u64 {
+    pub fn total_rows(&self, own: &Rows, children: impl Iterator<Item = UnitId>) -> u64 {
         children
             .map(|child| self.units[child].total_rows)
-            .fold(own.len() as u64 / 3, u64::saturating_add)
+            .fold(own.len() as u64, u64::saturating_add)
     }
 }
 

@@ -10,6 +10,10 @@ use crate::layout::Slot;
 pub struct Wire(u32);
 entity_impl!(Wire, "w");
 
+impl Wire {
+    pub const ONE: Self = Self(0);
+}
+
 /// The sizes in a system's header. The wires are 1, the outputs, the two kinds of input, and the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {

@@ -17,6 +17,8 @@ use crate::program::Program;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
+    #[error("it is not UTF-8 text: {0}")]
+    Encoding(#[from] std::str::Utf8Error),
     #[error("it is not valid JSON: {0}")]
     Json(#[from] serde_json::Error),
     #[error("it must be an object with a key for each input, or an array of the inputs in order")]
@@ -42,13 +44,14 @@ const MAX_DEPTH: usize = 100;
 
 impl Program {
     /// The scalars that [`Runner::run`](crate::Runner::run) takes, from the text of an input file.
-    pub fn read_inputs(&self, json: &str) -> Result<Vec<Felt>> {
-        read_inputs(&self.inputs, &self.field, json)
+    pub fn read_inputs(&self, json: impl AsRef<[u8]>) -> Result<Vec<Felt>> {
+        read_inputs(&self.inputs, &self.field, json.as_ref())
     }
 }
 
 /// The scalars of `inputs` in order, from the text of an input file.
-pub fn read_inputs(inputs: &[Input], field: &Field, json: &str) -> Result<Vec<Felt>> {
+pub fn read_inputs(inputs: &[Input], field: &Field, json: &[u8]) -> Result<Vec<Felt>> {
+    let json = str::from_utf8(json)?;
     let root = Json::parse(serde_json::from_str(json.trim_start_matches('\u{feff}'))?, 0)?;
     let mut wanted = Wanted::default();
     let mut total = 0;

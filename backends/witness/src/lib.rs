@@ -18,5 +18,6 @@ mod validate;
 pub use failure::Failure;
 pub use file::LoadError;
 pub use inputs::{InputError, read_inputs};
+pub use outputs::to_json;
 pub use program::Program;
 pub use run::{Checks, Runner};

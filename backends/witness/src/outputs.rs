@@ -17,7 +17,8 @@ impl Program {
     }
 }
 
-fn to_json(shape: &Shape, wires: &mut impl Iterator<Item = Felt>) -> Value {
+/// A value from its shape and its scalars.
+pub fn to_json(shape: &Shape, wires: &mut impl Iterator<Item = Felt>) -> Value {
     match shape {
         Shape::Signal => wires.next().map(|wire| wire.to_string()).into(),
         Shape::Child | Shape::Nothing => Value::Null,

@@ -31,6 +31,11 @@ impl Program {
         self.field
     }
 
+    /// Main's arguments, in order.
+    pub fn inputs(&self) -> &[Input] {
+        &self.inputs
+    }
+
     /// The sizes of the constraint system that the witnesses fit.
     pub fn counts(&self) -> Counts {
         self.counts

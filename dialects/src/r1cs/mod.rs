@@ -87,8 +87,15 @@ op! {
 }
 
 impl Circuit {
-    pub fn input_is_public(self, ir: &Ir, position: usize) -> bool {
-        self.arg_attrs(ir).is_some_and(|all| ir.lookup(all, &position.to_string()).is_some())
+    /// Whether each argument is public.
+    pub fn public_inputs(self, ir: &Ir) -> Vec<bool> {
+        let mut public =
+            vec![false; ir.entry(self.body(ir)).map_or(0, |block| ir.arguments(block).len())];
+        let marked = self.arg_attrs(ir).into_iter().flat_map(|all| ir.entries(all));
+        for position in marked.filter_map(|entry| ir[entry.0].parse::<usize>().ok()) {
+            public.get_mut(position).into_iter().for_each(|flag| *flag = true);
+        }
+        public
     }
 }
 

@@ -23,12 +23,13 @@ pub const INPUTS: Directive = Directive {
         let circuit = Circuit::assume(op);
         let inputs = ir.arguments(ir.blocks(circuit.body(ir))[0]);
         if !inputs.is_empty() {
+            let public = circuit.public_inputs(ir);
             w.text(" inputs (");
             w.list(inputs.iter().enumerate(), |w, (position, &input)| {
                 w.argument(input);
                 w.text(": ");
                 w.ty(ir.type_of(input));
-                if circuit.input_is_public(ir, position) {
+                if public[position] {
                     w.text(" {pub = #r1cs.pub}");
                 }
             });

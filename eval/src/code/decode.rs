@@ -18,6 +18,7 @@ use super::{
     Code, Function, FunctionId, Global, GlobalId, Member, Role, Slot, Struct, StructId, Template,
     TemplateId,
 };
+use crate::options::Options;
 use crate::types::{Arg, Ty, TyId, Types};
 
 pub(super) type Result<T> = std::result::Result<T, Diagnostic>;
@@ -64,10 +65,10 @@ enum Pending {
     Struct(StructDef, StructId),
 }
 
-/// Decodes a verified module. `requested` is the field of `!felt.type`s that name none.
-pub fn decode(ir: &Ir, module: Module, requested: Option<Field>) -> Result<(Code, Main)> {
+/// Decodes a verified module.
+pub fn decode(ir: &Ir, module: Module, options: &Options) -> Result<(Code, Main)> {
     let span = ir.span(module.id());
-    let main = llzk::main_type(ir, module.id()).ok_or_else(|| {
+    let main = options.main.or_else(|| llzk::main_type(ir, module.id())).ok_or_else(|| {
         Diagnostic::error(span, "the module has no `llzk.main` attribute to name the main struct")
     })?;
     let mut decoder = Decoder {
@@ -92,7 +93,7 @@ pub fn decode(ir: &Ir, module: Module, requested: Option<Field>) -> Result<(Code
     };
     let context = Context { root: module.id(), template: None };
     let def = decoder.struct_def(context, main)?;
-    decoder.code.field = match requested {
+    decoder.code.field = match options.field {
         Some(field) => field,
         None => decoder.named_field(context, def)?,
     };
@@ -212,6 +213,7 @@ impl Decoder<'_> {
                 span: self.span,
                 ty,
                 public: member.is_public(ir),
+                signal: member.signal(ir),
             })
         });
         let members = members.collect::<Result<_>>()?;

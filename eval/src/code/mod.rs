@@ -91,6 +91,8 @@ pub struct Member {
     pub span: Span,
     pub ty: TyId,
     pub public: bool,
+    /// Whether it is marked as one. Every field element is a signal, marked or not.
+    pub signal: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

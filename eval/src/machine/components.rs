@@ -9,32 +9,31 @@ use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use indexmap::IndexMap;
 use llzk_dialects::builtin::Module;
 use llzk_dialects::scalar::Sort;
-use llzk_ir::field::Field;
 use llzk_ir::{Diagnostic, Ir, Span};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Machine, Phase, ScopeId, Trace};
 use crate::circuit::{Child, Circuit, Effect, Input, Instance, InstanceId, Part};
-use crate::code::{Main, StructId, decode};
+use crate::code::{FunctionId, Main, StructId, decode};
 use crate::error::{Error, Kind, Result};
 use crate::graph::{EffectId, Node, NodeId};
 use crate::hints::Hints;
 use crate::limits::Limits;
+use crate::options::Options;
 use crate::shape::{ComponentId, Entry, Run, Shape};
 use crate::types::{Ty, TyId};
 use crate::value::{Aggregate, Identity, Value, Values};
 
-/// Evaluates the main struct of a verified module. `field` is that of `!felt.type`s that name none,
-/// and must agree with those that do.
+/// Evaluates the main struct of a verified module.
 pub fn elaborate(
     ir: &Ir,
     module: Module,
-    field: Option<Field>,
-    limits: Limits,
+    options: &Options,
 ) -> std::result::Result<Circuit, Diagnostic> {
-    let (mut code, main) = decode(ir, module, field)?;
+    let ((mut code, main), limits) = (decode(ir, module, options)?, options.limits);
     let mut machine = Machine::new(&code, Phase::Compute, limits);
-    let (main, inputs) = machine.evaluate_main(main).map_err(Error::diagnostic)?;
+    let (key, inputs) = machine.enter_main(&main).map_err(Error::diagnostic)?;
+    let main = machine.evaluate(key, true).map_err(Error::diagnostic)?;
 
     let Machine { library, routines, types, budget, .. } = machine;
     let routines = routines.finish();
@@ -51,10 +50,10 @@ pub fn elaborate(
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
-    def: StructId,
-    scope: ScopeId,
-    inputs: smallvec::SmallVec<[TyId; 4]>,
+pub struct Key {
+    pub def: StructId,
+    pub scope: ScopeId,
+    pub inputs: smallvec::SmallVec<[TyId; 4]>,
 }
 
 #[derive(Default)]
@@ -75,7 +74,7 @@ struct Interface {
 }
 
 impl Machine<'_> {
-    fn evaluate_main(&mut self, main: Main) -> Result<(InstanceId, Vec<Input>)> {
+    pub(super) fn enter_main(&mut self, main: &Main) -> Result<(Key, Vec<Input>)> {
         self.span = main.span;
         let ty = {
             let outside = self.scope(None, Box::default());
@@ -86,7 +85,7 @@ impl Machine<'_> {
         self.span = compute.span;
         let mut key = Key { def, scope, inputs: Default::default() };
         let mut inputs = Vec::new();
-        for (&ty, input) in compute.params.iter().zip(main.inputs) {
+        for (&ty, input) in compute.params.iter().zip(&main.inputs) {
             let ty = self.resolve(scope, ty)?;
             self.checked_size(ty)?;
             let shape = self.input_shape(ty).ok_or_else(|| {
@@ -96,15 +95,12 @@ impl Machine<'_> {
                 ))
             })?;
             key.inputs.push(ty);
-            inputs.push(Input { name: input.name, public: input.public, shape });
+            inputs.push(Input { name: input.name.clone(), public: input.public, shape });
         }
-        Ok((self.evaluate(key, true)?, inputs))
+        Ok((key, inputs))
     }
 
-    fn functions_of(
-        &self,
-        def: StructId,
-    ) -> Result<(crate::code::FunctionId, crate::code::FunctionId)> {
+    pub(super) fn functions_of(&self, def: StructId) -> Result<(FunctionId, FunctionId)> {
         let def = &self.code.structs[def];
         def.functions.ok_or_else(|| {
             self.refuse(format!("`@{}` needs a `@compute` and a `@constrain` function", def.name))
@@ -256,9 +252,8 @@ impl Machine<'_> {
         )
     }
 
-    fn attempt(&mut self, key: &Key, is_main: bool) -> Result<Attempt> {
-        let (compute, constrain) = self.functions_of(key.def)?;
-        self.span = self.code.structs[key.def].span;
+    /// Raises the limits to suit the size that an instance declares.
+    pub(super) fn make_room_for(&mut self, key: &Key) -> Result<()> {
         let own_type =
             self.types.intern(Ty::Struct(key.def, self.templates.scopes[key.scope].args.clone()));
         let mut declared = self.checked_size(own_type)?;
@@ -266,6 +261,13 @@ impl Machine<'_> {
             declared += self.checked_size(ty)?;
         }
         self.budget.signals = self.budget.signals.max(declared);
+        Ok(())
+    }
+
+    fn attempt(&mut self, key: &Key, is_main: bool) -> Result<Attempt> {
+        let (compute, constrain) = self.functions_of(key.def)?;
+        self.span = self.code.structs[key.def].span;
+        self.make_room_for(key)?;
 
         let mut inputs = Vec::new();
         let mut next_input = |this: &mut Self, sort| {

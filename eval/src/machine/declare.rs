@@ -107,15 +107,12 @@ impl Machine<'_> {
     ) -> Result<(Value, Shape)> {
         let array = self.open(value)?;
         let element_type = self.types[array.ty].items().next().unwrap_or(TyId::UNKNOWN);
-        let (mut items, mut runs) = (Vec::with_capacity(array.items.len()), Vec::<Run>::new());
+        let (mut items, mut runs) = (Vec::with_capacity(array.items.len()), Vec::new());
         for item in array.items.iter() {
             self.charge(4)?;
             let (item, shape) = self.declare_typed(item, element_type, exposed, walk)?;
             items.push(item);
-            match runs.last_mut() {
-                Some(run) if run.shape == shape => run.count += 1,
-                _ => runs.push(Run { count: 1, shape }),
-            }
+            Run::push(&mut runs, shape);
         }
         Ok((Value::aggregate(array.ty, items), Shape::Array(runs)))
     }

@@ -36,7 +36,10 @@ impl Frame {
             Some(_) => return None,
         };
         for &index in indices {
-            let (Value::Aggregate(aggregate), Value::Small(_, position)) = (value, &self[index]) else { return None };
+            let (Value::Aggregate(aggregate), Value::Small(_, position)) = (value, &self[index])
+            else {
+                return None;
+            };
             value = aggregate.items.get(*position as usize)?;
         }
         match *value {

@@ -15,7 +15,7 @@ use crate::value::{Storage, Value, new_object};
 pub struct State {
     globals: FxHashMap<GlobalId, Value>,
     memory: FxHashMap<Felt, Value>,
-    log: Vec<String>,
+    pub log: Vec<String>,
 }
 
 /// Runs the hints of one witness, in order. Globals and memory persist between them.

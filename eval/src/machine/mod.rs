@@ -4,6 +4,7 @@ mod aggregates;
 mod branches;
 mod calls;
 mod components;
+mod computation;
 mod constraints;
 mod control;
 mod declare;
@@ -26,6 +27,7 @@ use crate::types::Types;
 use crate::value::{Step, Value};
 
 pub use components::elaborate;
+pub use computation::{Computation, Selection, Unwritten};
 use frame::Frame;
 pub use interpreter::Interpreter;
 use scalars::is_quick;
@@ -43,6 +45,7 @@ struct Machine<'code> {
     library: components::Library,
     routines: deferred::Routines,
     state: interpreter::State,
+    unwritten: Unwritten,
     budget: Budget,
     /// The instruction being run.
     span: Span,
@@ -71,6 +74,7 @@ impl<'code> Machine<'code> {
             library: components::Library::default(),
             routines: deferred::Routines::default(),
             state: interpreter::State::default(),
+            unwritten: Unwritten::Zero,
             budget: Budget { limits, signals: 0, steps: 0, next_check: 0, nodes: 0, depth: 0 },
             span: Span::UNKNOWN,
         }
@@ -148,10 +152,10 @@ impl<'code> Machine<'code> {
                     return Ok(());
                 }
             }
-            Instr::Index { dst, array, ref indices } => {
-                if frame.copy_element(dst, array, indices).is_some() {
-                    return Ok(());
-                }
+            Instr::Index { dst, array, ref indices }
+                if frame.copy_element(dst, array, indices).is_some() =>
+            {
+                return Ok(());
             }
             _ => {}
         }
@@ -189,7 +193,7 @@ impl<'code> Machine<'code> {
             Instr::Blank { dst, ty } => {
                 let ty = self.instantiate(frame, ty.ty, &ty.maps)?;
                 self.checked_size(ty)?;
-                frame[*dst] = Value::Blank(ty, self.span);
+                frame[*dst] = self.allocate(ty)?;
             }
             Instr::NewArray { dst, ty, elements } => {
                 let ty = self.resolve(frame.scope, *ty)?;

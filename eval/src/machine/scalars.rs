@@ -1,11 +1,12 @@
 //! Arithmetic on scalars that are known or not, and the conditions that it needs.
 
 use llzk_dialects::scalar::{MAX_INDEX, ScalarOp, Sort, Trap};
+use llzk_ir::Diagnostic;
 use llzk_ir::field::Felt;
 
-use super::{Machine, Phase};
+use super::{Machine, Phase, Unwritten};
 use crate::circuit::{Effect, Requirement};
-use crate::error::{Kind, Result};
+use crate::error::{Error, Kind, Result};
 use crate::graph::{Node, NodeId};
 use crate::types::{Ty, TyId};
 use crate::value::Value;
@@ -150,6 +151,11 @@ impl Machine<'_> {
     /// The number in a scalar that does not depend on signals.
     pub(super) fn known(&self, value: &Value) -> Result<Felt> {
         match value {
+            Value::Blank(_, made) if self.unwritten == Unwritten::Fail => {
+                let error =
+                    Diagnostic::error(self.span, "this uses a value that nothing has written");
+                Err(Error::new(Kind::Trap, error.note(*made, "its storage is made here")))
+            }
             Value::Blank(..) => Ok(Felt::ZERO),
             _ => value.as_known().ok_or_else(|| self.unexpected(value, "a number")),
         }

@@ -1,5 +1,6 @@
 //! `llzk-translate`: converts between LLZK and other languages.
 
+mod r1cs;
 #[path = "../../terminal.rs"]
 mod terminal;
 
@@ -8,6 +9,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use llzk::Source;
 use llzk::circom::{self, NamedField};
 use llzk::eval::Limits;
 use llzk::ir::{Ir, OpView, Report};
@@ -17,15 +19,16 @@ use llzk::parser::PrintOptions;
 #[derive(clap::Parser)]
 #[command(name = "llzk-translate", version)]
 struct Arguments {
-    /// The file to read
+    /// The file to read, or `-` for standard input
+    #[arg(default_value = "-")]
     input: PathBuf,
     /// The file to write, or `-` for standard output
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
     #[command(flatten)]
     translation: Translation,
-    /// Also look here for the files of Circom's `include`
-    #[arg(short = 'l', value_name = "DIR")]
+    /// Also look here for included files
+    #[arg(short = 'l', short_alias = 'I', value_name = "DIR")]
     libraries: Vec<PathBuf>,
     /// The field of a Circom program, by LLZK's name or circom's
     #[arg(long, value_name = "NAME", default_value = "bn128")]
@@ -33,6 +36,12 @@ struct Arguments {
     /// Multiply the limit on steps
     #[arg(long, value_name = "N", default_value = "1")]
     limit_scale: NonZeroU32,
+    /// The prime to export for, in decimal [default: the one that the lowering recorded]
+    #[arg(long, value_name = "PRIME")]
+    r1cs_prime: Option<String>,
+    /// The circuit to export, if the module has several
+    #[arg(long, value_name = "NAME")]
+    r1cs_circuit_name: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -41,13 +50,29 @@ struct Translation {
     /// Read a Circom program and print it as LLZK
     #[arg(long)]
     circom_to_llzk: bool,
+    /// Write an `r1cs.circuit` as an .r1cs file
+    #[arg(long)]
+    r1cs_to_binary: bool,
 }
 
 fn main() -> ExitCode {
     terminal::run(|| {
         let arguments: Arguments = terminal::arguments();
-        terminal::write_output(&arguments.output, circom_to_llzk(&arguments)?.as_bytes())
+        let bytes = match arguments.translation {
+            Translation { circom_to_llzk: true, .. } => circom_to_llzk(&arguments)?.into_bytes(),
+            _ => r1cs::to_binary(
+                &read_llzk(&arguments)?,
+                arguments.r1cs_prime.as_deref(),
+                arguments.r1cs_circuit_name.as_deref(),
+            )?,
+        };
+        terminal::write_output(&arguments.output, &bytes)
     })
+}
+
+fn read_llzk(arguments: &Arguments) -> Result<Source, Report> {
+    let (name, bytes) = terminal::read_input(&arguments.input)?;
+    Source::from_bytes(&name, bytes, &arguments.libraries)
 }
 
 fn circom_to_llzk(arguments: &Arguments) -> Result<String, Report> {

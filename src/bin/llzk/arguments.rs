@@ -20,6 +20,8 @@ pub enum Command {
     Witness(Witness),
     /// Check a .wtns file against an .r1cs file
     Check(Check),
+    /// Show which components the constraints come from
+    Profile(Profile),
 }
 
 #[derive(Args)]
@@ -41,10 +43,13 @@ pub struct Witness {
     /// A .wgen file from `llzk build`, or a source to compile first
     pub program: PathBuf,
     /// The inputs, as a JSON object or array
+    #[arg(long, value_name = "FILE", required_unless_present = "batch", conflicts_with = "batch")]
+    pub inputs: Option<PathBuf>,
+    /// Many inputs, one on each line, to compute on all cores
     #[arg(long, value_name = "FILE")]
-    pub inputs: PathBuf,
-    /// The .wtns file to write
-    #[arg(short, long, value_name = "FILE")]
+    pub batch: Option<PathBuf>,
+    /// The .wtns file to write; with --batch, the folder for LINE.wtns
+    #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     #[command(flatten, next_help_heading = "When compiling a source")]
     pub compile: Compile,
@@ -59,8 +64,22 @@ pub struct Check {
 }
 
 #[derive(Args)]
+pub struct Profile {
+    /// An LLZK or Circom file
+    pub source: PathBuf,
+    /// Also draw a flame graph into this SVG file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// How many components to list
+    #[arg(long, value_name = "N", default_value = "20")]
+    pub top: usize,
+    #[command(flatten)]
+    pub compile: Compile,
+}
+
+#[derive(Args)]
 pub struct Compile {
-    /// 0 keeps every signal, 1 removes copies and constants, 2 removes all linear constraints
+    /// 0 keeps every signal, 1 removes copies and constants, 2 does everything
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = level(), overrides_with = "level")]
     level: OptLevel,
     /// A folder to look for includes in

@@ -33,12 +33,20 @@ impl Progress {
     }
 
     /// Turns the spinner into a bar.
-    pub fn rows(&self, done: u64, total: u64) {
+    fn bar(&self, total: u64) -> &ProgressBar {
         if self.0.length().is_none() {
             self.0.set_length(total);
-            self.0.set_style(style("{msg} {wide_bar} {human_pos}/{human_len} constraints"));
+            self.0.set_style(style("{msg} {wide_bar} {human_pos}/{human_len}"));
         }
-        self.0.set_position(done);
+        &self.0
+    }
+
+    pub fn reach(&self, done: u64, total: u64) {
+        self.bar(total).set_position(done);
+    }
+
+    pub fn advance(&self, total: u64) {
+        self.bar(total).inc(1);
     }
 }
 

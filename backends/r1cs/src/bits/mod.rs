@@ -17,7 +17,8 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::linear::{Coeff, Coeffs, Sum, Table, Term, Var, variables};
+use crate::linear::{Coeff, Coeffs, Sum, Term, Var, variables};
+use crate::rows::Rows;
 use crate::unit::{Library, Unit, UnitId};
 use proofs::{Proofs, literal};
 use synthesis::{Recipe, TruthTable};
@@ -104,7 +105,7 @@ impl Rewriter<'_> {
     fn visit(&mut self, id: UnitId, proofs: &Proofs, known: &mut Knowledge) -> UnitId {
         let unit = &self.library.units[id];
         known.removable = removable(unit);
-        known.ready = (0..unit.rows.len() / 3).rev().filter(|&row| !proofs.rows[row]).collect();
+        known.ready = (0..unit.rows.len()).rev().filter(|&row| !proofs.rows[row]).collect();
         let mut children = unit.children.clone();
         for child in &mut children {
             self.follow_rows(id, known);
@@ -151,7 +152,7 @@ impl Rewriter<'_> {
     fn follow_rows(&mut self, id: UnitId, known: &mut Knowledge) {
         let Library { units, coeffs, .. } = &mut *self.library;
         while let Some(row) = known.ready.pop() {
-            let sides @ [a, b, _] = units[id].rows.row(row);
+            let sides @ [a, b, _] = units[id].rows.get(row);
             match variables(a).iter().chain(variables(b)).find(|term| !known.has(term.var)) {
                 Some(unknown) => known.waiting.entry(unknown.var).or_default().push(row as u32),
                 None => _ = known.learn(coeffs, &mut self.recipes, row, sides),
@@ -168,7 +169,7 @@ fn small(coeffs: &Coeffs, coeff: Coeff) -> Option<i64> {
 fn removable(unit: &Unit) -> EntitySet<Var> {
     // For each variable, the last row that mentioned it and how many have.
     let mut mentions = SecondaryMap::<Var, (usize, u32)>::with_default((usize::MAX, 0));
-    for (row, sides) in unit.rows.rows().enumerate() {
+    for (row, sides) in unit.rows.iter().enumerate() {
         for term in sides.into_iter().flatten() {
             let (last, count) = mentions[term.var];
             mentions[term.var] = (row, count + u32::from(last != row));
@@ -314,14 +315,14 @@ impl Knowledge {
     }
 
     fn apply(&self, mut unit: Unit) -> Unit {
-        let mut rows = Table::default();
-        for (row, sides) in unit.rows.rows().enumerate() {
+        let mut rows = Rows::default();
+        for (row, (sides, owner)) in unit.rows.with_owners().enumerate() {
             let sides = match self.replaced.get(&row) {
                 None => sides,
                 Some(Some(new)) => new.each_ref().map(Vec::as_slice),
                 Some(None) => continue,
             };
-            sides.into_iter().for_each(|side| _ = rows.push(side));
+            rows.push(sides, owner);
         }
         unit.rows = rows;
 
@@ -335,7 +336,7 @@ impl Knowledge {
             .iter()
             .map(|var| unit.slots[var.index() - unit.bound_ports])
             .collect();
-        unit.rows.rename(|var| renamed[var]);
+        unit.rows.sides.rename(|var| renamed[var]);
         unit.bindings.rename(|var| renamed[var]);
         unit
     }

@@ -55,10 +55,10 @@ impl Rewriter<'_> {
 fn own_proofs(library: &Library, id: UnitId) -> Proofs {
     let (coeffs, rows) = (&library.coeffs, &library.units[id].rows);
     let mut proofs =
-        Proofs { bits: EntitySet::new(), rows: vec![false; rows.len() / 3], any_below: false };
+        Proofs { bits: EntitySet::new(), rows: vec![false; rows.len()], any_below: false };
     // The rows `X·x = 0`, by `x` and `X`.
     let mut annihilators = FxHashMap::<(Var, &[Term]), usize>::default();
-    for (row, sides @ [a, b, c]) in rows.rows().enumerate() {
+    for (row, sides @ [a, b, c]) in rows.iter().enumerate() {
         if let Some(var) = has_roots_zero_and_one(coeffs, sides) {
             proofs.bits.insert(var);
             proofs.rows[row] = true;
@@ -71,7 +71,7 @@ fn own_proofs(library: &Library, id: UnitId) -> Proofs {
     }
 
     // With `X·y = k(1 - x)` as well, `x` is 1 if `X` is 0, and otherwise `x` is 0.
-    for (row, [a, b, c]) in rows.rows().enumerate().filter(|_| !annihilators.is_empty()) {
+    for (row, [a, b, c]) in rows.iter().enumerate().filter(|_| !annihilators.is_empty()) {
         let [Term { var: Var::ONE, coeff: constant }, Term { var, coeff }] = *c else { continue };
         if !coeffs.field.add(coeffs[constant], coeffs[coeff]).is_zero() {
             continue;

@@ -5,7 +5,7 @@ mod r1cs;
 mod wtns;
 
 pub use container::ReadError;
-pub use r1cs::{CheckError, R1csReader, R1csWriter};
+pub use r1cs::{CheckError, R1csReader, R1csWriter, encode_row};
 pub use wtns::Witness;
 
 #[inline]

@@ -44,19 +44,6 @@ impl<W: Write + Seek> R1csWriter<W> {
         Ok(Self { out, section })
     }
 
-    /// Appends a row's bytes, to be passed to [`Self::write_rows`].
-    #[inline]
-    pub fn encode(field: &Field, row: Row<'_>, bytes: &mut Vec<u8>) {
-        let size = element_size(field);
-        for side in row {
-            bytes.extend_from_slice(&(side.len() as u32).to_le_bytes());
-            for &(wire, coeff) in side {
-                bytes.extend_from_slice(&wire.as_u32().to_le_bytes());
-                push_element(bytes, coeff, size);
-            }
-        }
-    }
-
     pub fn write_rows(&mut self, encoded: &[u8]) -> io::Result<()> {
         self.out.write_all(encoded)
     }
@@ -73,6 +60,19 @@ impl<W: Write + Seek> R1csWriter<W> {
     }
 }
 
+/// Appends a row's bytes, to be passed to [`R1csWriter::write_rows`].
+#[inline]
+pub fn encode_row(field: &Field, row: Row<'_>, bytes: &mut Vec<u8>) {
+    let size = element_size(field);
+    for side in row {
+        bytes.extend_from_slice(&(side.len() as u32).to_le_bytes());
+        for &(wire, coeff) in side {
+            bytes.extend_from_slice(&wire.as_u32().to_le_bytes());
+            push_element(bytes, coeff, size);
+        }
+    }
+}
+
 impl System {
     /// Writes the `.r1cs` file, reporting the number of rows done now and then.
     pub fn write<W: Write + Seek>(&self, out: W, mut progress: impl FnMut(u64)) -> io::Result<()> {
@@ -86,7 +86,7 @@ impl System {
             scope.spawn(move || {
                 let (mut bytes, mut rows) = (Vec::new(), 0);
                 self.try_for_each_row(|row| {
-                    R1csWriter::<W>::encode(&field, row, &mut bytes);
+                    encode_row(&field, row, &mut bytes);
                     rows += 1;
                     if bytes.len() < CHUNK {
                         return Ok(());

@@ -27,11 +27,6 @@ pub fn survey(circuit: &Circuit, system: &System) -> SecondaryMap<InstanceId, Us
         );
     }
 
-    usage[circuit.main].runs = 1;
-    for (id, instance) in circuit.instances.iter().rev() {
-        for (_, child) in instance.children() {
-            usage[child.instance].runs = usage[child.instance].runs.saturating_add(usage[id].runs);
-        }
-    }
+    circuit.occurrences().iter().for_each(|(id, &runs)| usage[id].runs = runs);
     usage
 }

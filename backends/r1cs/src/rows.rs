@@ -1,0 +1,81 @@
+//! Rows, each with the subcomponent that it comes from.
+
+use cranelift_entity::entity_impl;
+use llzk_eval::InstanceId;
+use llzk_ir::Interner;
+
+use crate::linear::{Table, Term};
+
+/// A chain of subcomponents that leads down from a unit.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Owner(u32);
+entity_impl!(Owner, "owner");
+
+impl Owner {
+    /// The empty chain.
+    pub const ITSELF: Self = Self(0);
+}
+
+/// The chains, outermost instance first.
+pub struct Owners(Interner<Owner, Box<[InstanceId]>>);
+
+impl Default for Owners {
+    fn default() -> Self {
+        let mut chains = Interner::default();
+        chains.intern(Box::default());
+        Self(chains)
+    }
+}
+
+impl Owners {
+    pub fn child(&mut self, instance: InstanceId) -> Owner {
+        self.0.intern_borrowed(&[instance][..])
+    }
+
+    pub fn join(&mut self, outer: Owner, inner: Owner) -> Owner {
+        match (outer, inner) {
+            (Owner::ITSELF, only) | (only, Owner::ITSELF) => only,
+            _ => self.0.intern([self.chain(outer), self.chain(inner)].concat().into()),
+        }
+    }
+
+    pub fn chain(&self, owner: Owner) -> &[InstanceId] {
+        &self.0[owner]
+    }
+}
+
+/// The sides of `A·B = C`.
+pub type Sides<'a> = [&'a [Term]; 3];
+
+#[derive(Clone, Default)]
+pub struct Rows {
+    /// Three combinations for each row.
+    pub sides: Table,
+    pub owners: Vec<Owner>,
+}
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.owners.len()
+    }
+
+    pub fn push(&mut self, sides: Sides<'_>, owner: Owner) {
+        for side in sides {
+            self.sides.push(side);
+        }
+        self.owners.push(owner);
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize) -> Sides<'_> {
+        [0, 1, 2].map(|side| &self.sides[3 * row + side])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Sides<'_>> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    pub fn with_owners(&self) -> impl Iterator<Item = (Sides<'_>, Owner)> {
+        self.iter().zip(self.owners.iter().copied())
+    }
+}

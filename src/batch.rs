@@ -1,0 +1,75 @@
+//! Many witnesses at once, on all cores.
+
+use std::path::Path;
+
+use llzk_ir::{LineColumn, Located, Report};
+use llzk_witness::{Checks, Program, Runner};
+use rayon::prelude::*;
+use serde_json::Value;
+
+use crate::files::{create_folder, read_file, write_witness};
+
+/// What became of one line of a batch.
+pub struct Outcome {
+    /// Counted from 1.
+    pub line: u32,
+    /// What the circuit logged.
+    pub log: Vec<String>,
+    /// The public outputs, or an error that is placed at the line.
+    pub outputs: Result<Value, Located>,
+}
+
+/// Computes a witness for each line of a JSON Lines file that is not blank, and writes it to
+/// `LINE.wtns` in `folder`. A bad line affects no other. `progress` gets the number of lines each
+/// time one is done.
+pub fn run(
+    program: &Program,
+    inputs: &Path,
+    folder: Option<&Path>,
+    progress: impl Fn(u64) + Sync,
+) -> Result<Vec<Outcome>, Report> {
+    let bytes = read_file(inputs)?;
+    folder.map(create_folder).transpose()?;
+    let lines: Vec<(u32, &[u8])> = (1..)
+        .zip(bytes.split(|&byte| byte == b'\n'))
+        .filter(|line| !line.1.trim_ascii().is_empty())
+        .collect();
+    let outcomes = lines.par_iter().map_init(
+        || Runner::new(program, Checks::On),
+        |runner, &(line, json)| {
+            let outputs = compute(
+                program,
+                runner,
+                json,
+                folder.map(|folder| folder.join(format!("{line}.wtns"))).as_deref(),
+            );
+            progress(lines.len() as u64);
+            let place = (inputs.display().to_string(), LineColumn { line, column: 1 });
+            Outcome {
+                line,
+                log: runner.take_log(),
+                outputs: outputs.map_err(|why| Located::unquoted(Some(place), why)),
+            }
+        },
+    );
+    Ok(outcomes.collect())
+}
+
+fn compute(
+    program: &Program,
+    runner: &mut Runner<'_>,
+    json: &[u8],
+    output: Option<&Path>,
+) -> Result<Value, String> {
+    let inputs = program.read_inputs(json).map_err(|error| error.to_string())?;
+    let witness = runner.run(&inputs).map_err(|failure| match &failure.place {
+        Some((file, at)) => format!("{failure} ({file}:{}:{})", at.line, at.column),
+        None => failure.to_string(),
+    })?;
+    if let Some(path) = output {
+        write_witness(&witness, path).map_err(|Report(errors)| {
+            errors.into_iter().map(|error| error.message).collect::<String>()
+        })?;
+    }
+    Ok(program.outputs(&witness))
+}
