@@ -167,7 +167,7 @@ fn component(rng: &mut Rng, field: &Field, id: usize, is_main: bool) -> String {
 #[test]
 fn merged_gadgets_allow_the_same_inputs_and_outputs() {
     let (mut before, mut after) = (0, 0);
-    for seed in seeds(60) {
+    for seed in seeds(150) {
         let rng = &mut Rng::with_seed(seed);
         let (field, last) = (tiny_field(rng.choice([5, 7]).unwrap()), rng.usize(..3));
         let structs: String = (0..=last).map(|id| component(rng, &field, id, id == last)).collect();

@@ -272,6 +272,7 @@ impl Draft {
             bindings: child.bindings,
         };
         let unit = Unit {
+            pinned: self.pinned.max(ports.len()),
             ports,
             bound_ports,
             slots: slots.into_iter().map(|entry| entry.0).collect(),

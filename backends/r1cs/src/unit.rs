@@ -22,6 +22,8 @@ pub struct Unit {
     pub ports: Vec<Port>,
     /// The constant and the arguments.
     pub bound_ports: usize,
+    /// This many variables come first and must stay: the ports, or main's inputs and outputs.
+    pub pinned: usize,
     /// The slot of each variable after the arguments.
     pub slots: Vec<Slot>,
     pub rows: Rows,

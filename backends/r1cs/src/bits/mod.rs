@@ -63,7 +63,7 @@ struct Definition {
 struct Knowledge {
     bits: EntitySet<Var>,
     definitions: FxHashMap<Var, Definition>,
-    /// The private variables that exactly two rows mention, and no child.
+    /// The unpinned variables that exactly two rows mention, and no child.
     removable: EntitySet<Var>,
     /// The rows whose factors have no unknown variable.
     ready: Vec<usize>,
@@ -180,7 +180,7 @@ fn removable(unit: &Unit) -> EntitySet<Var> {
     removable.extend(
         mentions
             .iter()
-            .skip(unit.ports.len())
+            .skip(unit.pinned)
             .filter(|(_, mention)| mention.1 == 2)
             .map(|(var, _)| var),
     );
