@@ -8,6 +8,7 @@
 
 pub mod cleanup;
 mod manager;
+pub mod r1cs;
 mod registry;
 pub mod support;
 

@@ -16,4 +16,6 @@ pub static PASSES: &[&PassDef] = &[
     // Pipelines.
 
     // R1CS.
+    crate::r1cs::R1csLowering::DEF,
+    crate::r1cs::FullR1csLowering::DEF,
 ];

@@ -44,12 +44,18 @@ fn extend(field: &Field, rows: &[&Row], wires: &mut [Option<Felt>]) -> bool {
             }
             return false;
         };
-        open.push(row);
         let fits = |&value: &Felt| {
             unknown.len() > 1 || holds(field, row, |other| wires[other].unwrap_or(value))
         };
         let values: Vec<Felt> =
             (0..field.prime().low_word()).map(Felt::from).filter(fits).collect();
+        // A wire that only this row mentions can take any value that fits, with no need to try each.
+        let mentions =
+            |row: &&&Row| row.iter().flatten().any(|term| term.0.as_u32() as usize == wire);
+        if unknown.len() == 1 && values.len() > 1 && rows.iter().filter(mentions).count() == 1 {
+            continue;
+        }
+        open.push(row);
         let cost = (values.len(), if unknown.len() == 1 { usize::MAX } else { unknown.len() });
         if best.as_ref().is_none_or(|best| cost < best.0) {
             best = Some((cost, wire, values));

@@ -1,10 +1,11 @@
 //! From an instance's polynomial constraints to rows of degree two, with helper variables.
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use llzk_dialects::scalar::ScalarOp;
 use llzk_eval::{Circuit, Graph, Instance, InstanceId, Node, NodeId, Part};
 use llzk_ir::Diagnostic;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::draft::{Draft, Origin, Place};
 use crate::layout::Slot;
@@ -28,6 +29,14 @@ enum Form {
     Product(u32),
 }
 
+/// A product in a sum.
+struct Product {
+    node: NodeId,
+    /// The position of its two factors in `forms`.
+    factors: usize,
+    scale: Coeff,
+}
+
 struct Lineariser<'a> {
     graph: &'a Graph,
     library: &'a mut Library,
@@ -36,6 +45,8 @@ struct Lineariser<'a> {
     form: SecondaryMap<NodeId, Form>,
     forms: Table,
     helpers: FxHashMap<NodeId, Var>,
+    /// The products whose helpers have their rows.
+    stated: EntitySet<NodeId>,
     /// The nodes that are yet to be added to the sum, each with its coefficient.
     pending: Vec<(NodeId, Coeff)>,
     terms: Vec<Term>,
@@ -57,6 +68,7 @@ pub fn linearise(
         form: SecondaryMap::with_capacity(instance.graph.len()),
         forms: Table::default(),
         helpers: FxHashMap::default(),
+        stated: EntitySet::new(),
         pending: Vec::new(),
         terms: Vec::new(),
     };
@@ -218,7 +230,7 @@ impl Lineariser<'_> {
 
     /// States that the pending nodes add up to zero. Returns whether they can.
     fn constrain_to_zero(&mut self) -> bool {
-        let Some((factors, scale)) = self.collect(true) else {
+        let Some(Product { factors, scale, .. }) = self.collect(true) else {
             if !self.terms.is_empty() {
                 self.draft.linear.push(&self.terms);
             }
@@ -243,35 +255,61 @@ impl Lineariser<'_> {
 
     /// Whether a row may state a product itself, and not through a helper. At `-O0`, where no helper
     /// is ever eliminated, stating a short product again is the cheaper way to share it.
-    fn may_restate(&self, product: NodeId, factors: usize) -> bool {
-        let terms = self.forms[factors].len() + self.forms[factors + 1].len();
-        self.uses[product] == 1
-            || (self.library.level == OptLevel::O0 && terms <= LONGEST_SHARED_SUM)
+    fn may_state(&self, product: &Product) -> bool {
+        let terms = self.forms[product.factors].len() + self.forms[product.factors + 1].len();
+        let is_argument =
+            self.helpers.contains_key(&product.node) && !self.stated.contains(product.node);
+        !is_argument
+            && (self.uses[product.node] == 1
+                || (self.library.level == OptLevel::O0 && terms <= LONGEST_SHARED_SUM))
     }
 
-    /// Adds up the pending nodes into `self.terms`. If `may_multiply`, one product is
-    /// left out, and returned with its coefficient.
-    fn collect(&mut self, may_multiply: bool) -> Option<(usize, Coeff)> {
-        let (mut product, mut helpers) = (None, Vec::new());
+    /// Adds up the pending nodes into `self.terms`. If `may_multiply`, one product is left out and
+    /// returned. The others are replaced by helpers.
+    fn collect(&mut self, may_multiply: bool) -> Option<Product> {
+        let mut products = self.collect_linear_part();
+        products.sort_unstable_by_key(|product| product.node);
+        products.dedup_by(|later, earlier| {
+            let is_same = later.node == earlier.node;
+            if is_same {
+                earlier.scale = self.library.coeffs.add(earlier.scale, later.scale);
+            }
+            is_same
+        });
+        products.retain(|product| product.scale != Coeff::ZERO);
+        let candidates =
+            (0..products.len()).filter(|&at| may_multiply && self.may_state(&products[at]));
+        let kept = candidates
+            .max_by_key(|&at| !self.stated.contains(products[at].node))
+            .map(|at| products.remove(at));
+
+        for &Product { node, scale, .. } in &products {
+            let var = self.helper(node);
+            self.draft.sum.add(&mut self.library.coeffs, Term { var, coeff: scale });
+        }
+        self.draft.sum.finish().clone_into(&mut self.terms);
+        for Product { node, factors, .. } in products {
+            if self.stated.insert(node) {
+                let row =
+                    [&self.forms[factors], &self.forms[factors + 1], &[self.helpers[&node].into()]];
+                self.draft.add_row(self.library, row, Owner::ITSELF);
+            }
+        }
+        kept
+    }
+
+    /// Adds the pending nodes to the sum, except for the products in them, which it returns.
+    fn collect_linear_part(&mut self) -> SmallVec<[Product; 2]> {
+        let mut products = SmallVec::new();
         while let Some((node, scale)) = self.pending.pop() {
-            let may_restate =
-                matches!(self.form[node], Form::Product(at) if self.may_restate(node, at as usize));
             let coeffs = &mut self.library.coeffs;
             match (self.form[node], self.graph[node]) {
-                (Form::Var(var), _) => drop(self.draft.sum.add(coeffs, Term { var, coeff: scale })),
+                (Form::Var(var), _) => _ = self.draft.sum.add(coeffs, Term { var, coeff: scale }),
                 (Form::Sum(at), _) => {
                     self.draft.sum.add_scaled(coeffs, &self.forms[at as usize], scale)
                 }
-                (Form::Product(at), _)
-                    if may_multiply && product.is_none() && may_restate && scale != Coeff::ZERO =>
-                {
-                    product = Some((at as usize, scale));
-                }
                 (Form::Product(at), _) => {
-                    let helper = self.helper(node);
-                    helpers.push((at as usize, helper));
-                    self.form[node] = Form::Var(helper);
-                    self.pending.push((node, scale));
+                    products.push(Product { node, factors: at as usize, scale })
                 }
                 (Form::None, Node::Op(ScalarOp::Add, a, b)) => {
                     self.pending.extend([(a, scale), (b, scale)])
@@ -294,15 +332,7 @@ impl Lineariser<'_> {
                 }
             }
         }
-        self.draft.sum.finish().clone_into(&mut self.terms);
-        for (at, helper) in helpers {
-            self.draft.add_row(
-                self.library,
-                [&self.forms[at], &self.forms[at + 1], &[helper.into()]],
-                Owner::ITSELF,
-            );
-        }
-        product
+        products
     }
 }
 

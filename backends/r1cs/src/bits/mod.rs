@@ -178,11 +178,7 @@ fn removable(unit: &Unit) -> EntitySet<Var> {
     unit.bindings.terms().iter().for_each(|term| mentions[term.var].1 = 0);
     let mut removable = EntitySet::new();
     removable.extend(
-        mentions
-            .iter()
-            .skip(unit.pinned)
-            .filter(|(_, mention)| mention.1 == 2)
-            .map(|(var, _)| var),
+        mentions.iter().skip(unit.pinned).filter(|(_, mention)| mention.1 == 2).map(|(var, _)| var),
     );
     removable
 }
