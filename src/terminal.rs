@@ -3,6 +3,9 @@
 // No binary uses all of it.
 #![allow(dead_code)]
 
+#[path = "allocator.rs"]
+mod allocator;
+
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
@@ -12,7 +15,7 @@ use llzk::ir::{Located, Report};
 use miette::GraphicalReportHandler;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 /// Room for the deepest recursion that the limits allow. Pages cost nothing until they are used.
 const STACK_SIZE: usize = 256 << 20;

@@ -68,6 +68,9 @@ impl NodeId {
 pub struct Graph {
     pub field: Field,
     nodes: PrimaryMap<NodeId, Node>,
+    /// For each node, the first shared node whose latest operand it is. Most have only one, so most
+    /// lookups stay near the end of the graph and out of `shared`, which outgrows the cache.
+    first_users: SecondaryMap<NodeId, PackedOption<NodeId>>,
     shared: HashTable<NodeId>,
     constants: Interner<ConstId, Felt>,
     constant_nodes: Vec<NodeId>,
@@ -84,6 +87,7 @@ impl Graph {
         let mut graph = Self {
             field,
             nodes: PrimaryMap::new(),
+            first_users: SecondaryMap::new(),
             shared: HashTable::new(),
             constants: Interner::default(),
             constant_nodes: Vec::new(),
@@ -125,6 +129,16 @@ impl Graph {
 
     /// Adds a node exactly as given, unless it exists.
     pub fn share(&mut self, node: Node) -> NodeId {
+        let latest = match node {
+            Node::Op(_, a, b) => a.max(b),
+            Node::Select { condition, if_true, if_false } => condition.max(if_true).max(if_false),
+            _ => NodeId::ZERO,
+        };
+        let first = self.first_users[latest].expand().unwrap_or_else(|| self.nodes.push(node));
+        self.first_users[latest] = first.into();
+        if self.nodes[first] == node {
+            return first;
+        }
         let nodes = &self.nodes;
         let entry = self.shared.entry(
             FxBuildHasher.hash_one(node),

@@ -17,12 +17,10 @@ pub fn circuit(scope: &Scope<'_>, op: Circuit) -> Verdict {
             "needs `arg_attrs` to map positions of inputs to `#r1cs.pub`"
         );
     }
-    let (mut labels, mut any_public) = (FxHashSet::default(), false);
+    let mut labels = FxHashSet::default();
     for signal in ir.children(op.id()).filter_map(|op| ir.cast::<Def>(op)) {
         let (at_signal, label) = (Scope { op: signal.id(), ..*scope }, signal.label(ir));
         require!(at_signal, labels.insert(label), "repeats the label {}", label.0);
-        any_public |= signal.public(ir).is_some();
     }
-    require!(scope, any_public, "needs a public `r1cs.def`");
     Ok(())
 }
