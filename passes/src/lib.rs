@@ -11,6 +11,7 @@ mod manager;
 pub mod r1cs;
 mod registry;
 pub mod support;
+pub mod templates;
 
 pub use manager::{
     Context, Declared, Instruments, OptionDef, OptionValue, Outcome, Pass, PassDef, Pipeline,

@@ -4,7 +4,10 @@ use crate::{Declared, PassDef};
 
 pub static PASSES: &[&PassDef] = &[
     // Templates.
-
+    crate::templates::Flatten::DEF,
+    crate::templates::InferTypeVariables::DEF,
+    crate::templates::SpecializeWildcardArrays::DEF,
+    crate::templates::DropEmptyTemplates::DEF,
     // Inlining.
 
     // Lowering.

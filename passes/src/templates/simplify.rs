@@ -1,0 +1,108 @@
+//! Folding constants, taking known branches and unrolling counted loops, all in one walk.
+
+use llzk_dialects::builtin::Module;
+use llzk_dialects::{array, poly, scf, verif};
+use llzk_ir::{Attr, Builder, Ir, Next, OpId, OpView, Rewriter, ValueMap, match_op};
+
+use super::limits::Budget;
+use super::substitute::{Bindings, substitute};
+use crate::support::fold::{self, Folder};
+
+pub struct Simplifier {
+    folder: Folder,
+    rewriter: Rewriter,
+}
+
+impl Simplifier {
+    pub fn new(ir: &Ir, module: Module) -> Self {
+        Self { folder: Folder::new(ir, module), rewriter: Rewriter::default() }
+    }
+
+    /// Leaves dead code behind.
+    pub fn simplify(&mut self, ir: &mut Ir, definition: OpId, budget: &mut Budget) {
+        if ir.is::<Module>(definition) {
+            return;
+        }
+        self.rewriter.walk(ir, definition, &mut |rewriter, ir, op| {
+            let next = match_op!(ir, op, {
+                scf::For(counted) => unroll(rewriter, ir, counted, budget),
+                scf::If(branch) => take_branch(rewriter, ir, branch),
+                poly::UnifiableCast(_) => Some(drop_idle_cast(rewriter, ir, op)),
+                // A loop over an array's length stays a loop, as it does in upstream LLZK.
+                array::Len(_) => None,
+                _ => self.folder.fold(ir, op).map(|attr| {
+                    let value = fold::build(&mut Builder::before(ir, op), attr);
+                    rewriter.replace_op(ir, op, &[value]);
+                    Next::Skip
+                }),
+            });
+            next.unwrap_or(Next::Enter)
+        });
+    }
+
+    /// Drops the casts that change nothing, and does nothing else.
+    pub fn drop_idle_casts(&mut self, ir: &mut Ir, root: OpId) {
+        self.rewriter.walk(ir, root, &mut drop_idle_cast);
+    }
+
+    /// The value of an expression, if it folds to a constant under these bindings.
+    pub fn evaluate(
+        &mut self,
+        ir: &mut Ir,
+        expr: poly::Expr,
+        bindings: &Bindings,
+        budget: &mut Budget,
+    ) -> Option<Attr> {
+        budget.copy(ir, expr.id(), 1, 0)?;
+        let copy = ir.clone_op(expr.id(), &mut ValueMap::default());
+        substitute(ir, copy, bindings);
+        self.simplify(ir, copy, budget);
+        let end = ir.cast::<poly::Yield>(ir.children(copy).last()?)?;
+        fold::constant(ir, end.value(ir))
+    }
+}
+
+fn drop_idle_cast(rewriter: &mut Rewriter, ir: &mut Ir, op: OpId) -> Next {
+    if let Some(cast) = ir.cast::<poly::UnifiableCast>(op)
+        && ir.type_of(cast.input(ir)) == ir.type_of(cast.result(ir))
+    {
+        rewriter.replace_op(ir, op, &[cast.input(ir)]);
+    }
+    Next::Enter
+}
+
+/// Whether a contract may refer to a loop in `op`, which must then stay.
+fn has_label(ir: &Ir, op: OpId) -> bool {
+    ir.discardable_attr(op, verif::LOOP_LABEL).is_some()
+        || ir.children(op).any(|child| has_label(ir, child))
+}
+
+fn take_branch(rewriter: &mut Rewriter, ir: &mut Ir, op: scf::If) -> Option<Next> {
+    let holds = fold::integer(ir, op.condition(ir)).filter(|_| !has_label(ir, op.id()))? != 0;
+    match ir.entry(if holds { op.then_region(ir) } else { op.else_region(ir) }) {
+        Some(block) => rewriter.splice(ir, op.id(), block, &[]),
+        None => ir.detach(op.id()),
+    }
+    Some(Next::Revisit)
+}
+
+fn unroll(rewriter: &mut Rewriter, ir: &mut Ir, op: scf::For, budget: &mut Budget) -> Option<Next> {
+    let [lower, upper, step] = [op.lower(ir), op.upper(ir), op.step(ir)];
+    let (ty, body) = (ir.type_of(lower), ir.entry(op.body(ir))?);
+    let [lower, upper] = [fold::integer(ir, lower)?, fold::integer(ir, upper)?];
+    let step = usize::try_from(fold::integer(ir, step)?).ok().filter(|&step| step > 0)?;
+    let is_unsigned = ir.discardable_attr(op.id(), "unsignedCmp").is_some();
+    if has_label(ir, op.id()) || (is_unsigned && lower.min(upper) < 0) {
+        return None;
+    }
+    let counters = (lower..upper).step_by(step);
+    budget.copy(ir, op.id(), counters.size_hint().0 as u64, 0)?;
+    let (mut carried, mut map) = (op.inits(ir).to_vec(), ValueMap::default());
+    let builder = &mut Builder::before(ir, op.id());
+    for counter in counters {
+        carried.insert(0, fold::build_number(builder, counter, ty));
+        carried = builder.clone_body(body, &carried, &mut map);
+    }
+    rewriter.replace_op(ir, op.id(), &carried);
+    Some(Next::Revisit)
+}
