@@ -49,6 +49,10 @@ pass! {
     /// `@T::@S<[4, !felt.type]>` becomes `@T_4_f_S`. Where only some arguments are known, the
     /// instance keeps a template for the others. Affine maps and `poly.expr` become numbers once
     /// their operands are constant.
+    ///
+    /// A nest of loops that would unroll to more than 2^20 ops stays, with a warning, unless it
+    /// gives operands to an affine map. So does any such loop once 2^22 ops have been made. The pass
+    /// refuses to make more than 2^23 ops in all.
     Flatten = "llzk-flatten" {
         /// The most rounds of instantiation. Each level of nesting takes one or two.
         max_iter "max-iter": u32 = MAX_ROUNDS,
@@ -96,6 +100,11 @@ fn flatten(options: &Flatten, context: &mut Context<'_>) -> Outcome {
         CleanupMode::MainAsRoot => instances.settle(ir, &|_, _, _| true),
     }
     drop_empty_templates(ir, module);
+    let loops = instances.simplifier.too_long.iter().filter(|&&op| instances.owns(ir, op));
+    let spans = IndexSet::<_>::from_iter(loops.map(|&op| ir.span(op))).into_iter();
+    context
+        .warnings
+        .extend(spans.map(|span| Diagnostic::warning(span, "this loop is too long to unroll")));
     Ok(())
 }
 

@@ -119,7 +119,11 @@ impl Instances {
 
     fn struct_instance(&mut self, ir: &mut Ir, user: OpId, ty: Type) -> Option<Type> {
         parameters(ir, ty).first()?;
-        let (found, given) = (self.index.find_struct(ir, user, ty)?, parameters(ir, ty).to_vec());
+        let (found, mut given) =
+            (self.index.find_struct(ir, user, ty)?, parameters(ir, ty).to_vec());
+        if self.binds == Binds::Everything && self.owns(ir, found.symbol) {
+            given.iter_mut().for_each(|arg| *arg = as_index(ir, *arg).unwrap_or(*arg));
+        }
         let args: Arguments = given.iter().map(|&arg| self.argument(ir, arg, &found)).collect();
         let instance = self.instantiate(ir, found.symbol, &args)?;
         let name = found.path_to(ir, instance);
@@ -339,6 +343,13 @@ impl Instances {
         substitute(ir, op, &self.bindings(ir, origin.definition, &origin.args));
         Some(())
     }
+}
+
+/// A small field element as an `index`, the only form in which it unifies with a size or a map.
+fn as_index(ir: &mut Ir, arg: Attr) -> Option<Attr> {
+    let AttrKind::Felt { value, .. } = &ir[arg] else { return None };
+    let value = i64::try_from(value).ok().filter(|&value| value >= 0)?;
+    Some(ir.index_attr(value))
 }
 
 /// Whether a template argument is a number or a type that depends on nothing.

@@ -4,6 +4,8 @@ use llzk_ir::{Diagnostic, Ir, OpId};
 
 /// How many ops one pass may create.
 const MAX_OPS: u64 = 1 << 23;
+/// How many ops a nest of loops may unroll to, if no instance depends on it.
+const MAX_OPTIONAL_OPS: u64 = 1 << 20;
 /// What the tables of one instance weigh, in ops.
 pub const INSTANCE_WEIGHT: u64 = 32;
 /// The most bytes in the name of an instance, and the most types inside one of its arguments.
@@ -28,6 +30,11 @@ impl Budget {
             self.refuse(ir, op, format!("copying this takes the module past {MAX_OPS} new ops"));
         }
         self.refusal.is_none().then_some(())
+    }
+
+    /// Whether there is room for so many ops that the pass could do without.
+    pub fn can_spare(&self, ops: u64) -> bool {
+        ops <= MAX_OPTIONAL_OPS && self.spent + ops <= MAX_OPS / 2
     }
 
     pub fn refuse(&mut self, ir: &Ir, op: OpId, why: impl Into<String>) {

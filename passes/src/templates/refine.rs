@@ -112,7 +112,8 @@ impl Solver<'_> {
         let Open::Wildcards(_) = self.open else { return None };
         let found = self.instances.index.find_struct(self.ir, self.definition, ty)?.symbol;
         let original = self.instances.original(found);
-        super::wildcards::takes_wildcards(self.ir, original).then_some(original == found)
+        super::wildcards::takes_wildcards(self.ir, &self.instances.index, original)
+            .then_some(original == found)
     }
 
     fn closed_shape(&mut self, ty: Type) -> Option<Shape> {
@@ -278,8 +279,13 @@ impl Solver<'_> {
             *self.ir.results(op).first().filter(|_| is_made).or(self.ir.operands(op).first())?;
         let shape = self.value(instance);
         if let Open::Wildcards(versions) = self.open {
-            let version = self.ir.attr(AttrKind::Type(*versions.get(&op)?));
-            self.holes.flow(&Shape::Known(version), &shape);
+            match (versions.get(&op), &shape) {
+                (Some(&version), _) => {
+                    self.holes.flow(&Shape::Known(self.ir.attr(AttrKind::Type(version))), &shape);
+                }
+                (None, Shape::Hole(_)) if self.ir.is::<Call>(op) => self.holes.spoil(&shape),
+                _ => {}
+            }
             return None;
         }
         (is_made || self.ir.is::<structs::Read>(op)).then_some(())?;
@@ -378,7 +384,9 @@ impl Solver<'_> {
             let partial = structs
                 .filter_map(|it| self.instances.index.find_struct(self.ir, self.definition, it));
             let partial = Vec::from_iter(partial.map(|found| found.symbol));
-            self.instances.replaced.extend(partial);
+            self.instances
+                .replaced
+                .extend(partial.into_iter().filter(|it| self.instances.origins.contains_key(it)));
             match slot {
                 Slot::Value(value) => self.ir.set_type(value, new),
                 Slot::Member(member) => set_property(self.ir, member, "type", new),

@@ -1,9 +1,14 @@
 //! Folding constants, taking known branches and unrolling counted loops, all in one walk.
 
+use std::iter::StepBy;
+use std::ops::Range;
+
+use indexmap::IndexSet;
 use llzk_dialects::builtin::Module;
 use llzk_dialects::{array, poly, scf, verif};
-use llzk_ir::{Attr, Builder, Ir, Next, OpId, OpView, Rewriter, ValueMap, match_op};
+use llzk_ir::{Attr, Builder, Ir, Next, OpId, OpView, Rewriter, Sizes, ValueMap, match_op};
 
+use super::definitions::property;
 use super::limits::Budget;
 use super::substitute::{Bindings, substitute};
 use crate::support::fold::{self, Folder};
@@ -11,11 +16,17 @@ use crate::support::fold::{self, Folder};
 pub struct Simplifier {
     folder: Folder,
     rewriter: Rewriter,
+    /// The loops that have stayed because of their size.
+    pub too_long: IndexSet<OpId>,
 }
 
 impl Simplifier {
     pub fn new(ir: &Ir, module: Module) -> Self {
-        Self { folder: Folder::new(ir, module), rewriter: Rewriter::default() }
+        Self {
+            folder: Folder::new(ir, module),
+            rewriter: Rewriter::default(),
+            too_long: IndexSet::new(),
+        }
     }
 
     /// Leaves dead code behind.
@@ -25,7 +36,7 @@ impl Simplifier {
         }
         self.rewriter.walk(ir, definition, &mut |rewriter, ir, op| {
             let next = match_op!(ir, op, {
-                scf::For(counted) => unroll(rewriter, ir, counted, budget),
+                scf::For(counted) => unroll(rewriter, ir, counted, budget, &mut self.too_long),
                 scf::If(branch) => take_branch(rewriter, ir, branch),
                 poly::UnifiableCast(_) => Some(drop_idle_cast(rewriter, ir, op)),
                 // A loop over an array's length stays a loop, as it does in upstream LLZK.
@@ -86,17 +97,47 @@ fn take_branch(rewriter: &mut Rewriter, ir: &mut Ir, op: scf::If) -> Option<Next
     Some(Next::Revisit)
 }
 
-fn unroll(rewriter: &mut Rewriter, ir: &mut Ir, op: scf::For, budget: &mut Budget) -> Option<Next> {
-    let [lower, upper, step] = [op.lower(ir), op.upper(ir), op.step(ir)];
-    let (ty, body) = (ir.type_of(lower), ir.entry(op.body(ir))?);
-    let [lower, upper] = [fold::integer(ir, lower)?, fold::integer(ir, upper)?];
-    let step = usize::try_from(fold::integer(ir, step)?).ok().filter(|&step| step > 0)?;
+/// The values of a loop's counter, if they are known.
+fn counters(ir: &Ir, op: scf::For) -> Option<StepBy<Range<i64>>> {
+    let [lower, upper] = [fold::integer(ir, op.lower(ir))?, fold::integer(ir, op.upper(ir))?];
+    let step = usize::try_from(fold::integer(ir, op.step(ir))?).ok().filter(|&step| step > 0)?;
     let is_unsigned = ir.discardable_attr(op.id(), "unsignedCmp").is_some();
-    if has_label(ir, op.id()) || (is_unsigned && lower.min(upper) < 0) {
+    (!is_unsigned || lower.min(upper) >= 0).then(|| (lower..upper).step_by(step))
+}
+
+/// How many ops `op` unrolls to, as far as the bounds in it are known already.
+fn unrolled_size(ir: &Ir, op: OpId) -> u64 {
+    let trips = ir.cast(op).and_then(|it| counters(ir, it)).map_or(1, |it| it.size_hint().0);
+    let once = ir.children(op).map(|child| unrolled_size(ir, child)).fold(1, u64::saturating_add);
+    once.saturating_mul(trips as u64)
+}
+
+/// Whether a type in `op` waits for the operands of an affine map.
+fn instantiates(ir: &Ir, op: OpId) -> bool {
+    property::<Sizes>(ir, op, "mapOpGroupSizes").is_some_and(|groups| !groups.is_empty())
+        || ir.children(op).any(|child| instantiates(ir, child))
+}
+
+fn unroll(
+    rewriter: &mut Rewriter,
+    ir: &mut Ir,
+    op: scf::For,
+    budget: &mut Budget,
+    too_long: &mut IndexSet<OpId>,
+) -> Option<Next> {
+    let (counters, body) = (counters(ir, op)?, ir.entry(op.body(ir))?);
+    if has_label(ir, op.id()) {
         return None;
     }
-    let counters = (lower..upper).step_by(step);
+    if !instantiates(ir, op.id()) {
+        ir.ancestors(op.id()).all(|outer| !too_long.contains(&outer)).then_some(())?;
+        if !budget.can_spare(unrolled_size(ir, op.id())) {
+            too_long.insert(op.id());
+            return None;
+        }
+    }
     budget.copy(ir, op.id(), counters.size_hint().0 as u64, 0)?;
+    let ty = ir.type_of(op.lower(ir));
     let (mut carried, mut map) = (op.inits(ir).to_vec(), ValueMap::default());
     let builder = &mut Builder::before(ir, op.id());
     for counter in counters {

@@ -8,19 +8,19 @@
 //! that size, and the general version of a definition stays for as long as something uses it.
 
 use indexmap::IndexSet;
-use llzk_dialects::function::{CONSTRAIN, Call, FuncDef};
-use llzk_dialects::structs::StructDef;
+use llzk_dialects::function::{COMPUTE, CONSTRAIN, Call, FuncDef, PRODUCT};
+use llzk_dialects::poly::UnifiableCast;
 use llzk_dialects::type_rules::{ARRAY, any_part, parameters};
-use llzk_ir::{Attr, Ir, OpId, OpView, Type, TypeKind, ValueMap};
+use llzk_ir::{Attr, Builder, Ir, OpId, OpView, Position, Type, TypeKind, ValueMap};
 use rustc_hash::FxHashMap;
 
 use super::calls::Site;
-use super::definitions::{definitions, owner, set_property};
+use super::definitions::{Index, definitions, owner, set_property};
 use super::instances::{Binds, Instances, Origin, is_known};
 use super::limits::{INSTANCE_WEIGHT, MAX_ROUNDS, in_rounds};
 use super::naming::short_type;
 use super::refine::{Open, Refiner};
-use super::types::{map_parts, with_parameters};
+use super::types::{map_parts, struct_type, with_parameters};
 use crate::{Context, Outcome, pass};
 
 pass! {
@@ -75,7 +75,8 @@ impl Specializer {
         let found = self.instances.index.find(ir, site.op, ir.cast::<Call>(site.op)?.callee(ir))?;
         let (callee, general) = (ir.cast::<FuncDef>(found.symbol)?, owner(ir, found.symbol));
         let is_struct = general != found.symbol;
-        if !takes_wildcards(ir, general) || !self.instances.owns(ir, general) {
+        if !takes_wildcards(ir, &self.instances.index, general) || !self.instances.owns(ir, general)
+        {
             return None;
         }
         if is_struct && self.instances.origins.contains_key(&general) {
@@ -94,7 +95,7 @@ impl Specializer {
         }
         let instance = *ir.results(site.op).first().or(site.args(ir).first())?;
         let args = parameters(ir, ir.type_of(instance)).to_vec();
-        Some(super::types::struct_type(ir, name, args))
+        Some(struct_type(ir, name, args))
     }
 
     fn version(
@@ -117,7 +118,9 @@ impl Specializer {
         let version = ir.clone_op(general, &mut ValueMap::default());
         let name = format!("{}{suffix}", &ir[ir.symbol_name(general)?]);
         instances.index.insert(ir, version, name, general);
-        functions(ir, version).into_iter().for_each(|function| narrow(ir, function, &key.1));
+        functions(ir, &instances.index, version)
+            .into_iter()
+            .for_each(|function| narrow(ir, function, &key.1));
         instances.adopt_own_type(ir, general, version);
         let args = vec![None; instances.index.params(ir, general).len()];
         instances.origins.insert(version, Origin { definition: instances.original(general), args });
@@ -129,11 +132,10 @@ impl Specializer {
 }
 
 /// The functions of a struct, or a free function itself.
-fn functions(ir: &Ir, definition: OpId) -> Vec<FuncDef> {
-    match ir.cast::<StructDef>(definition) {
-        Some(_) => ir.children(definition).filter_map(|op| ir.cast(op)).collect(),
-        None => Vec::from_iter(ir.cast(definition)),
-    }
+fn functions(ir: &Ir, index: &Index, definition: OpId) -> Vec<FuncDef> {
+    let names = [COMPUTE, CONSTRAIN, PRODUCT].into_iter().filter_map(|name| ir.find_name(name));
+    let inside = names.filter_map(|name| index.child(definition, name));
+    inside.chain([definition]).filter_map(|op| ir.cast(op)).collect()
 }
 
 /// How many of a function's first inputs are the struct itself.
@@ -141,9 +143,10 @@ fn own_inputs(ir: &Ir, function: FuncDef) -> usize {
     function.is_struct_function(ir, CONSTRAIN).into()
 }
 
-pub(super) fn takes_wildcards(ir: &Ir, definition: OpId) -> bool {
+pub(super) fn takes_wildcards(ir: &Ir, index: &Index, definition: OpId) -> bool {
     let mut is_open = |ty| (ARRAY.accepts)(ir, ty) && parameters(ir, ty).contains(&Attr::WILDCARD);
-    let mut inputs = functions(ir, definition).into_iter().flat_map(|it| ir.signature(it.ty(ir)).0);
+    let mut inputs =
+        functions(ir, index, definition).into_iter().flat_map(|it| ir.signature(it.ty(ir)).0);
     inputs.any(|&input| any_part(ir, input, &mut is_open))
 }
 
@@ -175,12 +178,12 @@ fn narrow(ir: &mut Ir, function: FuncDef, passed: &[Type]) {
     set_property(ir, function.id(), "function_type", ty);
     let Some(entry) = ir.entry(function.body(ir)) else { return };
     let mut arguments = ir.arguments(entry).to_vec();
-    let (position, span) = (llzk_ir::Position::start(ir, entry), ir.span(function.id()));
+    let (position, span) = (Position::start(ir, entry), ir.span(function.id()));
     for (argument, ty) in arguments.iter_mut().zip(inputs) {
         if ir.type_of(*argument) != ty {
             let old = std::mem::replace(argument, ir.detached_value(ty));
-            let builder = &mut llzk_ir::Builder::new(ir, position, span);
-            let cast = llzk_dialects::poly::UnifiableCast::build(builder, *argument, ty);
+            let builder = &mut Builder::new(ir, position, span);
+            let cast = UnifiableCast::build(builder, *argument, ty);
             ir.set_results(cast.id(), &[old]);
         }
     }
