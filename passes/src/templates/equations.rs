@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use llzk_dialects::unify::{Binding, Side, Unifier, types_unify};
+use llzk_dialects::{poly, scf};
 use llzk_ir::{Attr, AttrKind, Diagnostic, Ir, Name, OpId, Type, TypeKind};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -20,13 +21,26 @@ pub fn as_type(ir: &mut Ir, arg: Attr) -> Option<Type> {
     }
 }
 
+/// Whether `op` is a cast that runs only on some branch. Its types need not suit every caller.
+pub fn is_guarded_cast(ir: &Ir, op: OpId) -> bool {
+    ir.is::<poly::UnifiableCast>(op) && ir.enclosing::<scf::If>(op).is_some()
+}
+
+pub fn cast_types(ir: &Ir, cast: OpId) -> [Type; 2] {
+    [ir.operands(cast)[0], ir.results(cast)[0]].map(|value| ir.type_of(value))
+}
+
 impl Equations {
     pub fn add(&mut self, sides: [Type; 2], op: OpId) {
         self.0.entry(sides).or_insert(op);
     }
 
     pub fn add_cast(&mut self, ir: &Ir, cast: OpId) {
-        self.add([ir.operands(cast)[0], ir.results(cast)[0]].map(|it| ir.type_of(it)), cast);
+        self.add(cast_types(ir, cast), cast);
+    }
+
+    pub fn drop_guarded_casts(&mut self, ir: &Ir) {
+        self.0.retain(|_, &mut op| !is_guarded_cast(ir, op));
     }
 
     /// `None` if the argument is no type.

@@ -106,8 +106,12 @@ impl Inference {
 
         let mut votes: FxHashMap<Name, Option<Attr>> = FxHashMap::default();
         for user in code {
-            let mut own = known.clone();
-            self.equations(ir, user)?.solve(ir, &variables, &mut own)?;
+            let (mut own, mut equations) = (known.clone(), self.equations(ir, user)?);
+            if equations.solve(ir, &variables, &mut own).is_err() {
+                own = known.clone();
+                equations.drop_guarded_casts(ir);
+                equations.solve(ir, &variables, &mut own)?;
+            }
             for &name in types::names_used(ir, user).iter().filter(|it| variables.contains(it)) {
                 let vote = own.get(&name).copied();
                 votes

@@ -2,7 +2,7 @@
 //!
 //! The passes are thin drivers over shared steps:
 //!
-//! - `instances` copies a definition for its arguments, with `substitute`, `naming` and `calls`.
+//! - `instances` and `calls` find what to instantiate; `copy`, `substitute` and `naming` make it.
 //! - `equations` solves for type variables.
 //! - `simplify` folds constants and unrolls loops.
 //! - `refine` fills the `holes` in types, such as affine maps, along the `flows` of values.
@@ -10,6 +10,7 @@
 
 mod calls;
 mod cleanup;
+mod copy;
 mod definitions;
 mod drop_empty;
 mod equations;

@@ -83,7 +83,7 @@ fn drop_idle_cast(rewriter: &mut Rewriter, ir: &mut Ir, op: OpId) -> Next {
 }
 
 /// Whether a contract may refer to a loop in `op`, which must then stay.
-fn has_label(ir: &Ir, op: OpId) -> bool {
+pub fn has_label(ir: &Ir, op: OpId) -> bool {
     ir.discardable_attr(op, verif::LOOP_LABEL).is_some()
         || ir.children(op).any(|child| has_label(ir, child))
 }
