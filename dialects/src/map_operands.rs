@@ -48,7 +48,8 @@ fn sizes(ir: &Ir, op: OpId, key: &str) -> Sizes {
     Sizes::read(ir, attr).unwrap_or_default()
 }
 
-fn groups(ir: &Ir, op: OpId) -> impl Iterator<Item = MapGroup<'_>> {
+/// The groups of an op that has map operands.
+pub fn groups(ir: &Ir, op: OpId) -> impl Iterator<Item = MapGroup<'_>> {
     let operands = split(ir.operand_group(op, OPERAND_GROUP), sizes(ir, op, GROUP_SIZES));
     operands.zip(sizes(ir, op, NUM_DIMS)).map_while(|(operands, dims)| {
         let (dims, symbols) = operands.split_at_checked(dims.try_into().ok()?)?;

@@ -8,7 +8,7 @@ use cranelift_entity::packed_option::PackedOption;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{BlockId, Builder, Ir, OpId, RegionId, Subject, Value};
+use crate::{BlockId, Builder, Ir, OpId, Property, RegionId, Subject, Value};
 
 /// From the values of an original to those of its copy. A value that is absent stands for itself.
 pub type ValueMap = FxHashMap<Value, Value>;
@@ -61,6 +61,13 @@ impl Ir {
             next = self.next_op(op);
         }
         copy
+    }
+
+    /// Sets the property that the op declares under `key`.
+    pub fn set(&mut self, op: OpId, key: &str, value: impl Property) {
+        let position = self.def(op).property_position(key).expect("the op declares the property");
+        let attr = value.write(self);
+        self.set_property(op, position, attr);
     }
 
     pub fn map_operands(&mut self, op: OpId, map: &ValueMap) {

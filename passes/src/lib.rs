@@ -6,10 +6,15 @@
 //!
 //! This crate touches neither files nor the terminal.
 
+pub mod check;
 pub mod cleanup;
+pub mod inline;
+pub mod lower;
 mod manager;
+pub mod pipelines;
 pub mod r1cs;
 mod registry;
+pub mod split;
 pub mod support;
 pub mod templates;
 

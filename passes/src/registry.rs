@@ -9,15 +9,37 @@ pub static PASSES: &[&PassDef] = &[
     crate::templates::SpecializeWildcardArrays::DEF,
     crate::templates::DropEmptyTemplates::DEF,
     // Inlining.
-
+    crate::inline::InlineStructs::DEF,
+    crate::inline::InlineFreeFunctions::DEF,
+    crate::inline::InlineIncludes::DEF,
     // Lowering.
-
+    crate::split::PodToScalar::DEF,
+    crate::split::ArrayToScalar::DEF,
+    crate::lower::WhileToFor::DEF,
+    crate::lower::LowerBoolQuantifiers::DEF,
+    crate::lower::PolyLowering::DEF,
+    crate::lower::ComputeConstrainToProduct::DEF,
     // Clean-up.
     crate::cleanup::Canonicalize::DEF,
+    crate::cleanup::Cse::DEF,
+    crate::cleanup::Sccp::DEF,
+    crate::cleanup::RemoveDeadValues::DEF,
+    crate::cleanup::DuplicateOpElim::DEF,
+    crate::cleanup::DuplicateReadWriteElim::DEF,
+    crate::cleanup::UnusedDeclarationElim::DEF,
+    crate::cleanup::RemoveUnusedAllocations::DEF,
     // Checks and reports.
-
+    crate::check::ValidateMemberWrites::DEF,
+    crate::check::EnforceNoOverwrite::DEF,
+    crate::check::PrintCallGraph::DEF,
+    crate::check::PrintCallGraphSccs::DEF,
+    crate::inline::PrintInlineFeatures::DEF,
     // Pipelines.
-
+    crate::pipelines::FullInlining::DEF,
+    crate::pipelines::FullStructInlining::DEF,
+    crate::pipelines::FullPolyLowering::DEF,
+    crate::pipelines::RemoveUnnecessaryOps::DEF,
+    crate::pipelines::RemoveUnnecessaryOpsAndDefs::DEF,
     // R1CS.
     crate::r1cs::R1csLowering::DEF,
     crate::r1cs::FullR1csLowering::DEF,

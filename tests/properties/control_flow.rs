@@ -186,7 +186,7 @@ impl Generator {
 }
 
 /// A body for `@compute` over `%x` and `%y`, and the number of scalars in `@out`.
-fn generate(seed: u64) -> (String, usize) {
+pub fn generate(seed: u64) -> (String, usize) {
     let visible = ["%x", "%y", "%one"].map(|name| (Kind::Felt, name.to_owned())).to_vec();
     let mut generator =
         Generator { rng: Rng::with_seed(seed), text: String::new(), names: 0, visible };
@@ -203,7 +203,7 @@ fn generate(seed: u64) -> (String, usize) {
     (generator.text, scalars.len())
 }
 
-fn circuit(body: &str, outputs: usize, constants: Option<[u64; 2]>) -> String {
+pub fn circuit(body: &str, outputs: usize, constants: Option<[u64; 2]>) -> String {
     let (args, definitions) = match constants {
         Some([x, y]) => {
             ("%a: !F, %b: !F", format!("%x = felt.const {x} : !F\n%y = felt.const {y} : !F"))
@@ -222,7 +222,7 @@ fn circuit(body: &str, outputs: usize, constants: Option<[u64; 2]>) -> String {
 }
 
 /// A loop on signals has limits on aliasing, past which it must refuse and not guess.
-fn is_stated_limit(message: &str) -> bool {
+pub fn is_stated_limit(message: &str) -> bool {
     ["may know by two names", "read it again", "cannot yield a pod"]
         .iter()
         .any(|limit| message.contains(limit))

@@ -5,4 +5,5 @@ mod circuits;
 mod control_flow;
 mod harness;
 mod lowering;
+mod passes;
 mod solutions;

@@ -12,6 +12,8 @@ pub const MAIN: &str = "llzk.main";
 pub const FIELDS: &str = "llzk.fields";
 /// On a member or an argument: it is public.
 pub const PUB: &str = "llzk.pub";
+/// On an `array.new`: computing a witness prints its elements.
+pub const LOG: &str = "llzk.log";
 
 op! {
     /// A value that nothing has determined. Two of them are never the same value.

@@ -1,5 +1,27 @@
 //! Passes that make a module smaller without changing its form.
 
 mod canonicalize;
+mod dead_values;
+mod declarations;
+mod duplicates;
+mod memory;
 
-pub use canonicalize::Canonicalize;
+pub use canonicalize::{Canonicalize, Sccp};
+pub use dead_values::{RemoveDeadValues, RemoveUnusedAllocations};
+pub use declarations::UnusedDeclarationElim;
+pub use duplicates::{Cse, DuplicateOpElim};
+use llzk_ir::{Ir, OpId, Rewriter, Symbols};
+pub use memory::DuplicateReadWriteElim;
+
+use crate::support::fold::Folder;
+
+/// What a larger pass runs around its own work: folding, and merging equal ops and reads.
+pub(crate) fn tidy(ir: &mut Ir, root: OpId, folder: &Folder, symbols: &Symbols) {
+    let rewriter = &mut Rewriter::default();
+    canonicalize::simplify(ir, root, folder, Canonicalize::default().max_iterations);
+    duplicates::merge_pure(ir, root, rewriter);
+    memory::forward(ir, root, symbols, rewriter);
+}
+
+pub(crate) use canonicalize::simplify;
+pub(crate) use memory::forward;

@@ -8,10 +8,9 @@ use llzk_parser::PrintOptions;
 
 use crate::{Outcome, Pass};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Out,
-    Err,
+crate::choice! {
+    /// Where a report goes. `dbgs` is standard error too.
+    Stream { Out = "outs", Err = "errs", Debug = "dbgs", }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -102,7 +102,7 @@ pub(super) fn split(text: &str, is_separator: fn(char) -> bool) -> Result<Vec<&s
     let (mut closers, mut balanced) = (Vec::new(), true);
     let parts = text.split(|next| {
         match (closers.last(), next) {
-            (Some(&closer), _) if closer == next => drop(closers.pop()),
+            (Some(&closer), _) if closer == next => _ = closers.pop(),
             (Some('"' | '\''), _) => {}
             (_, '(') => closers.push(')'),
             (_, '{') => closers.push('}'),

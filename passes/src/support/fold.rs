@@ -163,3 +163,15 @@ fn bits(ir: &Ir, attr: Attr, field: &Field) -> Option<Felt> {
         _ => None,
     }
 }
+
+/// The indices of the element at a row-major position.
+pub fn coordinates(position: usize, dims: impl DoubleEndedIterator<Item = i64>) -> Vec<i64> {
+    let mut rest = position as i64;
+    let mut indices = Vec::new();
+    for size in dims.rev() {
+        indices.push(rest % size);
+        rest /= size;
+    }
+    indices.reverse();
+    indices
+}

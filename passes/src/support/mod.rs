@@ -1,4 +1,11 @@
 //! What passes share.
 
+pub mod call_graph;
+pub mod carried;
+pub mod copies;
 pub mod dead_code;
 pub mod fold;
+pub mod objects;
+pub mod partition;
+pub mod scoped;
+pub mod symbols;

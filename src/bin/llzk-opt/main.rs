@@ -141,7 +141,7 @@ fn transform(
     let mut report = |stream, text: &str| match stream {
         // If the stream is broken, writing the module will say so.
         Stream::Out => drop(terminal::print(text)),
-        Stream::Err => drop(std::io::stderr().write_all(text.as_bytes())),
+        Stream::Err | Stream::Debug => drop(std::io::stderr().write_all(text.as_bytes())),
     };
     let mut context = Context::new(ir, module, &mut report);
     context.instruments = Instruments {

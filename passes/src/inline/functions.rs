@@ -1,0 +1,83 @@
+//! `llzk-inline-free-functions`.
+
+use llzk_dialects::function::{Call, FuncDef};
+use llzk_dialects::verif;
+use llzk_eval::InlineFeatures;
+use llzk_ir::{Diagnostic, Ir, OpId, OpView, Rewriter};
+use rustc_hash::FxHashSet;
+
+use super::features::Measures;
+use super::{Decision, inline_call, only_block};
+use crate::support::call_graph::CallGraph;
+use crate::support::copies;
+use crate::support::symbols::for_each_path;
+use crate::{Context, Outcome, pass};
+
+pass! {
+    /// Inlines the calls to the functions directly inside the module, and removes those left unused.
+    ///
+    /// Functions that are recursive, have several blocks or have no body stay. So do further calls,
+    /// with a warning, once inlining has added 2^24 ops.
+    InlineFreeFunctions = "llzk-inline-free-functions" {}
+    run: run
+}
+
+fn run(_: &InlineFreeFunctions, context: &mut Context<'_>) -> Outcome {
+    let (symbols, root) = (context.symbols(), context.target);
+    let (ir, rewriter) = (&mut *context.ir, &mut Rewriter::default());
+    let decisions = decide(ir, &CallGraph::new(ir, &symbols, root), root);
+    let caller = |ir: &Ir, decision: &Decision| ir.enclosing::<FuncDef>(decision.call.id());
+    for group in decisions.chunk_by(|a, b| caller(ir, a) == caller(ir, b)).collect::<Vec<_>>() {
+        let function = caller(ir, &group[0]).map_or(root, FuncDef::id);
+        for decision in group.iter().filter(|decision| decision.inlines()) {
+            inline_call(ir, rewriter, decision.call, decision.callee);
+        }
+        rewriter.apply(ir, function);
+        copies::settle(ir, function, rewriter);
+    }
+    if let Some(costly) = decisions.iter().find(|it| it.obstacle.is_none() && !it.inlines()) {
+        let why = "this call and maybe others stay, because inlining has added too many ops";
+        context.warnings.push(Diagnostic::warning(ir.span(costly.call.id()), why));
+    }
+
+    let mut mentioned = FxHashSet::default();
+    ir.walk(ir.ancestors(root).last().unwrap_or(root), &mut |op| {
+        if ir.is::<Call>(op) || ir.is::<verif::Contract>(op) {
+            for_each_path(ir, op, &mut |path| mentioned.extend(symbols.resolve(ir, op, path)));
+        }
+    });
+    let functions = ir.children(root).filter_map(|op| ir.cast::<FuncDef>(op));
+    let unused =
+        functions.filter(|it| ir.entry(it.body(ir)).is_some() && !mentioned.contains(&it.id()));
+    unused.collect::<Vec<_>>().into_iter().for_each(|function| ir.detach(function.id()));
+    Ok(())
+}
+
+/// One decision for each call to a free function, callees first.
+pub(super) fn decide(ir: &Ir, graph: &CallGraph, root: OpId) -> Vec<Decision> {
+    let (mut measures, mut decisions) = (Measures::new(ir, graph), Vec::new());
+    for caller in graph.bottom_up() {
+        for &(call, callee) in
+            graph.calls(caller).iter().filter(|it| it.1.parent_struct(ir).is_none())
+        {
+            let obstacles = [
+                (
+                    ir.parent(callee.id()) != Some(root),
+                    "the callee is in a template or another module",
+                ),
+                (ir.root_of(caller.id()) != ir.root_of(root), "the caller is under another root"),
+                (only_block(ir, callee).is_none(), "the callee's body is not one block"),
+                (graph.is_recursive(callee), "the callee is recursive"),
+            ];
+            let obstacle = obstacles.into_iter().find_map(|(holds, why)| holds.then_some(why));
+            let (cost, threshold) = (measures.size(callee), Some(measures.room));
+            let features = InlineFeatures { cost, threshold, ..measures.at(ir, call, callee) };
+            let decision = Decision { call, callee, features, obstacle };
+            if decision.inlines() {
+                measures.absorb(caller, callee);
+            }
+            decisions.push(decision);
+        }
+    }
+    decisions
+}

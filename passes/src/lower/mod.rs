@@ -1,0 +1,12 @@
+//! Passes that say the same with simpler means.
+
+mod degree;
+mod product;
+mod quantifiers;
+mod while_to_for;
+
+pub use degree::PolyLowering;
+pub use product::ComputeConstrainToProduct;
+pub use quantifiers::LowerBoolQuantifiers;
+pub(crate) use quantifiers::lower_quantifiers;
+pub use while_to_for::WhileToFor;
