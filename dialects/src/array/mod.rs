@@ -78,6 +78,14 @@ impl New {
     }
 }
 
+/// Builds the read of an element, or the extraction of a sub-array, of the type `ty`.
+pub fn build_part(builder: &mut Builder<'_>, array: Value, indices: &[Value], ty: Type) -> Value {
+    match builder.ir[ty] {
+        TypeKind::Array { .. } => Extract::build(builder, array, indices).result(builder.ir),
+        _ => Read::build(builder, array, indices, ty).result(builder.ir),
+    }
+}
+
 fn sub_array_type(ir: &mut Ir, operands: &[Type], _: &[Option<Attr>]) -> Option<Type> {
     let (&array, indices) = operands.split_first()?;
     selected_type(ir, array, indices.len()).filter(|&ty| (ARRAY.accepts)(ir, ty))

@@ -6,22 +6,21 @@ mod declarations;
 mod duplicates;
 mod memory;
 
+pub(crate) use canonicalize::simplify;
 pub use canonicalize::{Canonicalize, Sccp};
 pub use dead_values::{RemoveDeadValues, RemoveUnusedAllocations};
 pub use declarations::UnusedDeclarationElim;
 pub use duplicates::{Cse, DuplicateOpElim};
 use llzk_ir::{Ir, OpId, Rewriter, Symbols};
 pub use memory::DuplicateReadWriteElim;
+pub(crate) use memory::forward;
 
 use crate::support::fold::Folder;
 
 /// What a larger pass runs around its own work: folding, and merging equal ops and reads.
 pub(crate) fn tidy(ir: &mut Ir, root: OpId, folder: &Folder, symbols: &Symbols) {
     let rewriter = &mut Rewriter::default();
-    canonicalize::simplify(ir, root, folder, Canonicalize::default().max_iterations);
+    simplify(ir, root, folder, Canonicalize::default().max_iterations);
     duplicates::merge_pure(ir, root, rewriter);
-    memory::forward(ir, root, symbols, rewriter);
+    forward(ir, root, symbols, rewriter);
 }
-
-pub(crate) use canonicalize::simplify;
-pub(crate) use memory::forward;

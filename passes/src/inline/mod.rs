@@ -6,6 +6,7 @@
 mod features;
 mod functions;
 mod includes;
+mod instances;
 mod struct_plan;
 mod structs;
 

@@ -12,7 +12,8 @@ use llzk_ir::{Diagnostic, Ir, Name, OpId, OpView, Symbols, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::inline_call;
-use super::struct_plan::{self, StructPlan, read_only_parameters};
+use super::instances::read_only_parameters;
+use super::struct_plan::{self, StructPlan};
 use crate::split::{Layout, Leaf, Plan, Signature, Splitter, split_member};
 use crate::support::call_graph::CallGraph;
 use crate::support::fold::Folder;

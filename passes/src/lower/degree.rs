@@ -4,7 +4,9 @@
 //! works the factor out again at its end. So only a factor that `@compute` can repeat is taken, and
 //! only outside branches and loops. What remains too high gets a warning.
 
-use llzk_dialects::function::{ALLOW_CONSTRAINT, ALLOW_NON_NATIVE, COMPUTE, CONSTRAIN, Call};
+use llzk_dialects::function::{
+    ALLOW_CONSTRAINT, ALLOW_NON_NATIVE, COMPUTE, CONSTRAIN, Call, FuncDef,
+};
 use llzk_dialects::scalar::{Operation, ScalarOp};
 use llzk_dialects::structs::{self, Member, StructDef};
 use llzk_dialects::{array, constrain, felt, global, pod};
@@ -233,17 +235,27 @@ impl<'a> Lowering<'a> {
 /// Whether `op` gives the same in `@compute`, and equating its result constrains nothing else.
 fn can_repeat(ir: &Ir, symbols: &Symbols, op: OpId) -> bool {
     if let Some(call) = ir.cast::<Call>(op) {
-        return call.target(ir, symbols).is_some_and(|callee| !callee.allows(ir, ALLOW_CONSTRAINT));
+        let is_opaque =
+            |it: FuncDef| ir.entry(it.body(ir)).is_none() && !it.allows(ir, ALLOW_CONSTRAINT);
+        return call.target(ir, symbols).is_some_and(is_opaque);
     }
     if let Some(read) = ir.cast::<global::Read>(op) {
         let global = symbols.resolve(ir, op, read.global(ir)).and_then(|it| ir.cast(it));
         return global.is_some_and(|global: global::GlobalDef| global.constant(ir));
     }
-    let divides_by_signal = Operation::of(ir, op).is_some_and(|it| it.op == ScalarOp::Div)
-        && ir.operands(op).last().is_some_and(|&it| fold::constant(ir, it).is_none());
+    // A divisor must not be 0, and an index must be in bounds.
+    let restricted = match Operation::of(ir, op) {
+        Some(it) if it.op == ScalarOp::Div || it.op.trap().is_some() => {
+            ir.operands(op).rchunks(1).next()
+        }
+        _ if dead_code::is_read(ir, op) => ir.operands(op).get(1..),
+        _ => None,
+    };
+    let restricts_signal =
+        restricted.into_iter().flatten().any(|&it| fold::constant(ir, it).is_none());
     let is_filled = ir.cast::<array::New>(op).is_some_and(|new| !new.elements(ir).is_empty());
     let is_plain = dead_code::is_removable(ir, op) && !dead_code::is_allocation(ir, op);
-    (is_filled || is_plain) && ir.regions(op).is_empty() && !divides_by_signal
+    (is_filled || is_plain) && ir.regions(op).is_empty() && !restricts_signal
 }
 
 /// The values in a block that may reach a constraint through arithmetic and aggregates.

@@ -1,7 +1,7 @@
 //! `llzk-lower-bool-quantifiers`: a quantifier becomes a loop that joins the verdicts on all elements.
 
 use llzk_dialects::{array, boolean, scf};
-use llzk_ir::{Builder, Ir, Next, OpId, OpView, Rewriter, Type, TypeKind};
+use llzk_ir::{Builder, Ir, Next, OpId, Rewriter, Type};
 
 use crate::pass;
 use crate::support::{copies, fold};
@@ -39,11 +39,8 @@ fn lower(rewriter: &mut Rewriter, ir: &mut Ir, op: OpId) {
     let [index, so_far] = [0, 1].map(|position| builder.ir.arguments(block)[position]);
 
     let builder = &mut builder.at_end(block);
-    let element = match builder.ir[element_type] {
-        TypeKind::Array { .. } => array::Extract::build(builder, array, &[index]).id(),
-        _ => array::Read::build(builder, array, &[index], element_type).id(),
-    };
-    let element = copies::coerce(builder, builder.ir.results(element)[0], element_type);
+    let element = array::build_part(builder, array, &[index], element_type);
+    let element = copies::coerce(builder, element, element_type);
     let verdict = builder.clone_body(body, &[element], &mut Default::default())[0];
     let joined = match is_all {
         true => boolean::And::build(builder, so_far, verdict).result(builder.ir),

@@ -7,24 +7,29 @@ use std::rc::Rc;
 
 use llzk_dialects::array;
 use llzk_dialects::type_rules::parameters;
-use llzk_ir::{Ir, Type, TypeKind};
-use rustc_hash::FxHashSet;
+use llzk_ir::{Ir, OpId, Type, TypeKind};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::{Layouts, Survey, carry_out, types_in};
 use super::{Layout, Leaf};
 use crate::cleanup;
 use crate::support::fold::{self, Folder};
+use crate::support::objects::written_by;
 use crate::{Context, Outcome, pass};
 
-/// Larger arrays stay whole.
-const MOST_ELEMENTS: usize = 1 << 20;
+/// How many elements the ops on whole arrays of one type may handle together, besides a few for
+/// each op in the module.
+const MOST_WORK: usize = 1 << 20;
 
 pass! {
-    /// Replaces arrays of known sizes, of up to 2^20 elements, by their elements.
+    /// Replaces arrays of known sizes by their elements.
     ///
     /// A member `@a` becomes `@a_0`, `@a_1` and so on in row-major order, and an argument named `a`
     /// becomes `a[0][0]`, `a[0][1]` and so on. Inside a function, an array with an index that is no
     /// constant stays an array. Arrays inside pods stay too, so run `llzk-pod-to-scalar` first.
+    ///
+    /// All arrays of one type stay if the ops that make, copy and pass them handle more elements than
+    /// 2^20 plus 4 for each op in the module.
     ArrayToScalar = "llzk-array-to-scalar" {}
     run: run
 }
@@ -32,13 +37,11 @@ pass! {
 fn run(_: &ArrayToScalar, context: &mut Context<'_>) -> Outcome {
     let (folder, symbols) = (Folder::new(context.ir, context.module), context.symbols());
     let (ir, root) = (&mut *context.ir, context.target);
-    let layouts =
-        types_in(ir, root).into_iter().filter_map(|ty| Some((ty, Rc::new(layout(ir, ty)?))));
-    let layouts: Layouts = layouts.collect();
-    if layouts.is_empty() {
+    if !types_in(ir, root).into_iter().any(|ty| array::element_count(ir, ty).is_some()) {
         return Ok(());
     }
     cleanup::tidy(ir, root, &folder, &symbols);
+    let layouts = affordable_layouts(ir, root);
     let Survey { objects, mut plan, members, stuck, .. } = Survey::new(ir, &symbols, root, layouts);
     let stuck: FxHashSet<_> = stuck.into_iter().map(|value| objects.class(value)).collect();
     plan.values.retain(|&value| !stuck.contains(&objects.class(value)));
@@ -48,8 +51,29 @@ fn run(_: &ArrayToScalar, context: &mut Context<'_>) -> Outcome {
     Ok(())
 }
 
+/// An unrolled loop may copy a long array on each turn, which would be quadratic in elements.
+fn affordable_layouts(ir: &Ir, root: OpId) -> Layouts {
+    let (mut handled, mut budget) = (FxHashMap::<Type, usize>::default(), MOST_WORK);
+    ir.walk(root, &mut |op| {
+        let is_indexed =
+            ir.is::<array::Read>(op) || ir.is::<array::Extract>(op) || written_by(ir, op).is_some();
+        let wholes = ir.operands(op).iter().skip(is_indexed.into()).chain(ir.results(op));
+        let types = wholes.map(|&value| ir.type_of(value));
+        for ty in types.filter(|&ty| matches!(ir[ty], TypeKind::Array { .. })) {
+            *handled.entry(ty).or_default() += 1;
+        }
+        budget += 4;
+    });
+    let is_affordable = |ty: &Type| {
+        let times = handled.get(ty).copied().unwrap_or(1);
+        array::element_count(ir, *ty).is_some_and(|count| count <= budget / times)
+    };
+    let types = types_in(ir, root).into_iter().filter(is_affordable);
+    types.filter_map(|ty| Some((ty, Rc::new(layout(ir, ty)?)))).collect()
+}
+
 fn layout(ir: &Ir, ty: Type) -> Option<Layout> {
-    let count = array::element_count(ir, ty).filter(|count| (1..=MOST_ELEMENTS).contains(count))?;
+    let count = array::element_count(ir, ty).filter(|&count| count > 0)?;
     let element = Some(array::element_type(ir, ty)).filter(|&it| ir[it] != TypeKind::None)?;
     let sizes = parameters(ir, ty).iter().filter_map(|&dim| ir.integer(dim));
     let leaf = |position| {

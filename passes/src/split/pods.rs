@@ -9,8 +9,10 @@ use std::rc::Rc;
 use llzk_dialects::function::FuncDef;
 use llzk_dialects::map_operands::maps_among;
 use llzk_dialects::type_rules::{any_part, parameters};
-use llzk_dialects::{array, pod, poly};
-use llzk_ir::{Attr, Diagnostic, Ir, Name, OpId, OpView, Span, Symbols, Type, TypeKind, Value};
+use llzk_dialects::{arith, array, constrain, llzk, pod, poly};
+use llzk_ir::{
+    Attr, Builder, Diagnostic, Ir, Name, OpId, OpView, Span, Symbols, Type, TypeKind, Value,
+};
 use rustc_hash::FxHashSet;
 
 use super::survey::{Layouts, Survey, carry_out, types_in};
@@ -30,6 +32,9 @@ pass! {
     /// does. Pods that cannot be split stay, with a warning. Among them are arrays of pods in main's
     /// inputs and outputs, whose wires would change order. If a pod is cast to or from a type
     /// variable, `llzk-infer-tvar` runs first.
+    ///
+    /// A `constrain.in` on pods becomes an equality at an `llzk.nondet` index. `llzk build` cannot
+    /// supply that index, so in a module with `llzk.main` those pods stay.
     PodToScalar = "llzk-pod-to-scalar" {}
     run: run
 }
@@ -46,6 +51,9 @@ fn run(_: &PodToScalar, context: &mut Context<'_>) -> Outcome {
     lower::lower_quantifiers(ir, root, |ir, op| {
         kind_of(ir, ir.type_of(ir.operands(op)[0])).is_some()
     });
+    if main_structs(ir, &symbols, root).is_empty() {
+        ir.descendants(root).into_iter().for_each(|op| _ = choose_member(ir, op));
+    }
     cleanup::tidy(ir, root, &folder, &symbols);
 
     let (types, mut kept) = (types_in(ir, root), FxHashSet::default());
@@ -83,6 +91,32 @@ fn casts_pods_to_variables(ir: &Ir, root: OpId) -> bool {
         ir.descendants(root).into_iter().filter_map(|op| ir.cast::<poly::UnifiableCast>(op));
     let has_pods = |value| kind_of(ir, ir.type_of(value)).is_some();
     casts.into_iter().any(|cast| has_pods(cast.input(ir)) != has_pods(cast.result(ir)))
+}
+
+/// Turns a `constrain.in` on pods into an equality with the element that the prover chooses.
+fn choose_member(ir: &mut Ir, op: OpId) -> Option<()> {
+    let contains = ir.cast::<constrain::EmitIn>(op)?;
+    let (set, member) = (contains.lhs(ir), contains.rhs(ir));
+    let (set_type, member_type) = (ir.type_of(set), ir.type_of(member));
+    kind_of(ir, set_type).or(kind_of(ir, member_type))?;
+    let depth = parameters(ir, set_type).len().checked_sub(parameters(ir, member_type).len())?;
+    let part_type = array::selected_type(ir, set_type, depth)?;
+    let builder = &mut Builder::before(ir, op);
+    let mut choose_index = |dim| {
+        let index = llzk::NonDet::build(builder, Type::INDEX).result(builder.ir);
+        let dim = fold::build_number(builder, dim, Type::INDEX);
+        let size = array::Len::build(builder, set, dim).result(builder.ir);
+        let is_inside =
+            arith::CmpI::build(builder, index, size, arith::Predicate::Ult).result(builder.ir);
+        let holds = fold::build_number(builder, 1, Type::I1);
+        constrain::EmitEq::build(builder, is_inside, holds);
+        index
+    };
+    let indices: Vec<Value> = (0..depth as i64).map(&mut choose_index).collect();
+    let chosen = array::build_part(builder, set, &indices, part_type);
+    constrain::EmitEq::build(builder, chosen, member);
+    ir.detach(op);
+    Some(())
 }
 
 fn span_of(ir: &Ir, value: Value) -> Span {

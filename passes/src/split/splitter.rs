@@ -157,6 +157,7 @@ impl<'a> Splitter<'a> {
             poly::UnifiableCast(cast) => {
                 let place = self.places.get(&cast.input(ir))?.clone();
                 self.places.insert(cast.result(ir), place);
+                self.plan.values.insert(cast.result(ir));
                 Some(())
             },
             Duplicate(copy) => {

@@ -216,7 +216,8 @@ impl<'a> Survey<'a> {
                 .is_some_and(|(at, size)| (0..size).contains(&at))
         };
         let is_exact_row = || {
-            parameters(ir, part_type) == &dims[indices.len()..]
+            self.layout(part).is_some()
+                && parameters(ir, part_type) == &dims[indices.len()..]
                 && array::element_type(ir, part_type) == array::element_type(ir, ir.type_of(array))
         };
         let is_row = matches!(ir[part_type], TypeKind::Array { .. });

@@ -110,11 +110,8 @@ impl Splitter<'_> {
         if place.indices.is_empty() {
             return if copies { copy(builder, held) } else { held };
         }
-        if place.indices.len() < rank(builder.ir, ty) {
-            return array::Extract::build(builder, held, &place.indices).result(builder.ir);
-        }
-        let element = array::element_type(builder.ir, ty);
-        array::Read::build(builder, held, &place.indices, element).result(builder.ir)
+        let part = array::selected_type(builder.ir, ty, place.indices.len()).unwrap_or(ty);
+        array::build_part(builder, held, &place.indices, part)
     }
 
     pub(super) fn store_whole(&mut self, builder: &mut Builder<'_>, place: &Place, value: Value) {
