@@ -3,7 +3,8 @@
 use llzk_dialects::function::{Call, FuncDef};
 use llzk_dialects::scf;
 use llzk_eval::InlineFeatures;
-use llzk_ir::{Ir, OpView};
+use llzk_ir::{Ir, OpId, OpView};
+use llzk_parser::MAX_NESTING;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
@@ -57,6 +58,8 @@ fn describe(ir: &Ir, decision: &Decision) -> serde_json::Value {
 /// The features of each function as a callee, kept up to date as calls are chosen for inlining.
 pub(super) struct Measures {
     functions: FxHashMap<FuncDef, InlineFeatures>,
+    /// How deeply regions nest inside each function's body.
+    depths: FxHashMap<FuncDef, usize>,
     /// How many more ops inlining may add.
     pub room: u64,
 }
@@ -79,7 +82,8 @@ impl Measures {
         for (_, callee) in graph.bottom_up().flat_map(|function| graph.calls(function)) {
             functions.entry(*callee).or_default().callee_users += 1;
         }
-        Self { functions, room: MOST_GROWTH }
+        let depths = functions.keys().map(|&it| (it, depth_inside(ir, it.id()))).collect();
+        Self { functions, depths, room: MOST_GROWTH }
     }
 
     pub fn size(&self, function: FuncDef) -> u64 {
@@ -92,11 +96,24 @@ impl Measures {
         InlineFeatures { constant_args: constants.count() as u64, ..self.functions[&callee] }
     }
 
-    pub fn absorb(&mut self, caller: FuncDef, callee: FuncDef) {
+    /// Why the result could not be read back, if the callee took the place of the call.
+    pub fn nesting_obstacle(&self, ir: &Ir, call: Call, callee: FuncDef) -> Option<&'static str> {
+        let depth = ir.ancestors(call.id()).count() + self.depths[&callee];
+        (depth > MAX_NESTING).then_some("regions would nest too deeply")
+    }
+
+    pub fn absorb(&mut self, ir: &Ir, caller: FuncDef, call: Call, callee: FuncDef) {
+        let site = ir.ancestors(call.id()).skip(1).take_while(|&op| op != caller.id()).count();
+        self.depths.insert(caller, self.depths[&caller].max(site + self.depths[&callee]));
         let InlineFeatures { callee_size, loops, .. } = self.functions[&callee];
         let own = self.functions.entry(caller).or_default();
         own.callee_size += callee_size;
         own.loops += loops;
         self.room = self.room.saturating_sub(callee_size);
     }
+}
+
+fn depth_inside(ir: &Ir, op: OpId) -> usize {
+    let nested = ir.children(op).filter(|&child| !ir.regions(child).is_empty());
+    nested.map(|child| 1 + depth_inside(ir, child)).max().unwrap_or(0)
 }

@@ -70,11 +70,12 @@ pub(super) fn decide(ir: &Ir, graph: &CallGraph, root: OpId) -> Vec<Decision> {
                 (graph.is_recursive(callee), "the callee is recursive"),
             ];
             let obstacle = obstacles.into_iter().find_map(|(holds, why)| holds.then_some(why));
+            let obstacle = obstacle.or(measures.nesting_obstacle(ir, call, callee));
             let (cost, threshold) = (measures.size(callee), Some(measures.room));
             let features = InlineFeatures { cost, threshold, ..measures.at(ir, call, callee) };
             let decision = Decision { call, callee, features, obstacle };
             if decision.inlines() {
-                measures.absorb(caller, callee);
+                measures.absorb(ir, caller, call, callee);
             }
             decisions.push(decision);
         }

@@ -58,6 +58,7 @@ pub(super) fn decide(
                 let is_fixed = caller.parent_struct(ir).is_some_and(|it| fixed.contains(&it.id()));
                 let obstacle = (functions.as_ref().err().copied())
                     .or(classes.obstacle(class))
+                    .or(measures.nesting_obstacle(ir, call, callee))
                     .or(is_fixed.then_some("a contract speaks of the caller"))
                     .or((size > measures.room).then_some("inlining has added too many ops"));
                 (InlineFeatures { cost, threshold, ..measures.at(ir, call, callee) }, obstacle)
@@ -66,7 +67,10 @@ pub(super) fn decide(
             if decision.inlines() {
                 own = cost;
                 merged.insert((ir.parent(caller.id()), Some(def)));
-                functions.iter().flatten().for_each(|&function| measures.absorb(caller, function));
+                functions
+                    .iter()
+                    .flatten()
+                    .for_each(|&function| measures.absorb(ir, caller, call, function));
             }
             decisions.push(decision);
         }
