@@ -4,12 +4,14 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use llzk_audit::{Counterexample, Verdict};
 use llzk_circom::NamedField;
 use llzk_eval::{Circuit, Limits};
 use llzk_ir::{Located, Report, Sources};
 use llzk_r1cs::{Abi, OptLevel, System};
 use llzk_witness::Program;
 
+use crate::files::{create_folder, write_witness};
 use crate::output::{Staged, stage};
 use crate::source::Source;
 
@@ -48,6 +50,7 @@ pub fn build(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     let mut circuit =
         llzk_eval::elaborate(&source.ir, source.module, &options.evaluation()).map_err(report)?;
     drop(source);
+    circuit.warnings.extend(llzk_audit::unmentioned(&circuit));
     let system = llzk_r1cs::lower(&mut circuit, options.level, options.limits).map_err(report)?;
     let warnings = circuit.warnings.drain(..).map(|warning| warning.locate(&sources)).collect();
     Ok(Build { circuit, system, warnings, sources })
@@ -59,6 +62,33 @@ impl Build {
         Program::compile(&mut self.circuit, &self.system, &self.sources)
     }
 
+    /// Decides whether the inputs determine the outputs. The build must be at [`OptLevel::O0`].
+    pub fn audit(&mut self, options: &llzk_audit::Options) -> Verdict {
+        let Self { circuit, system, sources, .. } = self;
+        llzk_audit::audit(
+            circuit,
+            system,
+            |circuit| Program::compile(circuit, system, sources),
+            options,
+        )
+    }
+
+    /// Writes `STEM.r1cs`, `first.wtns` and `second.wtns`, with which anyone can confirm a finding.
+    pub fn write_counterexample(
+        &self,
+        found: &Counterexample,
+        folder: &Path,
+        stem: &OsStr,
+    ) -> Result<(), Report> {
+        create_folder(folder)?;
+        let constraints =
+            stage(&file_name(folder, stem, ".r1cs"), |out| self.system.write(out, |_| ()))?;
+        for (name, witness) in ["first.wtns", "second.wtns"].into_iter().zip(&found.witnesses) {
+            write_witness(witness, &folder.join(name))?;
+        }
+        constraints.commit()
+    }
+
     /// Writes `STEM.r1cs`, `STEM.wgen`, `STEM.abi.json` and, with `symbols`, `STEM.sym`. Earlier
     /// files are replaced only once all have been written. `progress` gets the rows done so far.
     pub fn write_files(
@@ -68,8 +98,8 @@ impl Build {
         symbols: bool,
         progress: impl FnMut(u64),
     ) -> Result<(), Report> {
-        crate::files::create_folder(folder)?;
-        let path = |suffix: &str| folder.join(OsString::from_iter([stem, suffix.as_ref()]));
+        create_folder(folder)?;
+        let path = |suffix| file_name(folder, stem, suffix);
         let Self { circuit, system, sources, .. } = self;
         let (constraints, others) = std::thread::scope(|scope| {
             let others = scope.spawn(|| -> Result<Vec<Staged>, Report> {
@@ -90,4 +120,8 @@ impl Build {
         });
         std::iter::once(constraints?).chain(others?).try_for_each(Staged::commit)
     }
+}
+
+fn file_name(folder: &Path, stem: &OsStr, suffix: &str) -> PathBuf {
+    folder.join(OsString::from_iter([stem, suffix.as_ref()]))
 }

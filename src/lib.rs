@@ -39,6 +39,7 @@ pub use build::{Build, BuildOptions, build};
 pub use files::{
     check, parse_inputs, read_file, read_inputs, read_program, read_witness, write_witness,
 };
+pub use llzk_audit as audit;
 pub use llzk_circom as circom;
 pub use llzk_dialects as dialects;
 pub use llzk_eval as eval;

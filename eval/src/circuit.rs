@@ -49,6 +49,8 @@ pub struct Instance {
     /// The signals and subcomponents in declaration order, which `shape` names.
     pub parts: Vec<Part>,
     pub shape: Shape,
+    /// Where the signals from each node on are declared.
+    pub(crate) declarations: Vec<(NodeId, Span)>,
     /// The signals that a parent can read. Main's are all its own.
     pub outputs: Vec<NodeId>,
     /// In the order in which they happen.
@@ -104,6 +106,12 @@ pub struct Constraint {
 }
 
 impl Instance {
+    /// The member that declares a signal, or the struct itself for an input.
+    pub fn declaration(&self, signal: NodeId) -> Span {
+        let after = self.declarations.partition_point(|entry| entry.0 <= signal);
+        after.checked_sub(1).map_or(self.span, |at| self.declarations[at].1)
+    }
+
     pub fn children(&self) -> impl Iterator<Item = (EffectId, &Child)> {
         self.effects.iter().filter_map(|(id, effect)| match effect {
             Effect::Child(child) => Some((id, child)),

@@ -6,7 +6,7 @@ use llzk::ir::field::{Felt, Field};
 use llzk::r1cs::iden3::Witness;
 use llzk::r1cs::{OptLevel, System, WireTerm};
 use llzk::witness::{Checks, Failure, Program, Runner};
-use llzk::{BuildOptions, Source};
+use llzk::{Build, BuildOptions, Source};
 
 pub const LEVELS: [OptLevel; 3] = [OptLevel::O0, OptLevel::O1, OptLevel::O2];
 
@@ -37,19 +37,28 @@ pub fn module(field: Field, main: &str, body: &str) -> String {
 }
 
 /// The error is the build's message. The text must verify.
-pub fn build(text: &str, level: OptLevel) -> Result<Built, String> {
+pub fn compile(text: &str, level: OptLevel) -> Result<Build, String> {
     let source = Source::from_bytes("generated.llzk", text.into(), &[])
         .unwrap_or_else(|error| panic!("{error}\n{text}"));
-    let mut built = llzk::build(source, &BuildOptions { level, ..Default::default() })
-        .map_err(|error| error.to_string())?;
-    // The round trip makes every test cover the file format too.
-    let program = Program::from_bytes(&built.program().to_bytes()).unwrap();
-    let mut rows = Vec::new();
-    let Ok(()) = built.system.try_for_each_row(|row| {
-        rows.push(row.map(<[_]>::to_vec));
-        Ok::<_, Infallible>(())
-    });
-    Ok(Built { system: built.system, program, rows })
+    llzk::build(source, &BuildOptions { level, ..Default::default() })
+        .map_err(|error| error.to_string())
+}
+
+pub fn build(text: &str, level: OptLevel) -> Result<Built, String> {
+    compile(text, level).map(Built::from)
+}
+
+impl From<Build> for Built {
+    fn from(mut built: Build) -> Self {
+        // The round trip makes every test cover the file format too.
+        let program = Program::from_bytes(&built.program().to_bytes()).unwrap();
+        let mut rows = Vec::new();
+        let Ok(()) = built.system.try_for_each_row(|row| {
+            rows.push(row.map(<[_]>::to_vec));
+            Ok::<_, Infallible>(())
+        });
+        Self { system: built.system, program, rows }
+    }
 }
 
 impl Built {

@@ -1,5 +1,6 @@
 //! Seeded property tests over generated circuits.
 
+mod audit;
 mod bits;
 mod circuits;
 mod control_flow;

@@ -4,9 +4,9 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use llzk_eval::{EffectId, NodeId};
 
 use crate::layout::Slot;
-use crate::linear::{Coeff, Sum, Table, Term, Var, as_constant, variables};
+use crate::linear::{Coeff, Sum, Table, Term, Var, variables};
 use crate::lower::OptLevel;
-use crate::rows::{Owner, Rows, Sides};
+use crate::rows::{Owner, Rows, Sides, constant_factor};
 use crate::unit::{Constants, Library, Placement, Port, Unit, UnitId, Unsatisfiable};
 
 /// Where a variable's value comes from.
@@ -33,7 +33,7 @@ impl Place {
 }
 
 #[derive(Default)]
-pub struct Draft {
+pub(crate) struct Draft {
     pub vars: PrimaryMap<Var, Origin>,
     /// This many variables come first and are never eliminated.
     pub pinned: usize,
@@ -65,9 +65,7 @@ impl Draft {
 
     /// Adds `A·B = C`, as a linear row if a factor is constant.
     pub fn add_row(&mut self, library: &mut Library, [a, b, c]: Sides<'_>, owner: Owner) {
-        let Some((scale, other)) =
-            as_constant(a).map(|k| (k, b)).or_else(|| as_constant(b).map(|k| (k, a)))
-        else {
+        let Some((scale, other)) = constant_factor([a, b, c]) else {
             return self.products.push([a, b, c], owner);
         };
         self.add_linear(library, other, scale, c);

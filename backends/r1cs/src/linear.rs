@@ -42,12 +42,17 @@ pub fn variables(terms: &[Term]) -> &[Term] {
     &terms[usize::from(terms.first().is_some_and(|term| term.var == Var::ONE))..]
 }
 
+pub fn constant_term(terms: &[Term]) -> Coeff {
+    terms.first().filter(|term| term.var == Var::ONE).map_or(Coeff::ZERO, |term| term.coeff)
+}
+
 /// The value of a combination that has no variables.
 pub fn as_constant(terms: &[Term]) -> Option<Coeff> {
-    variables(terms).is_empty().then(|| terms.first().map_or(Coeff::ZERO, |term| term.coeff))
+    variables(terms).is_empty().then(|| constant_term(terms))
 }
 
 /// Field arithmetic on interned coefficients.
+#[derive(Clone)]
 pub struct Coeffs {
     pub field: Field,
     pub minus_one: Coeff,
@@ -107,6 +112,19 @@ impl Coeffs {
     /// The coefficient with this value, if any term has had it.
     pub fn find(&self, value: Felt) -> Option<Coeff> {
         self.values.find(&value)
+    }
+
+    pub fn div(&mut self, a: Coeff, b: Coeff) -> Coeff {
+        let inverse = self.inv(b);
+        self.mul(a, inverse)
+    }
+
+    /// Whether two combinations, without their constants, are multiples of each other.
+    pub fn are_proportional(&self, a: &[Term], b: &[Term]) -> bool {
+        let (a, b) = (variables(a), variables(b));
+        let cross = |x: &Term, y: &Term| self.field.mul(self[x.coeff], self[y.coeff]);
+        a.len() == b.len()
+            && a.iter().zip(b).all(|(x, y)| x.var == y.var && cross(x, &b[0]) == cross(y, &a[0]))
     }
 
     pub fn is_sign(&self, a: Coeff) -> bool {

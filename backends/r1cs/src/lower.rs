@@ -42,8 +42,10 @@ impl OptLevel {
 
 /// A rank-1 constraint system, held as a tree of shared parts.
 pub struct System {
-    pub(crate) library: Library,
-    pub(crate) main: UnitId,
+    pub library: Library,
+    pub main: UnitId,
+    /// Each instance's own unit. At `-O0` those are all there are.
+    pub units: SecondaryMap<InstanceId, Option<UnitId>>,
     pub layouts: SecondaryMap<InstanceId, Layout>,
     pub wires: WireMap,
     pub counts: Counts,
@@ -125,7 +127,7 @@ pub fn lower(circuit: &mut Circuit, level: OptLevel, limits: Limits) -> Result<S
         public_inputs: inputs(true),
         private_inputs: inputs(false),
     };
-    Ok(System { library, main, layouts, wires, counts })
+    Ok(System { library, main, units, layouts, wires, counts })
 }
 
 /// Main's outputs and inputs, in wire order.

@@ -3,8 +3,9 @@
 use cranelift_entity::entity_impl;
 use llzk_eval::InstanceId;
 use llzk_ir::Interner;
+use llzk_ir::field::Felt;
 
-use crate::linear::{Table, Term};
+use crate::linear::{Coeff, Coeffs, Table, Term, Var, as_constant, variables};
 
 /// A chain of subcomponents that leads down from a unit.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,6 +60,10 @@ impl Rows {
         self.owners.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.owners.is_empty()
+    }
+
     pub fn push(&mut self, sides: Sides<'_>, owner: Owner) {
         for side in sides {
             self.sides.push(side);
@@ -78,4 +83,24 @@ impl Rows {
     pub fn with_owners(&self) -> impl Iterator<Item = (Sides<'_>, Owner)> {
         self.iter().zip(self.owners.iter().copied())
     }
+}
+
+/// The one variable of a row that is quadratic in it and holds at 0 and at 1, and so nowhere else.
+pub fn checked_bit(coeffs: &Coeffs, sides @ [a, b, c]: Sides<'_>) -> Option<Var> {
+    let ([first], [second]) = (variables(a), variables(b)) else { return None };
+    let (var, field) = (first.var, &coeffs.field);
+    (second.var == var && variables(c).iter().all(|term| term.var == var)).then_some(())?;
+    let holds = |at_one: bool| {
+        let [a, b, c] = sides.map(|side| {
+            let terms = side.iter().filter(|term| at_one || term.var == Var::ONE);
+            terms.fold(Felt::ZERO, |sum, term| field.add(sum, coeffs[term.coeff]))
+        });
+        field.mul(a, b) == c
+    };
+    (holds(false) && holds(true)).then_some(var)
+}
+
+/// The constant and the other factor, if a factor is constant, so that the row is linear.
+pub fn constant_factor([a, b, _]: Sides<'_>) -> Option<(Coeff, &[Term])> {
+    as_constant(a).map(|k| (k, b)).or_else(|| as_constant(b).map(|k| (k, a)))
 }

@@ -19,7 +19,7 @@ impl Draft {
             let key = fingerprint(coeffs, a).wrapping_add(fingerprint(coeffs, b));
             let first = *first_with.entry(key).or_insert(position as u32) as usize;
             let earlier @ [c, d, _] = products.get(first);
-            let same = |a, b| are_proportional(coeffs, a, b);
+            let same = |a, b| coeffs.are_proportional(a, b);
             if first == position || !(same(a, c) && same(b, d) || same(a, d) && same(b, c)) {
                 self.products.push(row, owner);
                 continue;
@@ -40,10 +40,7 @@ impl Draft {
 fn fingerprint(coeffs: &mut Coeffs, factor: &[Term]) -> u64 {
     let terms = variables(factor);
     let ratio = match terms {
-        [first, .., last] => {
-            let inverse = coeffs.inv(first.coeff);
-            coeffs.mul(inverse, last.coeff)
-        }
+        [first, .., last] => coeffs.div(last.coeff, first.coeff),
         _ => Coeff::ONE,
     };
     terms
@@ -51,20 +48,11 @@ fn fingerprint(coeffs: &mut Coeffs, factor: &[Term]) -> u64 {
         .fold(FxBuildHasher.hash_one(ratio), |hash, term| FxBuildHasher.hash_one((hash, term.var)))
 }
 
-/// Whether the factors' variable parts are multiples of each other.
-fn are_proportional(coeffs: &Coeffs, a: &[Term], b: &[Term]) -> bool {
-    let (a, b) = (variables(a), variables(b));
-    let cross = |x: &Term, y: &Term| coeffs.field.mul(coeffs[x.coeff], coeffs[y.coeff]);
-    a.len() == b.len()
-        && a.iter().zip(b).all(|(x, y)| x.var == y.var && cross(x, &b[0]) == cross(y, &a[0]))
-}
-
 /// Adds `sign` times what the row says the product is, when each factor is stripped of its constant
 /// and scaled to start with the coefficient 1.
 fn add_product(sum: &mut Sum, coeffs: &mut Coeffs, [a, b, c]: [&[Term]; 3], sign: Coeff) {
     let leading = coeffs.mul(variables(a)[0].coeff, variables(b)[0].coeff);
-    let inverse = coeffs.inv(leading);
-    let scale = coeffs.mul(inverse, sign);
+    let scale = coeffs.div(sign, leading);
     sum.add_scaled(coeffs, c, scale);
     // (A' + a)(B' + b) = A'B' + aB + bA', where B = B' + b.
     for (factor, other) in [(a, b), (b, variables(a))] {

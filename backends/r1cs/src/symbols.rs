@@ -1,4 +1,4 @@
-//! The `.sym` file, which names the wires.
+//! The names of signals, and the `.sym` file that lists them.
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -9,96 +9,99 @@ use llzk_eval::{Circuit, InstanceId, NodeId, Part, Shape};
 
 use crate::layout::Slot;
 use crate::lower::System;
+use crate::wires::Wire;
 
-struct SymbolWriter<'a, W> {
+/// One signal of one component.
+pub struct Signal<'a> {
+    /// Such as `main.hasher[2].out`.
+    pub name: &'a str,
+    /// `None` if it was eliminated.
+    pub wire: Option<Wire>,
+    pub instance: InstanceId,
+    pub node: NodeId,
+    /// Counts the components in declaration order, from main.
+    pub component: u64,
+}
+
+struct Walk<'a, F> {
     circuit: &'a Circuit,
     system: &'a System,
-    slots: &'a SecondaryMap<InstanceId, SecondaryMap<NodeId, PackedOption<Slot>>>,
-    out: W,
-    labels: u64,
+    slots: SecondaryMap<InstanceId, SecondaryMap<NodeId, PackedOption<Slot>>>,
     components: u64,
+    visit: F,
 }
 
 impl System {
-    /// Writes `label,wire,component,name` for each signal, as circom does. The wire of an eliminated
-    /// signal is -1.
-    pub fn write_symbols(&self, circuit: &Circuit, out: impl Write) -> io::Result<()> {
+    /// Visits main's inputs, and then every member in declaration order.
+    pub fn walk_signals<B>(
+        &self,
+        circuit: &Circuit,
+        visit: impl FnMut(Signal<'_>) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
         let slots = self.layouts.iter().map(|(id, layout)| (id, layout.slots())).collect();
-        let mut writer = SymbolWriter {
-            circuit,
-            system: self,
-            slots: &slots,
-            out,
-            labels: self.counts.wires.into(),
-            components: 1,
-        };
-        let main = &circuit.instances[circuit.main];
+        let mut walk = Walk { circuit, system: self, slots, components: 1, visit };
+        let (main, at) = (&circuit.instances[circuit.main], (circuit.main, 0, Slot::FIRST));
         let mut inputs = main.inputs.iter().map(|&node| Part::Signal(node));
         for input in &circuit.inputs {
-            let mut path = format!("main.{}", input.name);
-            writer.parts(circuit.main, 0, Slot::FIRST, &input.shape, &mut inputs, &mut path)?;
+            walk.parts(at, &input.shape, &mut inputs, &mut format!("main.{}", input.name))?;
         }
-        writer.parts(
-            circuit.main,
-            0,
-            Slot::FIRST,
-            &main.shape,
-            &mut main.parts.iter().copied(),
-            &mut "main".into(),
-        )
+        walk.parts(at, &main.shape, &mut main.parts.iter().copied(), &mut "main".into())
     }
-}
 
-impl<W: Write> SymbolWriter<'_, W> {
-    fn parts(
-        &mut self,
-        id: InstanceId,
-        component: u64,
-        base: Slot,
-        shape: &Shape,
-        parts: &mut dyn Iterator<Item = Part>,
-        path: &mut String,
-    ) -> io::Result<()> {
-        let flow = shape.walk(path, &mut |shape, path| {
-            let written =
-                match matches!(shape, Shape::Signal | Shape::Child).then(|| parts.next()).flatten()
-                {
-                    Some(Part::Signal(node)) => {
-                        self.signal(self.slots[id][node].map(|slot| base + slot), component, path)
-                    }
-                    Some(Part::Child(effect)) => {
-                        let child = self.circuit.instances[id].child(effect).instance;
-                        let (instance, base) = (
-                            &self.circuit.instances[child],
-                            base + self.system.layouts[id].children[effect],
-                        );
-                        self.components += 1;
-                        self.parts(
-                            child,
-                            self.components - 1,
-                            base,
-                            &instance.shape,
-                            &mut instance.parts.iter().copied(),
-                            path,
-                        )
-                    }
-                    None => Ok(()),
-                };
+    /// Writes `label,wire,component,name` for each signal, as circom does. A wire's label is its
+    /// number. An eliminated signal has the wire -1, and a label after all those.
+    pub fn write_symbols(&self, circuit: &Circuit, mut out: impl Write) -> io::Result<()> {
+        let mut spare_labels = u64::from(self.counts.wires)..;
+        let flow = self.walk_signals(circuit, |Signal { name, wire, component, .. }| {
+            // The format has no quoting, and a name must stay in its own column and line.
+            let name = name.replace(|c: char| c == ',' || c.is_control(), "_");
+            let written = match wire {
+                Some(wire) => writeln!(out, "{0},{0},{component},{name}", wire.as_u32()),
+                None => writeln!(
+                    out,
+                    "{},-1,{component},{name}",
+                    spare_labels.next().unwrap_or_default()
+                ),
+            };
             written.map_or_else(ControlFlow::Break, ControlFlow::Continue)
         });
         flow.break_value().map_or(Ok(()), Err)
     }
+}
 
-    /// A wire's label is its number, as in the `.r1cs` file. Other signals get the labels after those.
-    fn signal(&mut self, slot: Option<Slot>, component: u64, name: &str) -> io::Result<()> {
-        // The format has no quoting, and a name must stay in its own column and line.
-        let name = name.replace(|c: char| c == ',' || c.is_control(), "_");
-        match slot.and_then(|slot| self.system.wires.wire(slot)) {
-            Some(wire) => writeln!(self.out, "{0},{0},{component},{name}", wire.as_u32()),
-            None => {
-                self.labels += 1;
-                writeln!(self.out, "{},-1,{component},{name}", self.labels - 1)
+impl<B, F: FnMut(Signal<'_>) -> ControlFlow<B>> Walk<'_, F> {
+    fn parts(
+        &mut self,
+        (instance, component, base): (InstanceId, u64, Slot),
+        shape: &Shape,
+        parts: &mut dyn Iterator<Item = Part>,
+        path: &mut String,
+    ) -> ControlFlow<B> {
+        shape.walk(path, &mut |shape, name| match matches!(shape, Shape::Signal | Shape::Child)
+            .then(|| parts.next())
+            .flatten()
+        {
+            Some(Part::Signal(node)) => {
+                let wire = self.slots[instance][node]
+                    .expand()
+                    .and_then(|slot| self.system.wires.wire(base + slot));
+                (self.visit)(Signal { name, wire, instance, node, component })
             }
-        }
+            Some(Part::Child(effect)) => {
+                let id = self.circuit.instances[instance].child(effect).instance;
+                let (child, base) = (
+                    &self.circuit.instances[id],
+                    base + self.system.layouts[instance].children[effect],
+                );
+                self.components += 1;
+                self.parts(
+                    (id, self.components - 1, base),
+                    &child.shape,
+                    &mut child.parts.iter().copied(),
+                    name,
+                )
+            }
+            None => ControlFlow::Continue(()),
+        })
     }
 }

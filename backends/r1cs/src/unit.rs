@@ -71,7 +71,7 @@ impl Unit {
 }
 
 /// The ports of a placement that are bound to constants.
-pub type Constants = Vec<(Var, Coeff)>;
+pub(crate) type Constants = Vec<(Var, Coeff)>;
 
 /// Every unit of a circuit.
 pub struct Library {
@@ -79,7 +79,7 @@ pub struct Library {
     pub coeffs: Coeffs,
     pub owners: Owners,
     pub units: PrimaryMap<UnitId, Unit>,
-    pub specialised: FxHashMap<(UnitId, Constants), UnitId>,
+    pub(crate) specialised: FxHashMap<(UnitId, Constants), UnitId>,
 }
 
 impl Library {
@@ -92,4 +92,4 @@ impl Library {
 }
 
 /// Some linear combination of the constraints says that 0 is 1.
-pub struct Unsatisfiable;
+pub(crate) struct Unsatisfiable;

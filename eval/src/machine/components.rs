@@ -326,6 +326,7 @@ impl Machine<'_> {
             input_is_constrained: Vec::new(),
             is_polynomial: false,
             parts: trace.parts,
+            declarations: trace.declarations,
             shape: attempt.shape,
             outputs: attempt.outputs,
             effects: trace.effects,

@@ -61,6 +61,9 @@ impl Machine<'_> {
                 let honest = self.node(value)?;
                 let wire = self.trace.graph.wire(honest);
                 self.trace.parts.push(Part::Signal(wire));
+                if self.trace.declarations.last().is_none_or(|last| last.1 != self.span) {
+                    self.trace.declarations.push((wire, self.span));
+                }
                 Ok((Value::Node(Sort::Felt, wire), Shape::Signal))
             }
             // An integer has no wire, so nothing binds one that depends on signals.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, PrimaryMap};
+use llzk_ir::Span;
 use llzk_ir::field::Field;
 use rustc_hash::FxHashSet;
 
@@ -29,6 +30,7 @@ pub struct Trace {
     pub effects: PrimaryMap<EffectId, Effect>,
     pub constraints: Vec<Constraint>,
     pub parts: Vec<Part>,
+    pub declarations: Vec<(NodeId, Span)>,
     /// Further memory in use, weighed in nodes.
     pub extra_weight: u64,
     /// The conditions that a `Require` effect already checks.
@@ -71,6 +73,7 @@ impl Trace {
             effects: PrimaryMap::new(),
             constraints: Vec::new(),
             parts: Vec::new(),
+            declarations: Vec::new(),
             extra_weight: 0,
             required: FxHashSet::default(),
             has_quotient: false,

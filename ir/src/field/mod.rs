@@ -223,6 +223,27 @@ impl Field {
         self.mul(a, self.inv(b))
     }
 
+    /// One square root, if there is any, by the method of Tonelli and Shanks.
+    pub fn sqrt(&self, square: Felt) -> Option<Felt> {
+        let order = self.prime - U256::ONE;
+        let is_square = |a: Felt| a.is_zero() || self.pow(a, Felt(order >> 1)) == Felt::ONE;
+        if square <= Felt::ONE || !is_square(square) {
+            return (square <= Felt::ONE).then_some(square);
+        }
+        let (mut twos, odd) = (order.trailing_zeros(), Felt(order >> order.trailing_zeros()));
+        let mut unity = self.pow((2u64..).map(Felt::from).find(|&a| !is_square(a))?, odd);
+        let (mut root, mut error) =
+            (self.pow(square, Felt((odd.0 >> 1) + U256::ONE)), self.pow(square, odd));
+        let squares = |a| std::iter::successors(Some(a), |&a| Some(self.mul(a, a)));
+        while error != Felt::ONE {
+            let order = squares(error).take(twos).position(|power| power == Felt::ONE)?;
+            let step = squares(unity).nth(twos - order - 1)?;
+            (twos, unity, root) = (order, self.mul(step, step), self.mul(root, step));
+            error = self.mul(error, unity);
+        }
+        Some(root)
+    }
+
     pub fn pow(&self, base: Felt, exponent: Felt) -> Felt {
         (0..exponent.bit_len()).rev().fold(Felt::ONE, |power, position| {
             let square = self.mul(power, power);

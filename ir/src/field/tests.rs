@@ -37,6 +37,8 @@ proptest! {
         field.invert_all(&mut inverses);
         prop_assert_eq!(inverses, [field.inv(a), Felt::ZERO, field.inv(b)]);
         prop_assert!(field.as_small(a, 300).is_none_or(|small| field.small_element(small) == a));
+        prop_assert!([Some(a), Some(field.neg(a))].contains(&field.sqrt(field.mul(a, a))));
+        prop_assert!(field.sqrt(b).is_none_or(|root| field.mul(root, root) == b));
         prop_assert_eq!(field.pow(a, b), reduce(x.modpow(&y, &p)));
         prop_assert_eq!(field.shl(a, b), reduce(&x * BigInt::from(2).modpow(&y, &p)));
         prop_assert_eq!(field.shr(a, b), reduce(&x >> u16::try_from(&y).unwrap_or(256)));

@@ -2,10 +2,12 @@
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
 use llzk::BuildOptions;
+use llzk::audit::Logic;
 use llzk::circom::NamedField;
 use llzk::eval::Limits;
 use llzk::r1cs::OptLevel;
@@ -22,6 +24,8 @@ pub enum Command {
     Check(Check),
     /// Show which components the constraints come from
     Profile(Profile),
+    /// Decide whether the inputs determine the outputs
+    Audit(Audit),
 }
 
 #[derive(Args)]
@@ -78,10 +82,42 @@ pub struct Profile {
 }
 
 #[derive(Args)]
+pub struct Audit {
+    /// An LLZK or Circom file
+    pub source: PathBuf,
+    /// If it is unsafe, write STEM.r1cs, first.wtns and second.wtns here
+    #[arg(short, long, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Print the verdict as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// A valid input to start the search from
+    #[arg(long, value_name = "FILE")]
+    pub inputs: Option<PathBuf>,
+    /// How long to try before the verdict is `unknown`
+    #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
+    pub time_limit: Duration,
+    /// Also write the question in SMT-LIB, where `unsat` means safe
+    #[arg(long, value_name = "FILE")]
+    pub emit_smt: Option<PathBuf>,
+    /// `int` for any solver, or `ff` for cvc5's finite fields
+    #[arg(long, value_name = "LOGIC", default_value = "int", value_parser = logic())]
+    pub smt_logic: Logic,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args)]
 pub struct Compile {
     /// 0 keeps every signal, 1 removes copies and constants, 2 does everything
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = level(), overrides_with = "level")]
     level: OptLevel,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(Args)]
+pub struct Reading {
     /// A folder to look for includes in
     #[arg(short = 'l', short_alias = 'I', value_name = "DIR")]
     libraries: Vec<PathBuf>,
@@ -101,8 +137,28 @@ fn level() -> impl TypedValueParser<Value = OptLevel> {
     })
 }
 
+fn logic() -> impl TypedValueParser<Value = Logic> {
+    PossibleValuesParser::new(["int", "ff"])
+        .map(|logic| if logic == "ff" { Logic::FiniteField } else { Logic::Integers })
+}
+
+fn seconds(text: &str) -> Result<Duration, Box<dyn std::error::Error + Send + Sync>> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+impl From<Reading> for BuildOptions {
+    fn from(Reading { libraries, field, limit_scale }: Reading) -> Self {
+        Self {
+            search_path: libraries,
+            field,
+            limits: Limits::scaled(limit_scale),
+            ..Self::default()
+        }
+    }
+}
+
 impl From<Compile> for BuildOptions {
-    fn from(Compile { level, libraries, field, limit_scale }: Compile) -> Self {
-        Self { search_path: libraries, field, level, limits: Limits::scaled(limit_scale) }
+    fn from(Compile { level, reading }: Compile) -> Self {
+        Self { level, ..reading.into() }
     }
 }

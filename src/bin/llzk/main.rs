@@ -1,6 +1,7 @@
 //! `llzk`: builds circuits, computes witnesses and checks them.
 
 mod arguments;
+mod audit;
 mod progress;
 #[path = "../../terminal.rs"]
 mod terminal;
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
         Command::Witness(arguments) => witness(arguments),
         Command::Check(arguments) => check(&arguments),
         Command::Profile(arguments) => profile(arguments),
+        Command::Audit(arguments) => audit::run(arguments),
     })
 }
 

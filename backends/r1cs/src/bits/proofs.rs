@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, EntitySet};
-use llzk_ir::field::Felt;
 use rustc_hash::FxHashMap;
 
 use super::Rewriter;
-use crate::linear::{Coeff, Coeffs, Term, Var, variables};
+use crate::linear::{Coeff, Coeffs, Term, Var};
+use crate::rows::checked_bit;
 use crate::unit::{Library, UnitId};
 
 pub struct Proofs {
@@ -59,7 +59,7 @@ fn own_proofs(library: &Library, id: UnitId) -> Proofs {
     // The rows `X·x = 0`, by `x` and `X`.
     let mut annihilators = FxHashMap::<(Var, &[Term]), usize>::default();
     for (row, sides @ [a, b, c]) in rows.iter().enumerate() {
-        if let Some(var) = has_roots_zero_and_one(coeffs, sides) {
+        if let Some(var) = checked_bit(coeffs, sides) {
             proofs.bits.insert(var);
             proofs.rows[row] = true;
         }
@@ -97,19 +97,4 @@ fn own_proofs(library: &Library, id: UnitId) -> Proofs {
         }
     }
     proofs
-}
-
-/// The one variable of a row that is quadratic in it and holds at 0 and at 1, and so nowhere else.
-fn has_roots_zero_and_one(coeffs: &Coeffs, sides @ [a, b, c]: [&[Term]; 3]) -> Option<Var> {
-    let ([first], [second]) = (variables(a), variables(b)) else { return None };
-    let (var, field) = (first.var, &coeffs.field);
-    (second.var == var && variables(c).iter().all(|term| term.var == var)).then_some(())?;
-    let holds = |at_one: bool| {
-        let [a, b, c] = sides.map(|side| {
-            let terms = side.iter().filter(|term| at_one || term.var == Var::ONE);
-            terms.fold(Felt::ZERO, |sum, term| field.add(sum, coeffs[term.coeff]))
-        });
-        field.mul(a, b) == c
-    };
-    (holds(false) && holds(true)).then_some(var)
 }

@@ -1,0 +1,77 @@
+//! Looking ahead from a wire that is about to be chosen, with its value as an unknown `t`.
+
+use std::collections::VecDeque;
+
+use cranelift_entity::EntityRef;
+use llzk_ir::field::Felt;
+use llzk_r1cs::linear::{Term, Var};
+use llzk_r1cs::rows::Sides;
+use rustc_hash::FxHashMap;
+
+use super::solver::Solver;
+use crate::algebra::roots;
+
+/// The coefficients of 1, `t` and `t²`.
+type Quadratic = [Felt; 3];
+
+/// The values that some row leaves the wire, if one restricts it. Up to `lookahead` other wires are
+/// expressed in `t` on the way.
+pub fn allowed_values(solver: &Solver<'_>, wire: Var, lookahead: usize) -> Option<Vec<Felt>> {
+    let (flat, field) = (solver.flat, &solver.flat.coeffs.field);
+    if flat.bits.contains(wire) && lookahead == 0 {
+        return Some(vec![Felt::ZERO, Felt::ONE]);
+    }
+    let mut forms = FxHashMap::from_iter([(wire, [Felt::ZERO, Felt::ONE, Felt::ZERO])]);
+    let mut pending = VecDeque::from([wire]);
+    while let Some(var) = pending.pop_front() {
+        let zeros = solver.zeros.iter().map(|&zero| [&[][..], &[], zero]);
+        for sides in
+            zeros.chain(flat.occurrences.of_var(var).take(64).map(|row| flat.rows.get(row)))
+        {
+            match excess(solver, &forms, sides) {
+                Some((excess, None)) => {
+                    if let Some(roots) = roots(field, excess) {
+                        return Some(roots);
+                    }
+                }
+                Some((excess, Some(term))) if forms.len() <= lookahead => {
+                    let inverse = field.inv(flat.coeffs[term.coeff]);
+                    forms.insert(term.var, excess.map(|coeff| field.mul(coeff, inverse)));
+                    pending.push_back(term.var);
+                }
+                _ => {}
+            }
+        }
+    }
+    None
+}
+
+/// `A·B - C` in terms of `t`, leaving out at most one term of `C` that has no form.
+fn excess(
+    solver: &Solver<'_>,
+    forms: &FxHashMap<Var, Quadratic>,
+    sides: Sides<'_>,
+) -> Option<(Quadratic, Option<Term>)> {
+    let (coeffs, field) = (&solver.flat.coeffs, &solver.flat.coeffs.field);
+    let (mut totals, mut open) = ([[Felt::ZERO; 3]; 3], None);
+    for (side, total) in totals.iter_mut().enumerate() {
+        for term in sides[side] {
+            let constant =
+                solver.values[term.var.index()].map(|value| [value, Felt::ZERO, Felt::ZERO]);
+            match constant.or_else(|| forms.get(&term.var).copied()) {
+                Some(form) => (0..3).for_each(|power| {
+                    total[power] =
+                        field.add(total[power], field.mul(form[power], coeffs[term.coeff]))
+                }),
+                None => (side == 2 && open.replace(*term).is_none()).then_some(())?,
+            }
+        }
+    }
+    let [a, b, c] = totals;
+    let mut product = [Felt::ZERO; 5];
+    for (i, j) in (0..3).flat_map(|i| (0..3).map(move |j| (i, j))) {
+        product[i + j] = field.add(product[i + j], field.mul(a[i], b[j]));
+    }
+    (product[3].is_zero() && product[4].is_zero())
+        .then(|| ([0, 1, 2].map(|power| field.sub(product[power], c[power])), open))
+}

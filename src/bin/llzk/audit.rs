@@ -1,0 +1,114 @@
+//! `llzk audit`: running the audit and reporting its verdict.
+
+use std::path::Path;
+
+use llzk::audit::{Counterexample, Difference, Named, Options, Verdict};
+use llzk::ir::{Diagnostic, Report, Sources, Span};
+use llzk::r1cs::OptLevel;
+use llzk::{Build, BuildOptions, output};
+use serde_json::{Value, json};
+
+use crate::progress::Progress;
+use crate::{arguments, compile, terminal};
+
+/// More undecided signals or components than this are counted and not listed, except in JSON.
+const MOST_LISTED: usize = 10;
+
+pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
+    let options = BuildOptions { level: OptLevel::O0, ..arguments.reading.into() };
+    let mut built = compile(&arguments.source, &options)?;
+    if let Some(path) = &arguments.emit_smt {
+        output::write(path, |out| llzk::audit::write_smt(&built.system, arguments.smt_logic, out))?;
+    }
+    let inputs = arguments.inputs.map(|path| valid_inputs(&mut built, &path)).transpose()?;
+    let verdict = Progress::during("auditing", |_| {
+        built.audit(&Options { time_limit: arguments.time_limit, inputs })
+    });
+    if let (Verdict::Unsafe(found), Some(folder)) = (&verdict, &arguments.output) {
+        built.write_counterexample(
+            found,
+            folder,
+            arguments.source.file_stem().unwrap_or_default(),
+        )?;
+    }
+
+    let summary = match &verdict {
+        Verdict::Safe => "safe: the inputs determine every output",
+        Verdict::Unsafe(_) => "unsafe: two witnesses have the same inputs and different outputs",
+        Verdict::Unknown { .. } => "unknown: neither a proof nor a second witness was found",
+    };
+    terminal::print(if arguments.json {
+        format!("{:#}\n", to_json(&verdict, &built.sources))
+    } else {
+        format!("{summary}\n")
+    })?;
+    match verdict {
+        Verdict::Safe => Ok(()),
+        Verdict::Unsafe(found) => Err(Report::new([explain(&found)], &built.sources)),
+        Verdict::Unknown { outputs, components } => {
+            Err(Report::new([list_undecided(&outputs, &components)], &built.sources))
+        }
+    }
+}
+
+fn valid_inputs(built: &mut Build, path: &Path) -> Result<Vec<llzk::ir::field::Felt>, Report> {
+    let program = built.program();
+    let inputs = llzk::read_inputs(&program, path)?;
+    llzk::witness::Runner::new(&program, llzk::witness::Checks::On).run(&inputs)?;
+    Ok(inputs)
+}
+
+fn explain(Counterexample { free, output, .. }: &Counterexample) -> Diagnostic {
+    let values = |Difference { signal, values: [first, second] }: &Difference| {
+        format!("`{}` can be {first} or {second}", signal.name)
+    };
+    let error =
+        Diagnostic::error(free.signal.span, format!("for the same inputs, {}", values(free)));
+    match output.signal.name == free.signal.name {
+        true => error,
+        false => error.note(output.signal.span, format!("so the output {}", values(output))),
+    }
+}
+
+fn list_undecided(outputs: &[Named], components: &[Named]) -> Diagnostic {
+    let message = format!(
+        "{} of the outputs could not be decided; `--time-limit` and `--inputs` may help",
+        outputs.len()
+    );
+    let outputs = outputs
+        .iter()
+        .take(MOST_LISTED)
+        .map(|output| (output.span, format!("`{}` is undecided", output.name)));
+    let components = components
+        .iter()
+        .take(MOST_LISTED)
+        .map(|it| (it.span, format!("the inputs of `{}` may not determine its outputs", it.name)));
+    outputs
+        .chain(components)
+        .fold(Diagnostic::error(Span::UNKNOWN, message), |error, (span, note)| {
+            error.note(span, note)
+        })
+}
+
+fn to_json(verdict: &Verdict, sources: &Sources) -> Value {
+    let named = |Named { name, span }: &Named| {
+        let file = sources.file_of(*span);
+        json!({"name": name, "file": file.map(|file| &file.name), "line": file.map(|file| file.line_column(*span).line)})
+    };
+    let difference = |Difference { signal, values }: &Difference| {
+        let mut described = named(signal);
+        described["values"] = values.iter().map(|value| value.to_string()).collect();
+        described
+    };
+    match verdict {
+        Verdict::Safe => json!({"version": 1, "verdict": "safe"}),
+        Verdict::Unsafe(found) => {
+            json!({"version": 1, "verdict": "unsafe", "free": difference(&found.free), "output": difference(&found.output)})
+        }
+        Verdict::Unknown { outputs, components } => {
+            let [outputs, components]: [Value; 2] =
+                [outputs, components].map(|list| list.iter().map(named).collect());
+            json!({"version": 1, "verdict": "unknown", "outputs": outputs, "components": components})
+        }
+    }
+}
