@@ -17,7 +17,7 @@ pass! {
     /// Inlines the calls to the functions directly inside the module, and removes those left unused.
     ///
     /// Functions that are recursive, have several blocks or have no body stay. So do further calls,
-    /// with a warning, once inlining has added 2^24 ops.
+    /// with a warning, once inlining has added 2^23 ops.
     InlineFreeFunctions = "llzk-inline-free-functions" {}
     run: run
 }

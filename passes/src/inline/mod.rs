@@ -21,7 +21,7 @@ pub use structs::InlineStructs;
 use crate::support::copies::{coerce, copy};
 
 /// The most ops that one pass adds to a module by inlining.
-const MOST_GROWTH: u64 = 1 << 24;
+const MOST_GROWTH: u64 = 1 << 23;
 
 struct Decision {
     call: Call,

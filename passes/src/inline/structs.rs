@@ -27,7 +27,9 @@ pass! {
     /// The member `@x` of a subcomponent `@sub` of type `@S` becomes `@"sub:!s<@S>+x"`. It is public
     /// only if both were. A subcomponent stays if its struct has template parameters, if it is in an
     /// array or a pod, if its parent never constrains that struct, or if it is needed as a whole; a function that only
-    /// reads its public members is given those instead. `llzk-print-inline-features` tells which.
+    /// reads its public members is given those instead. It also stays if many calls would each get a
+    /// copy of a large function, or once inlining has added 2^23 ops. `llzk-print-inline-features`
+    /// tells which.
     InlineStructs = "llzk-inline-structs" {
         /// The most constraints and products in a merged `@constrain`, or 0 for no limit.
         max_complexity "max-merge-complexity": u64 = 0,
