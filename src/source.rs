@@ -33,16 +33,14 @@ impl Source {
         Self::read(|ir| llzk_circom::compile(ir, path, &options))
     }
 
-    /// Reads LLZK. Messages call the file `name`, and includes are also looked for beside it.
+    /// Reads LLZK text or bytecode. Messages call the file `name`, and includes are also looked
+    /// for beside it.
     pub fn from_bytes(
         name: &str,
         bytes: Vec<u8>,
         include_dirs: &[PathBuf],
     ) -> Result<Self, Report> {
-        let text = String::from_utf8(bytes).map_err(|error| {
-            Report::message(format_args!("{name} is not UTF-8 text: {}", error.utf8_error()))
-        })?;
-        Self::read(|ir| llzk_parser::parse(ir, name, text, include_dirs))
+        Self::read(|ir| llzk_parser::read(ir, name, bytes, include_dirs))
     }
 
     fn read(

@@ -8,23 +8,34 @@ use llzk_ir::syntax::{Parsed, fail};
 use llzk_ir::{Diagnostic, Ir, Name, OpView, Property, Span};
 use rustc_hash::FxHashMap;
 
-use crate::{MAX_NESTING, reader};
+use crate::{MAX_NESTING, bytecode, reader};
 
-/// Parses `text`, which messages call `name`. Ops outside a module are wrapped in one.
-///
-/// The file of an `include.from` is looked for beside the file that includes it, then in
-/// `include_dirs`, then in the working directory; [`Ir::included_module`] gives its module.
-/// An include that fails to load is an error once a path leads through it, which the verifier finds.
-/// Files may include each other, as upstream LLZK allows: follow includes with a visited set.
-/// The result is not verified, and views of it are safe only once it is.
+/// [`read`], for text.
 pub fn parse(
     ir: &mut Ir,
     name: &str,
     text: String,
     include_dirs: &[PathBuf],
 ) -> Result<Module, Vec<Diagnostic>> {
+    read(ir, name, text.into(), include_dirs)
+}
+
+/// Reads a file that messages call `name`: bytecode if it starts with that format's magic number,
+/// and otherwise text. Ops outside a module are wrapped in one.
+///
+/// The file of an `include.from` is looked for beside the file that includes it, then in
+/// `include_dirs`, then in the working directory; [`Ir::included_module`] gives its module.
+/// An include that fails to load is an error once a path leads through it, which the verifier finds.
+/// Files may include each other, as upstream LLZK allows: follow includes with a visited set.
+/// The result is not verified, and views of it are safe only once it is.
+pub fn read(
+    ir: &mut Ir,
+    name: &str,
+    bytes: Vec<u8>,
+    include_dirs: &[PathBuf],
+) -> Result<Module, Vec<Diagnostic>> {
     let mut loader = Loader { ir, include_dirs, modules: FxHashMap::default() };
-    let (module, includes) = loader.read(Path::new(name), text).map_err(|error| vec![*error])?;
+    let (module, includes) = loader.read(Path::new(name), bytes).map_err(|error| vec![*error])?;
     loader.load(includes, Path::new(name), 0);
     Ok(module)
 }
@@ -37,11 +48,17 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn read(&mut self, path: &Path, mut text: String) -> Parsed<(Module, Vec<Include>)> {
+    fn read(&mut self, path: &Path, bytes: Vec<u8>) -> Parsed<(Module, Vec<Include>)> {
+        let name = path.display().to_string();
+        if bytes.starts_with(bytecode::MAGIC) {
+            return bytecode::read(self.ir, &name, &bytes);
+        }
+        let mut text = String::from_utf8(bytes)
+            .or_else(|error| fail(Span::UNKNOWN, format!("{name} is not UTF-8 text: {error}")))?;
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        let Some(file) = self.ir.sources.add(path.display().to_string(), text) else {
+        let Some(file) = self.ir.sources.add(name, text) else {
             return fail(Span::UNKNOWN, "the sources are larger than 4 GiB together");
         };
         reader::read(self.ir, &file)
@@ -82,8 +99,8 @@ impl Loader<'_> {
         if depth > MAX_NESTING {
             return Err(refuse(&format_args!("includes may nest {MAX_NESTING} deep at most")));
         }
-        let text = std::fs::read_to_string(&path).map_err(|error| refuse(&error))?;
-        let outcome = self.read(&path, text);
+        let bytes = std::fs::read(&path).map_err(|error| refuse(&error))?;
+        let outcome = self.read(&path, bytes);
         self.modules.insert(canonical, outcome.as_ref().map(|read| read.0).map_err(Clone::clone));
         let (module, includes) = outcome?;
         self.load(includes, &path, depth);

@@ -1,4 +1,5 @@
-//! The text format: [`parse`] and [`print`].
+//! The formats of a module: [`read`] takes text or MLIR bytecode, which [`print`] and
+//! [`write_bytecode`] give.
 //!
 //! This crate knows the structure that all ops share: results, regions, blocks, the generic form,
 //! aliases and includes. An op's custom form comes from its declaration, whose template
@@ -6,6 +7,7 @@
 //! pest grammar (`terms`), which sees each distinct spelling once. Whether a module makes sense is
 //! for `llzk_dialects::verify` to say.
 
+mod bytecode;
 mod cursor;
 mod format;
 mod include;
@@ -13,7 +15,8 @@ mod printer;
 mod reader;
 mod terms;
 
-pub use include::parse;
+pub use bytecode::write_bytecode;
+pub use include::{parse, read};
 pub use printer::{PrintOptions, print};
 
 /// How deeply regions may nest, and how deeply types and attributes may, aliases included. It is

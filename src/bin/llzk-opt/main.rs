@@ -35,6 +35,9 @@ struct Arguments {
     /// Succeed if the diagnostics are those that `// expected-error {{...}}` comments announce
     #[arg(long)]
     verify_diagnostics: bool,
+    /// Write MLIR bytecode instead of text
+    #[arg(long, conflicts_with = "split_input_file")]
+    emit_bytecode: bool,
     /// Print MLIR's generic form
     #[arg(long)]
     mlir_print_op_generic: bool,
@@ -78,19 +81,17 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
         return terminal::print(names.join("\n") + "\n");
     }
     let (name, bytes) = terminal::read_input(&arguments.input)?;
-    let text = String::from_utf8(bytes)
-        .map_err(|error| Report::message(format_args!("{name} is not UTF-8 text: {error}")))?;
-    let output = match arguments.split_input_file {
-        true => process_parts(arguments, &name, &text)?,
-        false => {
+    let output = match arguments.split_input_file.then(|| str::from_utf8(&bytes)) {
+        Some(Ok(text)) => process_parts(arguments, &name, text)?,
+        _ => {
             // The process is about to end, which frees the IR faster than dropping it does.
-            process(arguments, &mut ManuallyDrop::new(Ir::default()), &name, text)?
+            process(arguments, &mut ManuallyDrop::new(Ir::default()), &name, bytes)?
         }
     };
-    terminal::write_output(&arguments.output, output.as_bytes())
+    terminal::write_output(&arguments.output, &output)
 }
 
-fn process_parts(arguments: &Arguments, name: &str, text: &str) -> Result<String, Report> {
+fn process_parts(arguments: &Arguments, name: &str, text: &str) -> Result<Vec<u8>, Report> {
     let (mut outputs, mut failures) = (Vec::new(), Vec::new());
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let mut lines_before = 0;
@@ -98,21 +99,26 @@ fn process_parts(arguments: &Arguments, name: &str, text: &str) -> Result<String
         // Empty lines stand for the earlier parts, so that line numbers are those of the file.
         let text = "\n".repeat(lines_before) + &part.concat();
         lines_before += part.len() + 1;
-        match process(arguments, &mut Ir::default(), name, text) {
+        match process(arguments, &mut Ir::default(), name, text.into()) {
             Ok(output) => outputs.push(output),
             Err(report) => failures.extend(report.0),
         }
     }
     if failures.is_empty() {
-        Ok(outputs.join(&format!("{SEPARATOR}\n")))
+        Ok(outputs.join(format!("{SEPARATOR}\n").as_bytes()))
     } else {
         Err(Report(failures))
     }
 }
 
-fn process(arguments: &Arguments, ir: &mut Ir, name: &str, text: String) -> Result<String, Report> {
+fn process(
+    arguments: &Arguments,
+    ir: &mut Ir,
+    name: &str,
+    bytes: Vec<u8>,
+) -> Result<Vec<u8>, Report> {
     let mut diagnostics = Vec::new();
-    let outcome = transform(arguments, ir, name, text, &mut diagnostics);
+    let outcome = transform(arguments, ir, name, bytes, &mut diagnostics);
     let output = outcome.map_err(|errors| diagnostics.extend(errors)).unwrap_or_default();
     if arguments.verify_diagnostics {
         diagnostics = expectations::discrepancies(&ir.sources, diagnostics);
@@ -129,10 +135,10 @@ fn transform(
     arguments: &Arguments,
     ir: &mut Ir,
     name: &str,
-    text: String,
+    bytes: Vec<u8>,
     warnings: &mut Vec<Diagnostic>,
-) -> Result<String, Vec<Diagnostic>> {
-    let module = llzk::parser::parse(ir, name, text, &arguments.include_dirs)?;
+) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    let module = llzk::parser::read(ir, name, bytes, &arguments.include_dirs)?;
     llzk::dialects::verify(ir, module)?;
     let print = PrintOptions {
         generic: arguments.mlir_print_op_generic,
@@ -153,5 +159,8 @@ fn transform(
     let outcome = arguments.pipeline.run(&mut context);
     *warnings = context.warnings;
     outcome?;
-    Ok(llzk::parser::print(ir, module.id(), print) + "\n")
+    Ok(match arguments.emit_bytecode {
+        true => llzk::parser::write_bytecode(ir, module),
+        false => (llzk::parser::print(ir, module.id(), print) + "\n").into(),
+    })
 }
