@@ -8,8 +8,8 @@ use llzk_dialects::include::Include;
 use llzk_dialects::structs::StructDef;
 use llzk_ir::syntax::Parsed;
 use llzk_ir::{
-    Arity, Attr, AttrKind, BlockId, Builder, Ir, Location, Name, NewOp, OpDef, OpId, OpView,
-    Position, Property, RegionId, Sizes, Subject, Type, Value,
+    Arity, Attr, AttrKind, BlockId, Builder, Ir, Name, NewOp, OpDef, OpId, OpView, Position,
+    Property, RegionId, Sizes, Subject, Type, Value,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -20,6 +20,9 @@ use crate::bytecode::codes::{part, section, version};
 use crate::bytecode::layout::{Layout, Slot, Storage};
 use crate::bytecode::wire::Input;
 use crate::format::SEGMENT_SIZES;
+
+/// An optional attribute that is not there.
+const ABSENT: u8 = 1;
 
 type List<T> = SmallVec<[T; 4]>;
 /// An op's properties and discardable attributes together.
@@ -133,19 +136,13 @@ impl<'b> Reader<'_, 'b> {
         let value = self.define(input, ty)?;
         if has_location {
             let location = self.location(input)?;
-            self.locate(Subject::Argument(value), location);
+            self.ir.set_location(Subject::Argument(value), location);
         }
         Ok(value)
     }
 
     fn location(&mut self, input: &mut Input<'b>) -> Parsed<Attr> {
         terms::location(self.ir, self.tables.terms.attr(input)?, input)
-    }
-
-    fn locate(&mut self, subject: Subject, location: Attr) {
-        if !matches!(self.ir[location], AttrKind::Location(Location::Unknown)) {
-            self.ir.set_location(subject, location);
-        }
     }
 
     fn op(&mut self, input: &mut Input<'b>, block: BlockId, siblings: &[BlockId]) -> Parsed {
@@ -164,7 +161,9 @@ impl<'b> Reader<'_, 'b> {
                 true => self.property_list(&mut list, layout, &mut entries)?,
                 false => self.dictionary(&mut list, &mut entries)?,
             }
-            if !list.is_empty() {
+            // MLIR 21 and 22 give flags to ops that had no properties. One that is unset is harmless.
+            let is_unset = |&byte: &u8| layout.slots.is_empty() && byte == ABSENT;
+            if !list.rest().iter().all(is_unset) {
                 return Err(
                     list.fault(format_args!("`{}` has more properties than it takes", def.name))
                 );
@@ -195,7 +194,7 @@ impl<'b> Reader<'_, 'b> {
         self.ir.set_results(op, &results);
         self.ir.set_successors(op, &successors);
         self.ir.insert(op, block, None);
-        self.locate(Subject::Op(op), location);
+        self.ir.set_location(Subject::Op(op), location);
         self.includes.extend(self.ir.cast::<Include>(op));
         if region_count == 0 { Ok(()) } else { self.regions(input, op, is_isolated) }
     }
