@@ -28,6 +28,7 @@ The examples go inside `module attributes {{llzk.lang}} {{ ... }}`.
 | `!poly.tvar<@T>` | A template's type parameter |
 | `!string.type` | A string |
 | `!r1cs.signal`, `!r1cs.linear` | A wire, and a linear combination of wires |
+| `!pcl.felt`, `!pcl.bool` | An expression and a formula of Picus |
 
 Where an op takes only one kind of type, its name may be left out: `<2 x index>`.
 

@@ -36,10 +36,13 @@ dialects! {
     "constrain" constrain: EmitEq EmitIn;
     "felt" felt: Const Add Sub Mul Div Pow UintDiv UMod SintDiv SMod BitAnd BitOr BitXor Shl Shr Neg
         Inv BitNot;
+    "func" func: Func Return Call;
     "function" function: FuncDef Return Call;
     "global" global: GlobalDef Read Write;
     "include" include: Include;
     "llzk" llzk: NonDet;
+    "pcl" pcl: Var Const Add Sub Mul Neg AsFelt Eq Lt Le Gt Ge Det True False And Or Implies Iff Not
+        Assert PostCondition AssumeDeterministic;
     "pod" pod: New Read Write;
     "poly" poly: Template Param Expr Yield ReadConst UnifiableCast ApplyMap;
     "r1cs" r1cs: Circuit Def ToLinear Const Add MulConst Neg Constrain;

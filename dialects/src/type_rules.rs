@@ -32,6 +32,9 @@ rules! {
     STRING = "a string": TypeKind::String,
     SIGNAL = "`!r1cs.signal`": TypeKind::R1csSignal,
     LINEAR = "`!r1cs.linear`": TypeKind::R1csLinear,
+    PCL_FELT = "`!pcl.felt`": TypeKind::PclFelt,
+    PCL_BOOL = "`!pcl.bool`": TypeKind::PclBool,
+    PCL_VALUE = "`!pcl.felt` or `!pcl.bool`": TypeKind::PclFelt | TypeKind::PclBool,
 }
 
 const fn rule(summary: &'static str, accepts: fn(&Ir, Type) -> bool) -> TypeRule {

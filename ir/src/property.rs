@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Attr, AttrKind, Ir, Name, Path, Type};
+use crate::{Attr, AttrKind, BigInt, Ir, Name, Path, Type};
 
 /// A typed reading of an attribute that may be absent.
 pub trait Property: Sized {
@@ -66,6 +66,22 @@ impl Property for i64 {
 
     fn write(self, ir: &mut Ir) -> Option<Attr> {
         Some(ir.index_attr(self))
+    }
+}
+
+/// A field element as written, whose type names no field.
+impl Property for BigInt {
+    const SUMMARY: &'static str = "a number";
+
+    fn read(ir: &Ir, attr: Option<Attr>) -> Option<Self> {
+        match &ir[attr?] {
+            AttrKind::Felt { value, ty: Type::FELT } => Some(value.clone()),
+            _ => None,
+        }
+    }
+
+    fn write(self, ir: &mut Ir) -> Option<Attr> {
+        Some(ir.attr(AttrKind::Felt { value: self, ty: Type::FELT }))
     }
 }
 

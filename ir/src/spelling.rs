@@ -166,6 +166,8 @@ impl<'a> Speller<'a> {
             TypeKind::String => self.text("!string.type"),
             TypeKind::R1csSignal => self.text("!r1cs.signal"),
             TypeKind::R1csLinear => self.text("!r1cs.linear"),
+            TypeKind::PclFelt => self.text("!pcl.felt"),
+            TypeKind::PclBool => self.text("!pcl.bool"),
         }
     }
 

@@ -45,6 +45,8 @@ pub enum TypeKind {
     String,
     R1csSignal,
     R1csLinear,
+    PclFelt,
+    PclBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

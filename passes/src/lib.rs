@@ -11,6 +11,7 @@ pub mod cleanup;
 pub mod inline;
 pub mod lower;
 mod manager;
+pub mod pcl;
 pub mod pipelines;
 pub mod r1cs;
 mod registry;

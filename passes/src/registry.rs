@@ -43,4 +43,7 @@ pub static PASSES: &[&PassDef] = &[
     // R1CS.
     crate::r1cs::R1csLowering::DEF,
     crate::r1cs::FullR1csLowering::DEF,
+    // Picus.
+    crate::pcl::ToPcl::DEF,
+    crate::pcl::TrimExpressionSize::DEF,
 ];

@@ -92,7 +92,7 @@ arithmetic! {
     BitNot = "felt.bit_not" NotFieldNative;
 }
 
-const VALUE_SYNTAX: Directive = Directive {
+pub(crate) const VALUE_SYNTAX: Directive = Directive {
     name: "value",
     covers: &["value"],
     read: |r, draft| r.felt().map(|value| draft.properties[0] = Some(value)),

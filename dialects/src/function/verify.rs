@@ -1,6 +1,8 @@
 //! The rules of definitions and returns.
 
-use llzk_ir::{Attr, AttrKind, Name, OpView, Property, Scope, Type, TypeKind, Verdict, require};
+use llzk_ir::{
+    Attr, AttrKind, Name, OpView, Property, Scope, Type, TypeKind, TypeRule, Verdict, require,
+};
 use rustc_hash::FxHashSet;
 
 use super::{ARG_NAME, CONSTRAIN, FuncDef, RES_NAME, Return, VISIBILITY};
@@ -54,15 +56,24 @@ pub fn signature(
     arg_attrs: Option<Attr>,
     res_attrs: Option<Attr>,
 ) -> Verdict {
+    signature_of(scope, ty, arg_attrs, res_attrs, VALUE)
+}
+
+/// [`signature`], with the rule that its types obey.
+pub fn signature_of(
+    scope: &Scope<'_>,
+    ty: Type,
+    arg_attrs: Option<Attr>,
+    res_attrs: Option<Attr>,
+    rule: TypeRule,
+) -> Verdict {
     let ir = scope.ir;
     require!(scope, matches!(ir[ty], TypeKind::Function { .. }), "needs a function type");
     let (inputs, results) = ir.signature(ty);
     for (role, types, attributes, name_key) in
         [("argument", inputs, arg_attrs, ARG_NAME), ("result", results, res_attrs, RES_NAME)]
     {
-        types
-            .iter()
-            .try_for_each(|&ty| checks::obeys(scope, "the signature's types", ty, VALUE))?;
+        types.iter().try_for_each(|&ty| checks::obeys(scope, "the signature's types", ty, rule))?;
         let Some(all) = attributes else { continue };
         let is_dictionary = |&own: &Attr| matches!(ir[own], AttrKind::Dictionary(_));
         require!(

@@ -215,7 +215,9 @@ fn blocks(scope: &Scope<'_>, position: usize) -> Verdict {
     let &Scope { ir, op, .. } = scope;
     let def = ir.def(op);
     let (name, blocks) = (def.regions[position], ir.blocks(ir.regions(op)[position]));
-    let may_be_empty = ir.is::<function::FuncDef>(op) || ir.is::<scf::If>(op) && position == 1;
+    let may_be_empty = ir.is::<function::FuncDef>(op)
+        || ir.is::<crate::func::Func>(op)
+        || ir.is::<scf::If>(op) && position == 1;
     require!(scope, may_be_empty || !blocks.is_empty(), "needs a block in `{name}`");
     require!(scope, def.has(Trait::MultiBlock) || blocks.len() < 2, "takes one block in `{name}`");
     require!(scope, blocks.len() <= MAX_BLOCKS, "may have {MAX_BLOCKS} blocks at most in `{name}`");

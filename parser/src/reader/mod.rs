@@ -101,7 +101,9 @@ impl<'t> Parser<'_, 't> {
 
         let (start, is_generic) = (self.cursor.mark(), self.at("\""));
         let name = self.cursor.identifier("an op")?;
-        let Some(format) = format::of(&name).or_else(|| format::of(&format!("builtin.{name}")))
+        let in_dialect = |dialect| format::of(&format!("{dialect}.{name}"));
+        let Some(format) =
+            format::of(&name).or_else(|| ["builtin", "func"].into_iter().find_map(in_dialect))
         else {
             return fail(self.cursor.since(start), format!("unknown op `{}`", excerpt(&name)));
         };

@@ -1,4 +1,4 @@
-use llzk_dialects::{arith, boolean, cast, function, llzk, r1cs};
+use llzk_dialects::{arith, boolean, cast, function, llzk, pcl, r1cs};
 use llzk_ir::syntax::{Parsed, fail};
 use llzk_ir::{Attr, AttrKind, BigInt, LineColumn, Location, Signedness, Type, TypeKind};
 use rustc_hash::FxHashSet;
@@ -55,6 +55,10 @@ impl<'t> Builder<'_, 't> {
             Rule::loop_bounds => {
                 let mut bound = || self.integer(&next(&mut parts));
                 AttrKind::LoopBounds(Box::new([bound()?, bound()?, bound()?]))
+            }
+            Rule::pcl_prime => {
+                let prime = self.integer(&next(&mut parts))?;
+                return Ok(pcl::prime_attr(self.ir, &prime));
             }
             Rule::r1cs_felt => AttrKind::R1csFelt(self.number(next(&mut parts), None)?),
             Rule::overflow_flags => {

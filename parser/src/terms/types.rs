@@ -50,6 +50,8 @@ impl<'t> Builder<'_, 't> {
             "!string.type" => TypeKind::String,
             "!r1cs.signal" => TypeKind::R1csSignal,
             "!r1cs.linear" => TypeKind::R1csLinear,
+            "!pcl.felt" => TypeKind::PclFelt,
+            "!pcl.bool" => TypeKind::PclBool,
             "!array.type" | "!struct.type" | "!pod.type" | "!poly.tvar" => {
                 return fail(self.span(name), format!("`{}` needs a `<...>`", name.as_str()));
             }

@@ -58,6 +58,10 @@ pub struct Folder {
 }
 
 impl Folder {
+    pub fn named_field(&self, name: Name) -> Option<Field> {
+        self.named.get(&name).copied()
+    }
+
     pub fn new(ir: &Ir, module: Module) -> Self {
         let (mut named, mut unnamed) = (FxHashMap::default(), Vec::new());
         let mut add = |name: Option<Name>, field| {

@@ -1,5 +1,6 @@
 //! `llzk-translate`: converts between LLZK and other languages.
 
+mod pcl;
 mod r1cs;
 #[path = "../../terminal.rs"]
 mod terminal;
@@ -42,6 +43,9 @@ struct Arguments {
     /// The circuit to export, if the module has several
     #[arg(long, value_name = "NAME")]
     r1cs_circuit_name: Option<String>,
+    /// Put no empty lines between the modules for Picus
+    #[arg(long)]
+    lisp_compressed_lines: bool,
 }
 
 #[derive(clap::Args)]
@@ -53,6 +57,9 @@ struct Translation {
     /// Write an `r1cs.circuit` as an .r1cs file
     #[arg(long)]
     r1cs_to_binary: bool,
+    /// Write the result of `llzk-opt -llzk-to-pcl` as the text that Picus reads
+    #[arg(long)]
+    pcl_to_lisp: bool,
 }
 
 fn main() -> ExitCode {
@@ -60,6 +67,10 @@ fn main() -> ExitCode {
         let arguments: Arguments = terminal::arguments();
         let bytes = match arguments.translation {
             Translation { circom_to_llzk: true, .. } => circom_to_llzk(&arguments)?.into_bytes(),
+            Translation { pcl_to_lisp: true, .. } => {
+                pcl::to_lisp(&read_llzk(&arguments)?, !arguments.lisp_compressed_lines)?
+                    .into_bytes()
+            }
             _ => r1cs::to_binary(
                 &read_llzk(&arguments)?,
                 arguments.r1cs_prime.as_deref(),
