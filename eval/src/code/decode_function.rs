@@ -19,9 +19,6 @@ use super::{
 };
 use crate::types::TyId;
 
-/// The discardable attribute that makes an `array.new` print its elements.
-const LOG: &str = "llzk.log";
-
 /// The register of each value in its own function.
 pub(super) type Registers = SecondaryMap<Value, PackedOption<Reg>>;
 
@@ -198,7 +195,7 @@ impl BodyDecoder<'_, '_> {
                     [] => self.blank(new.result(ir), new.map_operands(ir), new.map_group_sizes(ir))?,
                     elements => Instr::NewArray { dst, ty: self.type_of(new.result(ir))?, elements: self.regs(elements) },
                 };
-                let Some(format) = ir.discardable_attr(op, LOG) else { return Ok(Some(instr)) };
+                let Some(format) = ir.discardable_attr(op, llzk::LOG) else { return Ok(Some(instr)) };
                 self.emit(instr);
                 let text = |&item: &_| match ir[item] {
                     AttrKind::String { text, .. } => Some(ir[text].into()),

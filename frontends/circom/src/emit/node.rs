@@ -1,6 +1,6 @@
 //! The ops for each kind of node.
 
-use llzk_dialects::{arith, array, boolean, cast, felt, function, scf};
+use llzk_dialects::{arith, array, boolean, cast, felt, function, llzk, scf};
 use llzk_ir::{Builder, OpId, OpView, Span, Type, Value};
 use smallvec::SmallVec;
 
@@ -8,9 +8,6 @@ use super::body::{Body, Side};
 use crate::circuit::ChildId;
 use crate::tape::{Carried, Deed, Effect, FeltOp, List, LoopId, Node, Op};
 use crate::value::{Number, Scalar};
-
-/// The attribute that makes the witness print an array: strings, and units for its elements.
-const LOG: &str = "llzk.log";
 
 impl Body<'_> {
     /// Writes a node in its turn, unless it waits for its first use.
@@ -160,7 +157,7 @@ impl Body<'_> {
             }
             Deed::Log { format } => {
                 let op = array::New::of(at, &operands, list).id();
-                at.ir.set_discardable_attr(op, LOG, Some(format));
+                at.ir.set_discardable_attr(op, llzk::LOG, Some(format));
                 op
             }
         };
