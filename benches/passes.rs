@@ -1,0 +1,157 @@
+//! `cargo bench --bench passes [NAME]`: whole-process time of `llzk-opt` with each pass and
+//! pipeline, on one circuit at two sizes. A ratio far above ten is a pass that does not scale.
+
+mod measure;
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use llzk::passes::PASSES;
+use measure::measure;
+
+const STAGES: [usize; 2] = [60, 600];
+
+/// A template with work for most passes. `#` stands for its number.
+const STAGE: &str = r"
+  function.def @mix#(%x: !F) -> !F {
+    %key = felt.const # : !F
+    %sum = felt.add %x, %key : !F, !F
+    %again = felt.add %x, %key : !F, !F
+    %square = felt.mul %sum, %again : !F, !F
+    %cube = felt.mul %square, %sum : !F, !F
+    function.return %cube : !F
+  }
+  poly.template @T# {
+    poly.param @N : index
+    struct.def @Stage {
+      struct.member @out : !F {llzk.pub}
+      struct.member @rounds : !Rounds
+      function.def @compute(%x: !F) -> !struct.type<@T#::@Stage<[@N]>> {
+        %self = struct.new : <@T#::@Stage<[@N]>>
+        %zero = arith.constant 0 : index
+        %one = arith.constant 1 : index
+        %n = poly.read_const @N : index
+        %rounds = array.new : !Rounds
+        %last = scf.for %i = %zero to %n step %one iter_args(%state = %x) -> (!F) {
+          %next = function.call @mix#(%state) : (!F) -> !F
+          array.write %rounds[%i] = %next : !Rounds, !F
+          scf.yield %next : !F
+        }
+        %box = pod.new {@value = %last} : !Box
+        %out = pod.read %box[@value] : !Box, !F
+        struct.writem %self[@rounds] = %rounds : <@T#::@Stage<[@N]>>, !Rounds
+        struct.writem %self[@out] = %out : <@T#::@Stage<[@N]>>, !F
+        function.return %self : !struct.type<@T#::@Stage<[@N]>>
+      }
+      function.def @constrain(%self: !struct.type<@T#::@Stage<[@N]>>, %x: !F) {
+        %zero = arith.constant 0 : index
+        %one = arith.constant 1 : index
+        %n = poly.read_const @N : index
+        %rounds = struct.readm %self[@rounds] : <@T#::@Stage<[@N]>>, !Rounds
+        %last = scf.for %i = %zero to %n step %one iter_args(%state = %x) -> (!F) {
+          %expected = function.call @mix#(%state) : (!F) -> !F
+          %next = array.read %rounds[%i] : !Rounds, !F
+          constrain.eq %next, %expected : !F
+          scf.yield %next : !F
+        }
+        %out = struct.readm %self[@out] : <@T#::@Stage<[@N]>>, !F
+        constrain.eq %out, %last : !F
+        function.return
+      }
+    }
+  }";
+
+const COMPUTE_STEP: &str = "
+      %stage# = function.call @T#::@Stage::@compute(%before) : (!F) -> !Stage#
+      struct.writem %self[@stage#] = %stage# : !Main, !Stage#
+      %x# = struct.readm %stage#[@out] : !Stage#, !F";
+
+const CONSTRAIN_STEP: &str = "
+      %stage# = struct.readm %self[@stage#] : !Main, !Stage#
+      function.call @T#::@Stage::@constrain(%stage#, %before) : (!Stage#, !F) -> ()
+      %x# = struct.readm %stage#[@out] : !Stage#, !F";
+
+/// A chain of distinct stages, so that both the text and the constraints grow with `stages`.
+fn circuit(stages: usize) -> String {
+    let each = |text: &str| -> String {
+        let numbered = |at: usize| {
+            text.replace('#', &at.to_string()).replace("%before", &format!("%x{}", at - 1))
+        };
+        (1..=stages).map(numbered).collect()
+    };
+    let [aliases, templates, members, compute, constrain] = [
+        "!Stage# = !struct.type<@T#::@Stage<[4]>>\n",
+        STAGE,
+        "\n    struct.member @stage# : !Stage#",
+        COMPUTE_STEP,
+        CONSTRAIN_STEP,
+    ]
+    .map(each);
+    format!(
+        r#"!F = !felt.type<"bn254">
+!Rounds = !array.type<@N x !F>
+!Box = !pod.type<[@value: !F]>
+!Main = !struct.type<@Main>
+{aliases}module attributes {{llzk.lang, llzk.main = !Main}} {{{templates}
+  struct.def @Main {{
+    struct.member @out : !F {{llzk.pub}}{members}
+    function.def @compute(%x0: !F) -> !Main {{
+      %self = struct.new : !Main{compute}
+      struct.writem %self[@out] = %x{stages} : !Main, !F
+      function.return %self : !Main
+    }}
+    function.def @constrain(%self: !Main, %x0: !F) {{{constrain}
+      %out = struct.readm %self[@out] : !Main, !F
+      constrain.eq %out, %x{stages} : !F
+      function.return
+    }}
+  }}
+}}
+"#
+    )
+}
+
+/// The passes that give `pass` its usual input. They are not timed.
+fn preparation(pass: &str) -> &'static [&'static str] {
+    match pass {
+        "llzk-array-to-scalar" | "llzk-inline-structs" => &["-llzk-flatten"],
+        "llzk-poly-lowering-pass" | "llzk-to-pcl" => &["-llzk-full-inlining"],
+        "pcl-trim-expression-size" => &["-llzk-full-inlining", "-llzk-to-pcl"],
+        _ => &[],
+    }
+}
+
+fn opt(input: &Path, output: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_llzk-opt"));
+    command.arg(input).arg("-o").arg(output);
+    command
+}
+
+fn main() {
+    let filter = env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
+    let folder = tempfile::tempdir().unwrap();
+    let [prepared, outputs] = ["prepared.llzk", "outputs"].map(|name| folder.path().join(name));
+    let sources = STAGES.map(|stages| {
+        let path = folder.path().join(format!("{stages}.llzk"));
+        fs::write(&path, circuit(stages)).unwrap();
+        path
+    });
+
+    let [small, large] = STAGES;
+    println!("| Pass | {small} stages | {large} stages | Ratio | Memory |\n|---|---|---|---|---|");
+    let passes = [None].into_iter().chain(PASSES.iter().map(|pass| Some(pass.name)));
+    for pass in passes.filter(|pass| pass.is_none_or(|name| name.contains(&filter))) {
+        let [small, large] = sources.each_ref().map(|mut input| {
+            if let flags @ [_, ..] = pass.map_or(&[][..], preparation) {
+                assert!(opt(input, &prepared).args(flags).status().unwrap().success());
+                input = &prepared;
+            }
+            let mut command = opt(input, &outputs.join("result.llzk"));
+            measure(command.args(pass.map(|name| format!("-{name}"))), &outputs)
+        });
+        let name = pass.map_or("None: read, verify and print".into(), |name| format!("`{name}`"));
+        let (ratio, memory) = (large.seconds / small.seconds, large.memory());
+        println!("| {name} | {} | {} | {ratio:.1} | {memory} |", small.time(), large.time());
+    }
+}
