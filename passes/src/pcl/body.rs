@@ -3,11 +3,12 @@
 use llzk_dialects::boolean::Predicate;
 use llzk_dialects::function::{self, CONSTRAIN, FuncDef};
 use llzk_dialects::pcl::{self, Role};
-use llzk_dialects::{arith, boolean, cast, constrain, felt, func, llzk, structs};
+use llzk_dialects::type_rules::parameters;
+use llzk_dialects::{arith, array, boolean, cast, constrain, felt, func, global, llzk, structs};
 use llzk_ir::field::Felt;
 use llzk_ir::{
-    Builder, Diagnostic, Ir, Name, OpDef, OpId, OpView, Position, Type, TypeKind, Value, Verdict,
-    match_op,
+    Attr, Builder, Diagnostic, Ir, Name, OpDef, OpId, OpView, Position, Type, TypeKind, Value,
+    Verdict, match_op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -89,6 +90,23 @@ impl Body<'_> {
                 pcl::Assert::equal(&mut self.at, sides[0], sides[1]);
                 Ok(())
             },
+            global::Read(read) => {
+                let value = self.constant_global(read).ok_or_else(|| self.unsupported(op))?;
+                let result = read.result(ir);
+                if let (TypeKind::Felt { .. }, Some(number)) =
+                    (&ir[ir.type_of(result)], fold::number(ir, value))
+                {
+                    let constant = self.constant(self.program.field.element(number));
+                    self.scalars.insert(result, constant);
+                }
+                Ok(())
+            },
+            array::Read(read) => {
+                let entry = self.table_entry(read).ok_or_else(|| self.unsupported(op))?;
+                let (result, constant) = (read.result(ir), self.constant(entry));
+                self.scalars.insert(result, constant);
+                Ok(())
+            },
             boolean::Assert(_) => {
                 let message = "this assertion adds no constraint, so Picus will not see it";
                 self.program.warnings.push(Diagnostic::warning(self.at.span, message));
@@ -144,6 +162,26 @@ impl Body<'_> {
             },
             _ => return None,
         }))
+    }
+
+    fn constant_global(&self, read: global::Read) -> Option<Attr> {
+        let ir = &*self.at.ir;
+        let def = self.program.symbols.resolve(ir, read.id(), read.global(ir))?;
+        ir.cast::<global::GlobalDef>(def).filter(|def| def.constant(ir))?.initial_value(ir)
+    }
+
+    /// An element of a constant global. The copy cannot have changed, since every write is refused.
+    fn table_entry(&self, read: array::Read) -> Option<Felt> {
+        let (ir, table) = (&*self.at.ir, read.array(self.at.ir));
+        let entries = ir.elements(self.constant_global(ir.cast(ir.defining_op(table)?)?)?);
+        let mut position = 0;
+        for (&size, &index) in parameters(ir, ir.type_of(table)).iter().zip(read.indices(ir)) {
+            let (size, index) = (ir.integer(size)?, fold::integer(ir, index)?);
+            position = position * size + (0..size).contains(&index).then_some(index)?;
+        }
+        let number = fold::number(ir, *entries.get(position as usize)?)?;
+        let is_felt = matches!(ir[ir.type_of(read.result(ir))], TypeKind::Felt { .. });
+        is_felt.then(|| self.program.field.element(number))
     }
 
     fn read(&mut self, read: structs::Read) -> Verdict {
