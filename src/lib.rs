@@ -44,6 +44,8 @@ pub use llzk_circom as circom;
 pub use llzk_dialects as dialects;
 pub use llzk_eval as eval;
 pub use llzk_ir as ir;
+#[cfg(feature = "mlir")]
+pub use llzk_mlir as mlir;
 pub use llzk_parser as parser;
 pub use llzk_passes as passes;
 pub use llzk_r1cs as r1cs;

@@ -1,6 +1,8 @@
 //! `cargo bench --bench compare [NAME]`: whole-process time and memory of `llzk build` and
 //! `llzk witness`, beside whichever peers are at hand. `docs/benchmarks.md` describes the set-up.
 
+#[path = "../cases.rs"]
+mod cases;
 mod chart;
 #[path = "../measure.rs"]
 mod measure;
@@ -8,7 +10,7 @@ mod measure;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
@@ -49,19 +51,12 @@ impl Results {
 }
 
 fn main() {
-    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/circuits");
-    let folder = env::var_os("CIRCUITS").map_or(own, PathBuf::from);
-    let filter = env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let mut cases: Vec<PathBuf> =
-        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    cases.retain(|case| case.file_name().unwrap().to_string_lossy().contains(&filter));
-    cases.sort();
-
     println!(
         "| Circuit | Constraints | Of circom's | Build | circom | Ratio | Memory | circom | Witness | C++ | witnesscalc | Ratio |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
-    let all: Vec<Results> = cases.iter().map(|case| run(case)).inspect(print_row).collect();
+    let all: Vec<Results> =
+        cases::folders().iter().map(|case| run(case)).inspect(print_row).collect();
     let mean = |ratio: fn(&Results) -> Option<f64>| {
         let logs: Vec<f64> = all.iter().filter_map(ratio).map(f64::ln).collect();
         (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
@@ -80,15 +75,10 @@ fn main() {
 fn run(case: &Path) -> Results {
     let scratch = tempfile::tempdir().unwrap();
     let (built, fresh) = (scratch.path().join("built"), scratch.path().join("fresh"));
-    let libraries: Vec<OsString> = env::var_os("LIBRARIES")
-        .iter()
-        .flat_map(env::split_paths)
-        .flat_map(|path| ["-l".into(), path.into()])
-        .collect();
+    let libraries: Vec<OsString> =
+        cases::libraries().into_iter().flat_map(|path| ["-l".into(), path.into()]).collect();
     let (circom_source, inputs) = (case.join("circuit.circom"), case.join("input.json"));
-    let source = Some(case.join("circuit.llzk"))
-        .filter(|twin| twin.exists())
-        .unwrap_or_else(|| circom_source.clone());
+    let source = cases::source(case);
 
     let compile = |command: &mut Command| {
         let cost = measure(command.args(&libraries).arg("-o").arg(&fresh), &fresh);

@@ -40,6 +40,11 @@ impl WireMap {
         self.len
     }
 
+    /// No slot from this one on is a wire.
+    pub fn slots(&self) -> usize {
+        self.words.len() * 64
+    }
+
     #[inline]
     pub fn wire(&self, slot: Slot) -> Option<Wire> {
         let &(bits, _) = self.words.get(slot.index() / 64)?;

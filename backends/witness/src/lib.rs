@@ -10,6 +10,7 @@ mod compile;
 mod failure;
 mod file;
 mod inputs;
+pub mod native;
 mod outputs;
 mod program;
 mod run;

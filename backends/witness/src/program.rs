@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::code::{Check, CheckId, Procedure, ProcedureId};
 use crate::failure::Places;
+use crate::native::Stretches;
 
 /// Computes the witnesses of one constraint system. It needs no source file, and threads can share
 /// it.
@@ -24,6 +25,8 @@ pub struct Program {
     /// Names main's outputs, and the components in messages.
     pub(crate) shapes: PrimaryMap<InstanceId, Shape>,
     pub(crate) places: Places,
+    #[serde(skip)]
+    pub(crate) native: Stretches,
 }
 
 impl Program {

@@ -12,6 +12,7 @@ use crate::code::{
     Call, Callee, CheckId, FeltReg, Instr, List, Operand, Procedure, ProcedureId, SiteId, WordReg,
 };
 use crate::failure::Failure;
+use crate::native::Memory;
 use crate::program::Program;
 
 /// Whether a witness that breaks a constraint is an error. Assertions are checked either way.
@@ -26,6 +27,8 @@ pub enum Checks {
 pub struct Runner<'program> {
     program: &'program Program,
     checks: Checks,
+    /// Off while finding out why compiled code failed.
+    uses_native: bool,
     /// No procedure calls itself, so each needs only one frame, and its constants stay loaded.
     frames: SecondaryMap<ProcedureId, Frame>,
     interpreter: Option<Interpreter<'program>>,
@@ -151,6 +154,7 @@ impl<'program> Runner<'program> {
         Self {
             program,
             checks,
+            uses_native: !program.native.is_empty(),
             frames: SecondaryMap::new(),
             interpreter: None,
             scratch: Vec::new(),
@@ -173,15 +177,16 @@ impl<'program> Runner<'program> {
         wires[0] = Felt::ONE;
         let mut frame = self.take_frame(id);
         frame.set_all(&field, &main.lists.operands[main.inputs.range()], inputs);
-        let outcome = self.execute(
-            main,
-            Slot::FIRST,
-            &mut frame,
-            &mut Wires { first: 0, values: &mut wires },
-        );
+        let outcome =
+            self.execute(id, Slot::FIRST, &mut frame, &mut Wires { first: 0, values: &mut wires });
         self.frames[id] = frame;
 
         let Err(unwinding) = outcome else { return Ok(Witness { field, wires }) };
+        if std::mem::take(&mut self.uses_native) {
+            let interpreted = self.run(inputs);
+            self.uses_native = true;
+            return interpreted;
+        }
         let mut component = String::from("main");
         for &(instance, within) in unwinding.components.iter().rev() {
             program.shapes[instance].name_component(within, &mut component);
@@ -203,9 +208,50 @@ impl<'program> Runner<'program> {
         if frame.felts.is_empty() { Frame::new(&self.program.procedures[id]) } else { frame }
     }
 
+    #[inline]
     fn execute(
         &mut self,
+        id: ProcedureId,
+        base: Slot,
+        frame: &mut Frame,
+        wires: &mut Wires<'_>,
+    ) -> Outcome {
+        let (procedure, mut next) = (&self.program.procedures[id], 0);
+        for stretch in
+            self.program.native.get(id).filter(|_| self.uses_native).into_iter().flatten()
+        {
+            if next < stretch.replaces.start {
+                self.interpret(
+                    procedure,
+                    &procedure.code[next..stretch.replaces.start],
+                    base,
+                    frame,
+                    wires,
+                )?;
+            }
+            let Frame { felts, words } = frame;
+            if !(stretch.code)(Memory {
+                felts,
+                words,
+                base,
+                wires: wires.values,
+                first_wire: wires.first,
+            }) {
+                return Err(Box::new(Unwinding {
+                    span: Span::UNKNOWN,
+                    message: String::new(),
+                    components: Vec::new(),
+                }));
+            }
+            next = stretch.replaces.end;
+        }
+        self.interpret(procedure, &procedure.code[next..], base, frame, wires)
+    }
+
+    fn interpret(
+        &mut self,
         procedure: &Procedure,
+        code: &[Instr],
         base: Slot,
         frame: &mut Frame,
         wires: &mut Wires<'_>,
@@ -227,7 +273,7 @@ impl<'program> Runner<'program> {
                 frame.words[$dst.index()] = $value
             };
         }
-        for instr in &procedure.code {
+        for instr in code {
             match *instr {
                 Instr::Add { dst, a, b } => felt!(dst = field.add(frame[a], frame[b])),
                 Instr::Sub { dst, a, b } => felt!(dst = field.sub(frame[a], frame[b])),
@@ -386,7 +432,7 @@ impl<'program> Runner<'program> {
             .unwrap_or(general);
         let (callee, mut own) = (&program.procedures[id], self.take_frame(id));
         own.copy(&program.field, &callee.lists.operands[callee.inputs.range()], frame, args);
-        let outcome = self.execute(callee, base + offset, &mut own, wires);
+        let outcome = self.execute(id, base + offset, &mut own, wires);
         self.frames[id] = own;
         outcome.map_err(|unwinding| unwinding.within(caller, call.site, component))?;
         Ok((&self.frames[id], &callee.lists.operands[callee.outputs.range()]))
@@ -403,7 +449,8 @@ impl<'program> Runner<'program> {
         frame: &mut Frame,
         wires: &mut Wires<'_>,
     ) -> Outcome {
-        let (program, checks, mut rest) = (self.program, self.checks, &mut *wires.values);
+        let Self { program, checks, uses_native, .. } = *self;
+        let mut rest = &mut *wires.values;
         let mut tasks = Vec::new();
         for call in calls.iter().rev() {
             let offset =
@@ -428,8 +475,10 @@ impl<'program> Runner<'program> {
             let (returned, outputs) = runner.run_child(caller, call, base, shared, &mut wires)?;
             Ok(outputs.iter().map(|&output| returned.get(&program.field, output)).collect())
         };
-        let outcomes: Vec<_> =
-            tasks.into_par_iter().map_init(|| Self::new(program, checks), run).collect();
+        let outcomes: Vec<_> = tasks
+            .into_par_iter()
+            .map_init(|| Self { uses_native, ..Self::new(program, checks) }, run)
+            .collect();
         for (call, outcome) in calls.iter().zip(outcomes) {
             frame.set_all(&program.field, &caller.lists.operands[call.results.range()], &outcome?);
         }

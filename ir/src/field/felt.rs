@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 /// An element of some [`Field`](super::Field), as an integer below its prime.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "[u64; 4]", into = "[u64; 4]")]
+#[repr(transparent)]
 pub struct Felt(pub(super) U256);
 
 impl Felt {

@@ -20,6 +20,8 @@ pub struct PrintOptions {
     pub generic: bool,
     /// The `loc(...)` of each op, and of each argument in a block's label, that has one.
     pub locations: bool,
+    /// Affine maps in place of their aliases, which MLIR loses inside types that it does not know.
+    pub inline_maps: bool,
 }
 
 /// The text of an op, after the aliases of its affine maps, ending in a newline.
@@ -35,8 +37,8 @@ pub fn print(ir: &Ir, op: OpId, options: PrintOptions) -> String {
         depth: 0,
         arguments_declared: false,
     };
-    printer.speller.maps = Some(Default::default());
-    if options.generic {
+    printer.speller.maps = (!options.inline_maps).then(Default::default);
+    if options.generic && !options.inline_maps {
         printer.number_maps_generically(op);
     }
     printer.op(op);

@@ -44,6 +44,9 @@ struct Arguments {
     /// Print the `loc(...)` annotations that were read
     #[arg(long)]
     mlir_print_debuginfo: bool,
+    /// Print affine maps in place, with no aliases
+    #[arg(long)]
+    mlir_print_local_scope: bool,
     /// Print the module to standard error before each pass
     #[arg(long)]
     mlir_print_ir_before_all: bool,
@@ -143,6 +146,7 @@ fn transform(
     let print = PrintOptions {
         generic: arguments.mlir_print_op_generic,
         locations: arguments.mlir_print_debuginfo,
+        inline_maps: arguments.mlir_print_local_scope,
     };
     let mut report = |stream, text: &str| match stream {
         // If the stream is broken, writing the module will say so.

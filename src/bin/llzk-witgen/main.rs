@@ -1,5 +1,7 @@
 //! `llzk-witgen`: runs main's `@compute` and prints what it gives.
 
+#[path = "../../backend.rs"]
+mod backend;
 mod compare;
 #[path = "../../terminal.rs"]
 mod terminal;
@@ -44,9 +46,8 @@ struct Arguments {
     /// The seed for `--uninitialized-behavior=random` [default: a new one on each run]
     #[arg(long, value_name = "N")]
     uninitialized_seed: Option<u64>,
-    /// How to run the code
-    #[arg(long, value_name = "BACKEND", default_value = "interpreter")]
-    backend: Backend,
+    #[command(flatten)]
+    backend: backend::Backend,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -62,11 +63,6 @@ enum Behavior {
     Zero,
     Random,
     Fail,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Backend {
-    Interpreter,
 }
 
 fn main() -> ExitCode {
@@ -107,6 +103,7 @@ impl Arguments {
 }
 
 fn run(arguments: &Arguments) -> Result<(), Report> {
+    arguments.backend.check()?;
     let selection = arguments.selection()?;
     let (name, bytes) = terminal::read_input(&arguments.input)?;
     let source = Source::from_bytes(&name, bytes, &arguments.include_dirs)?;
@@ -130,10 +127,16 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
             .collect();
         result = json!({"inputs": named, "signals": result});
     }
-    result.sort_all_objects();
-    if let Some(path) = &arguments.output_wtns {
-        write_wtns(source, &inputs, path)?;
+
+    if arguments.output_wtns.is_some() || arguments.backend.is_native() {
+        run_program(
+            arguments,
+            source,
+            &inputs,
+            (selection == Selection::Public).then_some(&mut result),
+        )?;
     }
+    result.sort_all_objects();
     match &arguments.check_output {
         Some(path) => compare::check(path, &result)
             .and_then(|()| terminal::print("output matched expected JSON\n")),
@@ -141,8 +144,25 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
     }
 }
 
-fn write_wtns(source: Source, inputs: &[Felt], path: &std::path::Path) -> Result<(), Report> {
-    let program =
-        llzk::build(source, &BuildOptions { level: OptLevel::O0, ..Default::default() })?.program();
-    llzk::write_witness(&Runner::new(&program, Checks::On).run(inputs)?, path)
+/// Runs the witness program, for `--output-wtns` and for the execution engine, whose public outputs
+/// are then the ones that are printed.
+fn run_program(
+    arguments: &Arguments,
+    source: Source,
+    inputs: &[Felt],
+    outputs: Option<&mut Value>,
+) -> Result<(), Report> {
+    if arguments.uninitialized_behavior == Behavior::Random {
+        return Err(Report::message(
+            "the execution engine takes unwritten storage to be 0, and not random",
+        ));
+    }
+    let options = BuildOptions { level: OptLevel::O0, ..Default::default() };
+    let program = arguments.backend.prepare(llzk::build(source, &options)?.program())?;
+    let checks = if arguments.output_wtns.is_some() { Checks::On } else { Checks::Off };
+    let witness = Runner::new(&program, checks).run(inputs)?;
+    if let Some(outputs) = outputs {
+        *outputs = program.outputs(&witness);
+    }
+    arguments.output_wtns.iter().try_for_each(|path| llzk::write_witness(&witness, path))
 }

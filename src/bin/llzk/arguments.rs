@@ -55,6 +55,8 @@ pub struct Witness {
     /// The .wtns file to write; with --batch, the folder for LINE.wtns
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub backend: crate::backend::Backend,
     #[command(flatten, next_help_heading = "When compiling a source")]
     pub compile: Compile,
 }

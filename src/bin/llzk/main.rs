@@ -2,6 +2,8 @@
 
 mod arguments;
 mod audit;
+#[path = "../../backend.rs"]
+mod backend;
 mod progress;
 #[path = "../../terminal.rs"]
 mod terminal;
@@ -75,7 +77,9 @@ fn load_program(path: &Path, options: &BuildOptions) -> Result<Program, Report> 
 }
 
 fn witness(arguments: arguments::Witness) -> Result<(), Report> {
+    arguments.backend.check()?;
     let program = load_program(&arguments.program, &arguments.compile.into())?;
+    let program = arguments.backend.prepare(program)?;
     let Some(inputs) = arguments.inputs else {
         return batch(&program, &arguments.batch.unwrap_or_default(), arguments.output.as_deref());
     };

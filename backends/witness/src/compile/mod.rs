@@ -67,6 +67,7 @@ impl Program {
             wires: system.wires.clone(),
             hints: circuit.hints.clone(),
             shapes: circuit.instances.iter().map(shape).collect(),
+            native: Default::default(),
             places: Places::new(
                 checks.items().map(|check| check.span).chain(circuit.hints.spans()),
                 sources,
