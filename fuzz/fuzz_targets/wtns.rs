@@ -1,0 +1,14 @@
+//! Whatever is read must be written and read again unchanged.
+#![no_main]
+
+use std::io::Cursor;
+
+use llzk::r1cs::iden3::Witness;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    if let Ok(witness) = Witness::read(Cursor::new(bytes)) {
+        let mut written = Vec::new();
+        witness.write(&mut written).unwrap();
+        assert_eq!(Witness::read(Cursor::new(written)).unwrap().wires, witness.wires);
+    }
+});
