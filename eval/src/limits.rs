@@ -30,7 +30,7 @@ impl Limits {
 
     /// The scalars in any one value, and the wires or constraints of a circuit.
     pub fn size(self) -> u64 {
-        self.scale(1 << 30).min((1 << 31) - 1)
+        self.scale(1 << 30).min(Self::LARGEST_SIZE)
     }
 
     /// Executed ops, with slow ones counting several times.
@@ -47,6 +47,9 @@ impl Limits {
     pub fn call_depth(self) -> u64 {
         self.scale(10_000)
     }
+
+    /// What no scale raises [`Self::size`] above.
+    pub const LARGEST_SIZE: u64 = (1 << 31) - 1;
 
     /// Nested subcomponents.
     pub const COMPONENT_DEPTH: usize = 1000;

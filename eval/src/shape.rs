@@ -36,6 +36,7 @@ pub enum Shape {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     pub count: u32,
+    #[serde(deserialize_with = "llzk_ir::nested::deserialize")]
     pub shape: Shape,
 }
 
@@ -44,6 +45,7 @@ pub struct Entry {
     pub name: Arc<str>,
     /// Always true in a pod.
     pub public: bool,
+    #[serde(deserialize_with = "llzk_ir::nested::deserialize")]
     pub shape: Shape,
 }
 
@@ -60,16 +62,29 @@ impl Run {
 impl Shape {
     /// The number of signals, not counting those inside children.
     pub fn signals(&self) -> usize {
-        let sizes = |total: usize, size: usize| total.saturating_add(size);
-        match self {
+        self.count(0)
+    }
+
+    /// The number of scalars and children, where an empty aggregate counts as one.
+    pub fn leaves(&self) -> usize {
+        self.count(1)
+    }
+
+    /// Counts signals, with every part counting as at least `least`.
+    fn count(&self, least: usize) -> usize {
+        let total = match self {
             Self::Signal => 1,
-            Self::Child | Self::Nothing => 0,
             Self::Array(runs) => runs
                 .iter()
-                .map(|run| run.shape.signals().saturating_mul(run.count as usize))
-                .fold(0, sizes),
-            _ => self.entries().iter().map(|entry| entry.shape.signals()).fold(0, sizes),
-        }
+                .map(|run| run.shape.count(least).saturating_mul(run.count as usize))
+                .fold(0, usize::saturating_add),
+            _ => self
+                .entries()
+                .iter()
+                .map(|entry| entry.shape.count(least))
+                .fold(0, usize::saturating_add),
+        };
+        total.max(least)
     }
 
     /// The records of a pod or the members of a struct.

@@ -13,6 +13,7 @@ mod diagnostic;
 pub mod field;
 mod intern;
 mod location;
+pub mod nested;
 mod property;
 mod rewrite;
 mod scope;

@@ -20,7 +20,14 @@ impl Program {
                     callees.chain(procedure.on_bits.map(|other| depths[other])).max().unwrap_or(0);
                 depths[id] <= Limits::COMPONENT_DEPTH && self.references_are_valid(id, procedure)
             })
+            && self.shapes_are_valid()
             && self.interface_is_valid()
+    }
+
+    /// A few bytes can describe an array of any length, and names and outputs visit every element.
+    fn shapes_are_valid(&self) -> bool {
+        let mut shapes = self.shapes.values().chain(self.inputs.iter().map(|input| &input.shape));
+        shapes.all(|shape| shape.leaves() as u64 <= Limits::LARGEST_SIZE)
     }
 
     fn interface_is_valid(&self) -> bool {

@@ -274,6 +274,7 @@ pub struct Call {
 /// An op with regions.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Control {
+    #[serde(deserialize_with = "llzk_ir::nested::deserialize")]
     pub kind: ControlKind,
     pub results: Outputs,
 }

@@ -18,7 +18,10 @@ pub enum AffineExpr {
     Constant(i64),
     Dim(u32),
     Symbol(u32),
-    Binary(AffineOp, Box<[AffineExpr; 2]>),
+    Binary(
+        AffineOp,
+        #[serde(deserialize_with = "crate::nested::deserialize")] Box<[AffineExpr; 2]>,
+    ),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
