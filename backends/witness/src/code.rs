@@ -329,8 +329,9 @@ impl Instr {
             Self::Check { a, b, .. } => registers!(a, b),
             Self::CheckWords { a, b, .. } => registers!(a, b),
             Self::Call { calls } => {
+                lists.calls.get(calls.range())?;
                 for position in calls.range() {
-                    let call = lists.calls.get_mut(position)?;
+                    let call = &mut lists.calls[position];
                     if let Callee::Hint { guard, .. } = &mut call.callee {
                         registers!(guard);
                     }
@@ -357,8 +358,20 @@ impl Instr {
 
 #[cfg(test)]
 mod tests {
+    use super::{Instr, List, Lists};
+
+    #[test]
+    fn an_empty_group_of_calls_must_lie_within_the_list() {
+        let renumber = |start| {
+            Instr::Call { calls: List { start, len: 0 } }
+                .renumber(&mut Lists::default(), &mut |operand, _| operand.number())
+        };
+        assert_eq!(renumber(0), Some(()));
+        assert_eq!(renumber(1), None);
+    }
+
     #[test]
     fn an_instruction_stays_small() {
-        assert!(size_of::<super::Instr>() <= 20);
+        assert!(size_of::<Instr>() <= 20);
     }
 }
