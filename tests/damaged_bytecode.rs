@@ -44,11 +44,8 @@ fn every_truncation_is_refused() {
 
 #[test]
 fn what_survives_garbling_round_trips() {
-    let mut state = 1u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % bound
-    };
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut below = |bound: usize| random.usize(..bound);
     let rounds = std::env::var("GARBLE_ROUNDS").map_or(1000, |rounds| rounds.parse().unwrap());
     for bytes in samples() {
         for _ in 0..rounds {

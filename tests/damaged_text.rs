@@ -36,11 +36,8 @@ fn every_truncation_of_a_module_is_refused() {
 
 #[test]
 fn what_survives_garbling_round_trips() {
-    let mut state = 1u64;
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % bound
-    };
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut below = |bound: usize| random.usize(..bound);
     let rounds = std::env::var("GARBLE_ROUNDS").map_or(400, |rounds| rounds.parse().unwrap());
     for text in samples() {
         let words: Vec<_> =
