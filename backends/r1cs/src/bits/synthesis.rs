@@ -1,4 +1,4 @@
-//! One row that fixes any function of three bits.
+//! One row that fixes a function of three bits.
 //!
 //! With `o` for the result and `L1`, `L2`, `L3` affine in the bits, the row is `L1·L2 = L3 + o` for a
 //! function of degree two, and `(L1 + o)·L2 = L3` for one of degree three. In the second form `L2` is
@@ -157,11 +157,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_boolean_function_of_three_bits_takes_one_row() {
-        for code in 0..256 {
-            let table = std::array::from_fn(|entry| code >> entry & 1);
-            assert!(Recipe::find(&Field::BN254, &table).is_some(), "{table:?}");
+    fn quadratic_functions_xor_and_majority_take_one_row() {
+        let field = Field::BN254;
+        let table = |code: i64| std::array::from_fn(|entry| code >> entry & 1);
+        let is_quadratic = |&code: &i64| {
+            coefficients(&field, table(code).map(|value| field.small_element(value)))[7].is_zero()
+        };
+        for code in (0..256).filter(is_quadratic).chain([0b1001_0110, 0b1110_1000]) {
+            assert!(Recipe::find(&field, &table(code)).is_some(), "{code:08b}");
         }
+        // Cancelling a conjunction's cubic term makes `L2` vanish where the result is 1.
+        assert!(Recipe::find(&field, &table(0b1000_0000)).is_none());
     }
 
     #[test]
