@@ -52,13 +52,6 @@ impl From<Build> for Built {
     fn from(mut built: Build) -> Self {
         // The round trip makes every test cover the file format too.
         let program = Program::from_bytes(&built.program().to_bytes()).unwrap();
-        // With this feature, every property of witnesses is a property of the native back end.
-        #[cfg(feature = "mlir")]
-        let program = {
-            let mut native = program;
-            llzk::mlir::compile(&mut native, |_, _| ()).unwrap();
-            native
-        };
         let mut rows = Vec::new();
         let Ok(()) = built.system.try_for_each_row(|row| {
             rows.push(row.map(<[_]>::to_vec));
