@@ -196,6 +196,7 @@ impl ScalarOp {
 }
 
 impl IntOp {
+    #[inline(always)]
     fn apply(self, width: Width, a: u64, b: u64) -> Result<u64, Trap> {
         if b == 0 && ScalarOp::Int(self, width).trap().is_some() {
             return Err(Trap::ZeroDivisor);

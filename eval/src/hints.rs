@@ -1,9 +1,12 @@
 //! Code that is left to run when the witness is computed.
 
+use std::sync::OnceLock;
+
 use cranelift_entity::{PrimaryMap, entity_impl};
 use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, Function, TemplateId};
+use crate::kernel::Kernel;
 use crate::limits::Limits;
 use crate::types::{Arg, TyId};
 
@@ -27,6 +30,9 @@ pub(crate) struct Routine {
     pub template: Option<TemplateId>,
     pub template_args: Box<[Arg]>,
     pub signature: Signature,
+    /// Compiled on the first run, if the routine can be.
+    #[serde(skip)]
+    pub kernel: OnceLock<Option<Kernel>>,
 }
 
 /// How values travel as scalars. The arguments are the scalars of each port. The results are the
@@ -62,7 +68,7 @@ impl Hints {
         let code = &mut self.code;
         code.is_valid()
             && self.routines.values_mut().all(
-                |Routine { function, template, template_args, signature }| {
+                |Routine { function, template, template_args, signature, .. }| {
                     let has_port = |port: u32| (port as usize) < signature.ports.len();
                     function.registers_are_valid()
                         && code.function_is_valid(function)

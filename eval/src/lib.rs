@@ -3,8 +3,8 @@
 //! [`elaborate`] runs a circuit's functions with template arguments and constants known and signals
 //! unknown. Loops unroll, arrays and pods dissolve, and each distinct struct instance is left once,
 //! as a [`Graph`] of scalar operations with its children, constraints and checks. What cannot be
-//! unrolled, such as a loop that depends on a signal, becomes a [`Hint`]: code that the same machine
-//! runs again, as an [`Interpreter`], once every value is known.
+//! unrolled, such as a loop that depends on a signal, becomes a [`Hint`]: code that an
+//! [`Interpreter`] runs once every value is known, as a compiled kernel or else on the same machine.
 //!
 //! This crate knows nothing of any constraint system or file format.
 
@@ -14,6 +14,7 @@ mod error;
 mod graph;
 mod hints;
 mod inlining;
+mod kernel;
 mod limits;
 mod machine;
 mod options;

@@ -2,6 +2,8 @@
 
 use std::num::NonZeroU32;
 
+use llzk_dialects::scalar::ScalarOp;
+use llzk_ir::field::Felt;
 use serde::{Deserialize, Serialize};
 
 /// Steps and nodes have a fixed allowance and one that grows with the signals that the circuit
@@ -56,4 +58,14 @@ impl Limits {
 
     /// How a message about a limit ends.
     pub const ADVICE: &str = "`--limit-scale` raises the limit";
+}
+
+/// The steps beyond one that an operation on known values counts as, given its second operand.
+#[inline]
+pub(crate) fn extra_steps(op: ScalarOp, b: Felt) -> u64 {
+    match op {
+        ScalarOp::Div => 200,
+        ScalarOp::Pow | ScalarOp::Shl => 6 * b.bit_len() as u64,
+        _ => 0,
+    }
 }

@@ -15,17 +15,31 @@ use crate::harness::{build, module, seeds};
 enum Kind {
     Felt,
     Array,
+    Grid,
     Pod,
     Pods,
 }
 
-const KINDS: [Kind; 4] = [Kind::Felt, Kind::Array, Kind::Pod, Kind::Pods];
+/// Each container with its element.
+const NESTINGS: [(Kind, Kind); 3] =
+    [(Kind::Array, Kind::Felt), (Kind::Grid, Kind::Array), (Kind::Pods, Kind::Pod)];
+
+/// Writes to its argument, which the caller must not see.
+const CALLEE: &str =
+    "function.def @bump(%a: !array.type<3 x !F>, %at: index, %by: !F) -> !array.type<3 x !F> {
+%old = array.read %a[%at] : !array.type<3 x !F>, !F
+%new = felt.add %old, %by : !F, !F
+array.write %a[%at] = %new : !array.type<3 x !F>, !F
+function.return %a : !array.type<3 x !F>
+}
+";
 
 impl Kind {
     fn ty(self) -> &'static str {
         match self {
             Self::Felt => "!F",
             Self::Array => "!array.type<3 x !F>",
+            Self::Grid => "!array.type<3,3 x !F>",
             Self::Pod => "!pod.type<[@n: !F]>",
             Self::Pods => "!array.type<3 x !pod.type<[@n: !F]>>",
         }
@@ -36,6 +50,8 @@ struct Generator {
     rng: Rng,
     text: String,
     names: usize,
+    /// Loops without pods run as kernels, and the others in the general machine.
+    nestings: &'static [(Kind, Kind)],
     visible: Vec<(Kind, String)>,
 }
 
@@ -86,99 +102,132 @@ impl Generator {
         self.temporary(format!("bool.cmp lt({a}, {b}) : !F, !F"))
     }
 
-    /// Statements and a yield of `yields` after `prefix`, with `args` visible inside.
-    fn body(&mut self, depth: u8, args: &[(Kind, String)], yields: Kind, prefix: (&str, &str)) {
+    /// Statements and a yield of two values of a kind after `prefix`, with `args` visible inside.
+    fn body(&mut self, depth: u8, args: &[String], kind: Kind, prefix: (&str, &str)) {
         let outer = self.visible.len();
-        self.visible.extend_from_slice(args);
+        self.visible.extend(args.iter().map(|arg| (kind, arg.clone())));
         (0..self.rng.u8(..5)).for_each(|_| self.statement(depth + 1));
-        let value = self.any(yields);
-        self.line(format!("scf.yield {}{value} : {}{}", prefix.0, prefix.1, yields.ty()));
+        let (first, second, ty) = (self.any(kind), self.any(kind), kind.ty());
+        self.line(format!("scf.yield {}{first}, {second} : {}{ty}, {ty}", prefix.0, prefix.1));
         self.visible.truncate(outer);
     }
 
-    fn statement(&mut self, depth: u8) {
-        let (container, element) =
-            self.rng.choice([(Kind::Array, Kind::Felt), (Kind::Pods, Kind::Pod)]).unwrap();
-        let (array, item, types) = (
-            self.any(container),
-            self.any(element),
-            format!("{}, {}", container.ty(), element.ty()),
+    fn read(&mut self, (container, element): (Kind, Kind), array: &str, index: &str) {
+        self.define(
+            element,
+            match container {
+                Kind::Grid => format!("array.extract {array}[{index}] : {}", container.ty()),
+                _ => format!("array.read {array}[{index}] : {}, {}", container.ty(), element.ty()),
+            },
         );
-        let (pod, felt, other) = (self.any(Kind::Pod), self.any(Kind::Felt), self.any(Kind::Felt));
-        match self.rng.u8(..if depth < 2 { 14 } else { 10 }) {
-            0 => drop(self.define(Kind::Felt, format!("felt.add {felt}, {other} : !F, !F"))),
-            1..4 => {
+    }
+
+    fn statement(&mut self, depth: u8) {
+        let nesting @ (container, element) = *self.rng.choice(self.nestings).unwrap();
+        let (array, item) = (self.any(container), self.any(element));
+        let (felt, other) = (self.any(Kind::Felt), self.any(Kind::Felt));
+        match (self.rng.u8(..if depth < 2 { 15 } else { 11 }), container) {
+            (0, _) => drop(self.define(Kind::Felt, format!("felt.add {felt}, {other} : !F, !F"))),
+            (1..4, _) => {
                 let index = self.index();
-                self.define(element, format!("array.read {array}[{index}] : {types}"));
+                self.read(nesting, &array, &index);
             }
-            4..6 => {
-                let index = self.index();
-                self.line(format!("array.write {array}[{index}] = {item} : {types}"));
+            (4..6, _) => {
+                let (index, op) =
+                    (self.index(), if container == Kind::Grid { "insert" } else { "write" });
+                self.line(format!(
+                    "array.{op} {array}[{index}] = {item} : {}, {}",
+                    container.ty(),
+                    element.ty()
+                ));
             }
-            6 => drop(
-                self.define(Kind::Felt, format!("pod.read {pod}[@n] : {}, !F", Kind::Pod.ty())),
-            ),
-            7..9 => self.line(format!("pod.write {pod}[@n] = {felt} : {}, !F", Kind::Pod.ty())),
-            9 => drop(self.define(
+            (6, Kind::Pods) => {
+                drop(self.define(Kind::Felt, format!("pod.read {item}[@n] : {}, !F", element.ty())))
+            }
+            (7..9, Kind::Pods) => {
+                self.line(format!("pod.write {item}[@n] = {felt} : {}, !F", element.ty()))
+            }
+            (6..10, Kind::Grid) => {
+                let (row, column) = (self.index(), self.index());
+                self.line(format!(
+                    "array.write {array}[{row}, {column}] = {felt} : {}, !F",
+                    container.ty()
+                ));
+            }
+            (6..9, _) => {
+                let (index, ty) = (self.index(), container.ty());
+                self.define(
+                    container,
+                    format!(
+                        "function.call @bump({array}, {index}, {felt}) : ({ty}, index, !F) -> {ty}"
+                    ),
+                );
+            }
+            (9, _) => drop(self.define(
                 container,
                 format!("array.new {item}, {item}, {item} : {}", container.ty()),
             )),
-            _ => self.control(depth),
+            (10, _) => {
+                let (condition, other) = (self.condition(), self.any(element));
+                self.define(
+                    element,
+                    format!("arith.select {condition}, {item}, {other} : {}", element.ty()),
+                );
+            }
+            _ => {
+                let kind = if self.rng.bool() { container } else { element };
+                self.control(depth, kind);
+            }
         }
     }
 
-    fn control(&mut self, depth: u8) {
-        let kind = self.rng.choice(KINDS).unwrap();
-        let (ty, init, [result, counter, carried]) =
-            (kind.ty(), self.any(kind), [(); 3].map(|()| self.fresh()));
-        let args = [(kind, carried.clone())];
-        let result = match self.rng.u8(..4) {
+    fn control(&mut self, depth: u8, kind: Kind) {
+        let (ty, [first, second]) = (kind.ty(), [(); 2].map(|()| self.any(kind)));
+        let [result, counter, a, b] = [(); 4].map(|()| self.fresh());
+        let args = [a.clone(), b.clone()];
+        let first_result = match self.rng.u8(..4) {
             0 | 1 => {
                 let condition = self.condition();
-                self.line(format!("{result} = scf.if {condition} -> ({ty}) {{"));
+                self.line(format!("{result}:2 = scf.if {condition} -> ({ty}, {ty}) {{"));
                 self.body(depth, &[], kind, ("", ""));
                 self.line("} else {".into());
                 self.body(depth, &[], kind, ("", ""));
-                result
+                0
             }
             2 => {
-                let bound = self.index();
-                self.line(format!("{result} = scf.for {counter} = %c0 to {bound} step %c1 iter_args({carried} = {init}) -> ({ty}) {{"));
+                let (bound, step) = (self.index(), self.rng.u8(1..3));
+                self.line(format!("{result}:2 = scf.for {counter} = %c0 to {bound} step %c{step} iter_args({a} = {first}, {b} = {second}) -> ({ty}, {ty}) {{"));
                 self.body(depth, &args, kind, ("", ""));
-                result
+                0
             }
             _ => {
-                let bound = self.small();
+                let (bound, types) = (self.small(), format!("!F, {ty}, {ty}"));
                 self.line(format!(
-                    "{result}:2 = scf.while ({counter}a = %zero, {carried}a = {init}) : (!F, {ty}) -> (!F, {ty}) {{\n\
+                    "{result}:3 = scf.while ({counter}a = %zero, {a}a = {first}, {b}a = {second}) : ({types}) -> ({types}) {{\n\
                      {counter}c = bool.cmp lt({counter}a, {bound}) : !F, !F\n\
-                     scf.condition({counter}c) {counter}a, {carried}a : !F, {ty}\n\
-                     }} do {{\n^bb0({counter}: !F, {carried}: {ty}):\n{counter}n = felt.add {counter}, %one : !F, !F"
+                     scf.condition({counter}c) {counter}a, {a}a, {b}a : {types}\n\
+                     }} do {{\n^bb0({counter}: !F, {a}: {ty}, {b}: {ty}):\n{counter}n = felt.add {counter}, %one : !F, !F"
                 ));
                 self.body(depth, &args, kind, (&format!("{counter}n, "), "!F, "));
-                format!("{result}#1")
+                1
             }
         };
         self.line("}".into());
-        self.visible.push((kind, result));
+        self.visible.extend([0, 1].map(|at| (kind, format!("{result}#{}", first_result + at))));
     }
 
     /// Reads every scalar that is still visible.
     fn observe(&mut self) -> Vec<String> {
         let mut scalars = Vec::new();
         while let Some((kind, name)) = self.visible.pop() {
-            match kind {
-                Kind::Felt => scalars.push(name),
-                Kind::Pod => drop(
+            match NESTINGS.into_iter().find(|nesting| nesting.0 == kind) {
+                Some(nesting) => {
+                    (0..3).for_each(|at| self.read(nesting, &name, &format!("%c{at}")))
+                }
+                None if kind == Kind::Felt => scalars.push(name),
+                None => drop(
                     self.define(Kind::Felt, format!("pod.read {name}[@n] : {}, !F", kind.ty())),
                 ),
-                Kind::Array | Kind::Pods => (0..3).for_each(|at| {
-                    let element = if kind == Kind::Array { Kind::Felt } else { Kind::Pod };
-                    self.define(
-                        element,
-                        format!("array.read {name}[%c{at}] : {}, {}", kind.ty(), element.ty()),
-                    );
-                }),
             }
         }
         scalars
@@ -188,13 +237,15 @@ impl Generator {
 /// A body for `@compute` over `%x` and `%y`, and the number of scalars in `@out`.
 pub fn generate(seed: u64) -> (String, usize) {
     let visible = ["%x", "%y", "%one"].map(|name| (Kind::Felt, name.to_owned())).to_vec();
+    let nestings = &NESTINGS[..2 + seed as usize % 2];
     let mut generator =
-        Generator { rng: Rng::with_seed(seed), text: String::new(), names: 0, visible };
+        Generator { rng: Rng::with_seed(seed), text: String::new(), names: 0, nestings, visible };
     (0..3).for_each(|at| generator.line(format!("%c{at} = arith.constant {at} : index")));
     generator.line(
         "%zero = felt.const 0 : !F\n%one = felt.const 1 : !F\n%three = felt.const 3 : !F".into(),
     );
     generator.define(Kind::Array, format!("array.new %x, %y, %three : {}", Kind::Array.ty()));
+    generator.define(Kind::Grid, format!("array.new : {}", Kind::Grid.ty()));
     generator.define(Kind::Pod, format!("pod.new {{ @n = %y }} : {}", Kind::Pod.ty()));
     generator.define(Kind::Pods, format!("array.new : {}", Kind::Pods.ty()));
     (0..10).for_each(|_| generator.statement(0));
@@ -212,7 +263,7 @@ pub fn circuit(body: &str, outputs: usize, constants: Option<[u64; 2]>) -> Strin
     };
     let (own, out) = ("!struct.type<@Main>", format!("!array.type<{outputs} x !F>"));
     let text = format!(
-        "struct.def @Main {{\nstruct.member @out : {out} {{llzk.pub}}\n\
+        "{CALLEE}struct.def @Main {{\nstruct.member @out : {out} {{llzk.pub}}\n\
          function.def @compute({args}) -> {own} attributes {{function.allow_non_native_field_ops}} {{\n\
          %self = struct.new : {own}\n{definitions}\n{body}\
          struct.writem %self[@out] = %out : {own}, {out}\nfunction.return %self : {own}\n}}\n\

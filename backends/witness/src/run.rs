@@ -398,10 +398,11 @@ impl<'program> Runner<'program> {
         };
         self.scratch.clear();
         if frame[guard] != 0 {
-            let args = operands[call.args.range()].iter().map(|&arg| frame.get(field, arg));
+            let args: Vec<_> =
+                operands[call.args.range()].iter().map(|&arg| frame.get(field, arg)).collect();
             let interpreter =
                 self.interpreter.get_or_insert_with(|| Interpreter::new(&program.hints));
-            interpreter.run(routine, args, &mut self.scratch).map_err(|error| {
+            interpreter.run(routine, &args, &mut self.scratch).map_err(|error| {
                 let unwinding =
                     Unwinding { span: error.span, message: error.message, components: Vec::new() };
                 Box::new(unwinding).within(caller, call.site, ComponentId::ITSELF)

@@ -260,6 +260,7 @@ impl<'code> Machine<'code> {
                 template: scope.template,
                 template_args: scope.args.clone(),
                 signature: signature.clone(),
+                kernel: Default::default(),
             })
         })
     }

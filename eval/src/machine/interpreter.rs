@@ -5,7 +5,7 @@ use llzk_ir::Diagnostic;
 use llzk_ir::field::Felt;
 use rustc_hash::FxHashMap;
 
-use super::{Frame, Machine, Phase};
+use super::{Budget, Frame, Machine, Phase, ScopeId};
 use crate::code::{GlobalId, Instr};
 use crate::error::{Error, Result};
 use crate::hints::{Hints, Returned, Routine, RoutineId};
@@ -35,7 +35,7 @@ impl<'hints> Interpreter<'hints> {
     pub fn run(
         &mut self,
         routine: RoutineId,
-        args: impl Iterator<Item = Felt>,
+        args: &[Felt],
         results: &mut Vec<Felt>,
     ) -> std::result::Result<(), Diagnostic> {
         self.machine
@@ -53,19 +53,37 @@ impl<'code> Machine<'code> {
     fn run_routine(
         &mut self,
         routine: &'code Routine,
-        mut args: impl Iterator<Item = Felt>,
+        args: &[Felt],
         out: &mut Vec<Felt>,
     ) -> Result<()> {
-        let signature = &routine.signature;
+        let scope = self.scope(routine.template, routine.template_args.clone());
+        let kernel = routine.kernel.get_or_init(|| self.compile_kernel(routine, scope));
         self.span = routine.function.span;
-        let mut values = Vec::new();
+        if let Some(kernel) = kernel {
+            let Budget { limits, signals, steps, .. } = &mut self.budget;
+            if kernel.run(&self.field, args, out, steps, limits.steps(*signals)).is_some() {
+                return Ok(());
+            }
+            self.charge(1)?;
+        }
+        self.interpret(routine, scope, args, out)
+    }
+
+    fn interpret(
+        &mut self,
+        routine: &'code Routine,
+        scope: ScopeId,
+        args: &[Felt],
+        out: &mut Vec<Felt>,
+    ) -> Result<()> {
+        let (signature, mut args, mut values) =
+            (&routine.signature, args.iter().copied(), Vec::new());
         for port in &signature.ports {
             let value = self.assemble(port.ty, &mut |_, sort| {
                 Value::known(sort, args.next().unwrap_or_default())
             })?;
             values.push(if port.written { Value::Object(new_object(value)) } else { value });
         }
-        let scope = self.scope(routine.template, routine.template_args.clone());
         let args = signature.args.iter().map(|&port| values[port as usize].clone()).collect();
         let results = self.run_function(&routine.function, scope, args)?;
         self.span = routine.function.span;

@@ -8,6 +8,7 @@ use super::{Machine, Phase, Unwritten};
 use crate::circuit::{Effect, Requirement};
 use crate::error::{Error, Kind, Result};
 use crate::graph::{Node, NodeId};
+use crate::limits::extra_steps;
 use crate::types::{Ty, TyId};
 use crate::value::Value;
 
@@ -34,11 +35,7 @@ impl Machine<'_> {
 
     #[inline]
     fn fold(&mut self, op: ScalarOp, sort: Sort, a: Felt, b: Felt) -> Result<Value> {
-        match op {
-            ScalarOp::Div => self.budget.steps += 200,
-            ScalarOp::Pow | ScalarOp::Shl => self.budget.steps += 6 * b.bit_len() as u64,
-            _ => {}
-        }
+        self.budget.steps += extra_steps(op, b);
         match op.apply(&self.field, a, b) {
             Ok(value) => Ok(Value::known(sort, value)),
             Err(trap) => Err(self.error(Kind::Trap, trap.message())),
