@@ -63,14 +63,13 @@ impl Build {
     }
 
     /// Decides whether the inputs determine the outputs. The build must be at [`OptLevel::O0`].
-    pub fn audit(&mut self, options: &llzk_audit::Options) -> Verdict {
+    /// Without a `program` from [`Self::program`], one is compiled only if a search needs it.
+    pub fn audit(&mut self, program: Option<Program>, options: &llzk_audit::Options) -> Verdict {
         let Self { circuit, system, sources, .. } = self;
-        llzk_audit::audit(
-            circuit,
-            system,
-            |circuit| Program::compile(circuit, system, sources),
-            options,
-        )
+        let program = |circuit: &mut Circuit| {
+            program.unwrap_or_else(|| Program::compile(circuit, system, sources))
+        };
+        llzk_audit::audit(circuit, system, program, options)
     }
 
     /// Writes `STEM.r1cs`, `first.wtns` and `second.wtns`, with which anyone can confirm a finding.

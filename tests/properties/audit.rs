@@ -1,10 +1,10 @@
 //! The audit's verdicts, against brute force over tiny fields.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
 use fastrand::Rng;
 use llzk::audit::{Options, Verdict};
+use llzk::ir::field::Field;
 use llzk::r1cs::OptLevel;
 
 use crate::circuits::{Circuit, Features};
@@ -23,10 +23,10 @@ impl Tally {
     /// Audits a circuit, and checks the verdict against all of its witnesses.
     fn check(&mut self, text: &str) {
         let Ok(mut compiled) = compile(text, OptLevel::O0) else { return };
-        let verdict = compiled.audit(&Options::default());
+        let verdict = compiled.audit(None, &Options::default());
         let built = Built::from(compiled);
         let counts = built.system.counts;
-        let outputs = counts.public_outputs as usize;
+        let outputs = counts.outputs().len();
         match verdict {
             Verdict::Safe => {
                 let claims = relation(&built);
@@ -36,19 +36,19 @@ impl Tally {
             }
             Verdict::Unsafe(found) => {
                 let [first, second] = found.witnesses.each_ref().map(|witness| &witness.wires[..]);
-                let inputs = 1 + outputs
-                    ..1 + outputs + (counts.public_inputs + counts.private_inputs) as usize;
                 assert!(built.accepts(first) && built.accepts(second), "{text}");
-                assert_eq!(first[inputs.clone()], second[inputs], "{text}");
-                assert_ne!(first[1..=outputs], second[1..=outputs], "{text}");
+                assert_eq!(first[counts.inputs()], second[counts.inputs()], "{text}");
+                assert_ne!(first[counts.outputs()], second[counts.outputs()], "{text}");
                 self.unsafe_ += 1;
             }
             Verdict::Unknown { .. } => self.unknown += 1,
         }
     }
 
-    fn assert_mostly_decided(&self) {
-        assert!(self.safe.min(self.unsafe_) > self.unknown.max(50), "{self:?}");
+    fn assert_decided(&self, percent: usize) {
+        let Self { safe, unsafe_, unknown } = *self;
+        assert!(safe.min(unsafe_) > 50, "{self:?}");
+        assert!(100 * (safe + unsafe_) >= percent * (safe + unsafe_ + unknown), "{self:?}");
     }
 }
 
@@ -66,16 +66,20 @@ fn hierarchies_with_and_without_each_constraint() {
             tally.check(&[&text[..at], &text[end..]].concat());
         }
     }
-    tally.assert_mostly_decided();
+    tally.assert_decided(70);
 }
 
 #[test]
 fn systems_of_near_misses_of_each_proof_rule() {
     let mut tally = Tally::default();
-    for seed in seeds(1500) {
-        tally.check(&Rows::generate(&mut Rng::with_seed(seed)));
+    for seed in seeds(3000) {
+        let rng = &mut Rng::with_seed(seed);
+        let field = tiny_field(rng.choice([2, 3, 3, 5, 5, 7, 7, 11, 13]).unwrap());
+        let depth = rng.choice([0, 0, 1, 2]).unwrap();
+        let system = Rows::generate(rng, field, depth);
+        tally.check(&module(field, "@Main", &system.text("Main")));
     }
-    tally.assert_mostly_decided();
+    tally.assert_decided(60);
 }
 
 /// A combination, as pairs of a coefficient and a signal. Signal 0 is the constant 1.
@@ -83,19 +87,33 @@ type Sum = Vec<(i64, usize)>;
 
 /// Rows over a few inputs and members, in the shapes that the prover has rules for.
 struct Rows {
+    field: Field,
     inputs: usize,
     signals: usize,
+    outputs: Vec<usize>,
     rows: Vec<[Sum; 3]>,
+    children: Vec<Child>,
+}
+
+struct Child {
+    system: Rows,
+    args: Vec<Sum>,
+    /// The parent's copy of each output.
+    results: Vec<usize>,
 }
 
 impl Rows {
-    fn generate(rng: &mut Rng) -> String {
-        let inputs = rng.usize(1..=2);
-        let mut system = Self { inputs, signals: 1 + inputs, rows: Vec::new() };
-        while system.rows.is_empty() || system.signals < rng.usize(3..8) {
+    /// With a `depth`, it has that many levels of children.
+    fn generate(rng: &mut Rng, field: Field, depth: u32) -> Self {
+        let (inputs, (outputs, rows, children)) = (rng.usize(1..=2), Default::default());
+        let mut system = Self { field, inputs, signals: 1 + inputs, outputs, rows, children };
+        if depth > 0 {
+            system.add_child(rng, depth - 1);
+        }
+        while system.rows.is_empty() || system.signals < rng.usize(3..7) {
             system.add_gadget(rng);
         }
-        match rng.u8(..4) {
+        match rng.u8(..5) {
             0 => drop(system.rows.swap_remove(rng.usize(..system.rows.len()))),
             1 => {
                 let (row, extra) = (rng.usize(..system.rows.len()), system.sum(rng));
@@ -103,9 +121,9 @@ impl Rows {
             }
             _ => {}
         }
-        let (prime, output) =
-            (rng.choice([3, 5, 7, 11]).unwrap(), rng.usize(1 + inputs..system.signals));
-        module(tiny_field(prime), "@Main", &system.text(output))
+        let count = rng.usize(1..=2);
+        system.outputs = rng.choose_multiple(1 + inputs..system.signals, count);
+        system
     }
 
     fn sum(&self, rng: &mut Rng) -> Sum {
@@ -117,96 +135,162 @@ impl Rows {
         self.signals - 1
     }
 
+    fn product(&mut self, x: &Sum, y: &Sum) -> usize {
+        let product = self.fresh();
+        self.rows.push([x.clone(), y.clone(), vec![(1, product)]]);
+        product
+    }
+
+    fn equate(&mut self, left: Sum, right: Sum) {
+        self.rows.push([left, vec![(1, 0)], right]);
+    }
+
+    fn bits(&mut self, count: usize) -> Vec<usize> {
+        let bits = Vec::from_iter((0..count).map(|_| self.fresh()));
+        self.rows.extend(bits.iter().map(|&bit| [vec![(1, bit)], vec![(1, bit), (-1, 0)], vec![]]));
+        bits
+    }
+
+    /// The number that the signals spell as bits, now and then with a wrong weight.
+    fn spell(rng: &mut Rng, bits: &[usize]) -> Sum {
+        let weight = |at: usize| rng.choice([1, 1, 1, 1, 1, 1, 1, 1, -1, 2]).unwrap() << at;
+        (0..bits.len()).map(weight).zip(bits.iter().copied()).collect()
+    }
+
+    /// Its arguments may be free, and its outputs may be fixed only by what the parent adds.
+    fn add_child(&mut self, rng: &mut Rng, depth: u32) {
+        if rng.bool() {
+            self.fresh();
+        }
+        let system = Self::generate(rng, self.field, depth);
+        let (args, total) = ((0..system.inputs).map(|_| self.sum(rng)).collect(), self.sum(rng));
+        let results = Vec::from_iter(system.outputs.iter().map(|_| self.fresh()));
+        if rng.bool() {
+            self.equate(Self::spell(rng, &results), total);
+        }
+        self.children.push(Child { system, args, results });
+    }
+
     fn add_gadget(&mut self, rng: &mut Rng) {
         let (x, y, z) = (self.sum(rng), self.sum(rng), self.sum(rng));
-        let (new, one) = (self.fresh(), vec![(1, 0)]);
-        match rng.u8(..7) {
-            0 => self.rows.push([x, y, vec![(1, new)]]),
-            1 => self.rows.push([x, vec![(1, new)], y]),
-            2 => self.rows.push([
-                x,
-                [vec![(1, new)], z].concat(),
-                [vec![(rng.i64(0..3), new)], y].concat(),
-            ]),
-            // Whether `x` is zero.
+        match rng.u8(..11) {
+            0 => _ = self.product(&x, &y),
+            1 => {
+                let quotient = self.fresh();
+                self.rows.push([x, vec![(1, quotient)], y]);
+            }
+            2 => {
+                let new = self.fresh();
+                let both = [vec![(rng.i64(0..3), new)], y].concat();
+                self.rows.push([x, [vec![(1, new)], z].concat(), both]);
+            }
+            // Whether `x` is zero, where the second row may test a multiple or a neighbour of it.
             3 => {
-                let inverse = self.fresh();
-                self.rows.push([x.clone(), vec![(1, inverse)], vec![(1, 0), (-1, new)]]);
-                self.rows.push([x, vec![(1, new)], vec![]]);
+                let (inverse, is_zero, scale) = (self.fresh(), self.fresh(), rng.i64(1..=2));
+                let mut related = Vec::from_iter(x.iter().map(|&(coeff, it)| (scale * coeff, it)));
+                related.push((rng.choice([0, 0, 1]).unwrap(), 0));
+                self.rows.push([x, vec![(1, inverse)], vec![(1, 0), (-1, is_zero)]]);
+                self.rows.push([related, vec![(1, is_zero)], vec![]]);
             }
             // Two equations in two unknowns.
             4 => {
-                let other = self.fresh();
-                let mut mixed = || vec![(rng.i64(1..4), new), (rng.i64(1..4), other)];
-                self.rows.extend([[mixed(), one.clone(), x], [mixed(), one, y]]);
+                let unknowns = [self.fresh(), self.fresh()];
+                for total in [x, y] {
+                    self.equate(unknowns.map(|it| (rng.i64(1..4), it)).into(), total);
+                }
+            }
+            // A quotient whose divisor may have no root, or none in common with its dividend.
+            5 | 6 => {
+                let (other, dividend) = match rng.bool() {
+                    true => (&x, z),
+                    false => (&y, [x.clone(), y.clone()].concat()),
+                };
+                let (product, quotient) = (self.product(&x, other), self.fresh());
+                let divisor = vec![(rng.i64(1..6), product), (rng.i64(1..3), 0)];
+                self.rows.push([divisor, vec![(1, quotient)], dividend]);
+            }
+            // Bits that can wrap the field, unless a comparison with other bits prevents it.
+            7 | 8 => {
+                let (bits, slack) = (self.bits(self.field.bits()), self.bits(rng.usize(1..=2)));
+                self.equate(Self::spell(rng, &bits), x);
+                let weighed = bits.iter().chain(&[0]).map(|&bit| (rng.i64(0..3), bit)).collect();
+                self.equate(weighed, slack.iter().map(|&bit| (rng.i64(1..=4), bit)).collect());
             }
             // Bits, which may wrap the field, and of which some may exclude each other.
             _ => {
-                let bits: Vec<usize> =
-                    (1..rng.usize(2..=4)).map(|_| self.fresh()).chain([new]).collect();
-                self.rows.extend(
-                    bits.iter().map(|&bit| [vec![(1, bit)], vec![(1, bit), (-1, 0)], vec![]]),
-                );
-                let weight = |at: usize| rng.choice([1, 1, 1, 1, 1, 1, -1, 2]).unwrap() << at;
-                self.rows.push([
-                    (0..bits.len()).map(weight).zip(bits.iter().copied()).collect(),
-                    one,
-                    x,
-                ]);
-                let lower = bits[..bits.len() - 1].iter().filter(|_| rng.bool());
-                self.rows.extend(lower.map(|&bit| [vec![(1, new)], vec![(1, bit)], vec![]]));
+                let bits = self.bits(rng.usize(2..=4));
+                self.equate(Self::spell(rng, &bits), x);
+                let (&top, lower) = bits.split_last().unwrap();
+                let excluded = lower.iter().filter(|_| rng.bool());
+                self.rows.extend(excluded.map(|&bit| [vec![(1, top)], vec![(1, bit)], vec![]]));
             }
         }
     }
 
-    fn text(&self, output: usize) -> String {
-        let inputs =
-            (1..=self.inputs).map(|input| format!("%s{input}: !F")).collect::<Vec<_>>().join(", ");
-        let (mut members, mut compute, mut constrain) =
-            (String::new(), String::new(), String::new());
+    /// Its struct, after those of its children.
+    fn text(&self, name: &str) -> String {
+        let own = format!("!struct.type<@{name}>");
+        let [mut structs, mut members, mut compute, mut constrain] = [const { String::new() }; 4];
         for member in 1 + self.inputs..self.signals {
-            let public = if member == output { "{llzk.pub}" } else { "" };
-            writeln!(members, "struct.member @s{member} : !F {public}").unwrap();
-            writeln!(compute, "struct.writem %self[@s{member}] = %zero : !struct.type<@Main>, !F")
-                .unwrap();
-            writeln!(
-                constrain,
-                "%s{member} = struct.readm %self[@s{member}] : !struct.type<@Main>, !F"
-            )
-            .unwrap();
+            let public = if self.outputs.contains(&member) { "{llzk.pub}" } else { "" };
+            members += &format!("struct.member @s{member} : !F {public}\n");
+            compute += &format!("%s{member} = felt.const 0 : !F\n");
+            compute += &format!("struct.writem %self[@s{member}] = %s{member} : {own}, !F\n");
+            constrain += &format!("%s{member} = struct.readm %self[@s{member}] : {own}, !F\n");
+        }
+        for (at, Child { system, args, results }) in self.children.iter().enumerate() {
+            let (callee, types) = (format!("{name}_{at}"), vec!["!F"; args.len()].join(", "));
+            let ty = format!("!struct.type<@{callee}>");
+            let args = |text: &mut String| {
+                let named = args.iter().enumerate();
+                Vec::from_iter(named.map(|(n, sum)| self.value(text, &format!("%a{at}_{n}"), sum)))
+                    .join(", ")
+            };
+            let (computed, constrained) = (args(&mut compute), args(&mut constrain));
+            structs += &system.text(&callee);
+            members += &format!("struct.member @c{at} : {ty}\n");
+            compute += &format!(
+                "%c{at} = function.call @{callee}::@compute({computed}) : ({types}) -> {ty}\n\
+                 struct.writem %self[@c{at}] = %c{at} : {own}, {ty}\n"
+            );
+            constrain += &format!(
+                "%c{at} = struct.readm %self[@c{at}] : {own}, {ty}\n\
+                 function.call @{callee}::@constrain(%c{at}, {constrained}) : ({ty}, {types}) -> ()\n"
+            );
+            for (output, result) in system.outputs.iter().zip(results) {
+                constrain += &format!(
+                    "%o{result} = struct.readm %c{at}[@s{output}] : {ty}, !F\n\
+                     constrain.eq %s{result}, %o{result} : !F\n"
+                );
+            }
         }
         for (row, sides) in self.rows.iter().enumerate() {
-            let [a, b, c] = [0, 1, 2].map(|side| {
-                sides[side].iter().enumerate().fold(
-                    "%zero".to_owned(),
-                    |sum, (at, (coeff, signal))| {
-                        let name = format!("%r{row}_{side}_{at}");
-                        writeln!(
-                            constrain,
-                            "{name}c = felt.const {} : !F",
-                            coeff.rem_euclid(3 * 5 * 7 * 11)
-                        )
-                        .unwrap();
-                        writeln!(constrain, "{name}t = felt.mul {name}c, %s{signal} : !F, !F")
-                            .unwrap();
-                        writeln!(constrain, "{name} = felt.add {sum}, {name}t : !F, !F").unwrap();
-                        name
-                    },
-                )
-            });
-            writeln!(
-                constrain,
-                "%r{row} = felt.mul {a}, {b} : !F, !F\nconstrain.eq %r{row}, {c} : !F"
-            )
-            .unwrap();
+            let [a, b, c] = [0, 1, 2]
+                .map(|side| self.value(&mut constrain, &format!("%r{row}_{side}"), &sides[side]));
+            constrain +=
+                &format!("%r{row} = felt.mul {a}, {b} : !F, !F\nconstrain.eq %r{row}, {c} : !F\n");
         }
+        let inputs = Vec::from_iter((1..=self.inputs).map(|it| format!("%s{it}: !F"))).join(", ");
+        let constants = "%zero = felt.const 0 : !F\n%s0 = felt.const 1 : !F";
         format!(
-            "struct.def @Main {{\n{members}\
-             function.def @compute({inputs}) -> !struct.type<@Main> {{\n\
-             %self = struct.new : !struct.type<@Main>\n%zero = felt.const 0 : !F\n\
-             {compute}function.return %self : !struct.type<@Main>\n}}\n\
-             function.def @constrain(%self: !struct.type<@Main>, {inputs}) {{\n\
-             %zero = felt.const 0 : !F\n%s0 = felt.const 1 : !F\n{constrain}function.return\n}}\n}}\n"
+            "{structs}struct.def @{name} {{\n{members}\
+             function.def @compute({inputs}) -> {own} {{\n%self = struct.new : {own}\n\
+             {constants}\n{compute}function.return %self : {own}\n}}\n\
+             function.def @constrain(%self: {own}, {inputs}) {{\n\
+             {constants}\n{constrain}function.return\n}}\n}}\n"
         )
+    }
+
+    /// Appends the ops that compute a sum, whose names start with `stem`, and names the result.
+    fn value(&self, text: &mut String, stem: &str, sum: &Sum) -> String {
+        sum.iter().enumerate().fold("%zero".to_owned(), |total, (at, &(coeff, signal))| {
+            let (name, coeff) = (format!("{stem}_{at}"), self.field.small_element(coeff));
+            *text += &format!(
+                "{name}c = felt.const {coeff} : !F\n\
+                 {name}t = felt.mul {name}c, %s{signal} : !F, !F\n\
+                 {name} = felt.add {total}, {name}t : !F, !F\n"
+            );
+            name
+        })
     }
 }

@@ -14,6 +14,7 @@ mod smt;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use cranelift_entity::EntityRef;
 use llzk_eval::Circuit;
 use llzk_ir::Span;
 use llzk_ir::field::Felt;
@@ -105,16 +106,15 @@ pub fn audit(
             }),
             values: witnesses.each_ref().map(|witness| witness.wires[wire.as_u32() as usize]),
         };
-        let output = (1..).map(Wire::from_u32).find(|wire| {
-            witnesses[0].wires[wire.as_u32() as usize] != witnesses[1].wires[wire.as_u32() as usize]
-        });
+        let differs = |&wire: &usize| witnesses[0].wires[wire] != witnesses[1].wires[wire];
+        let output = system.counts.outputs().find(differs).map(Wire::new);
         let (free, output) = (difference(free), difference(output.unwrap_or(free)));
         return Verdict::Unsafe(Box::new(Counterexample { witnesses, free, output }));
     }
 
-    let undecided =
-        (1..).zip(&summaries[system.main].determined).filter(|(_, determined)| !**determined);
-    let outputs: Vec<Wire> = undecided.map(|(wire, _)| Wire::from_u32(wire)).collect();
+    let outputs = system.counts.outputs().zip(&summaries[system.main].determined);
+    let undecided = outputs.filter(|(_, determined)| !**determined);
+    let outputs: Vec<Wire> = undecided.map(|(wire, _)| Wire::new(wire)).collect();
     let is_proved = |id| system.units[id].is_none_or(|unit| summaries[unit].is_proved());
     let instances = circuit
         .used_instances()

@@ -17,8 +17,7 @@ pub enum Logic {
 /// `unsat` means safe. Wire `n` is `in_n` if it is an input, and otherwise `a_n` and `b_n`.
 pub fn write_smt(system: &System, logic: Logic, mut out: impl Write) -> io::Result<()> {
     let (prime, counts) = (system.field().prime(), system.counts);
-    let inputs = 1 + counts.public_outputs
-        ..1 + counts.public_outputs + counts.public_inputs + counts.private_inputs;
+    let is_input = |wire: u32| counts.inputs().contains(&(wire as usize));
     let (name, sort, add, mul) = match logic {
         Logic::Integers => ("QF_NIA", "Int".to_owned(), "+", "*"),
         Logic::FiniteField => ("QF_FF", format!("(_ FiniteField {prime})"), "ff.add", "ff.mul"),
@@ -26,13 +25,12 @@ pub fn write_smt(system: &System, logic: Logic, mut out: impl Write) -> io::Resu
     let number = |value: Felt| {
         if logic == Logic::Integers { value.to_string() } else { format!("(as ff{value} F)") }
     };
-    let variable = |copy: &str, wire: u32| {
-        format!("{}_{wire}", if inputs.contains(&wire) { "in" } else { copy })
-    };
+    let variable =
+        |copy: &str, wire: u32| format!("{}_{wire}", if is_input(wire) { "in" } else { copy });
 
     writeln!(out, "(set-logic {name})\n(define-sort F () {sort})")?;
     for wire in 1..counts.wires {
-        for copy in &["a", "b"][usize::from(inputs.contains(&wire))..] {
+        for copy in &["a", "b"][usize::from(is_input(wire))..] {
             let variable = variable(copy, wire);
             writeln!(out, "(declare-const {variable} F)")?;
             if logic == Logic::Integers {
@@ -57,8 +55,7 @@ pub fn write_smt(system: &System, logic: Logic, mut out: impl Write) -> io::Resu
             }
         })
     })?;
-    let differences =
-        (1..inputs.start).map(|wire| format!("(not (= a_{wire} b_{wire}))")).collect();
+    let differences = counts.outputs().map(|wire| format!("(not (= a_{wire} b_{wire}))")).collect();
     writeln!(out, "(assert {})\n(check-sat)", apply("or", "false".into(), differences))
 }
 

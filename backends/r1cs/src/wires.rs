@@ -1,5 +1,7 @@
 //! Wire numbers.
 
+use std::ops::Range;
+
 use cranelift_entity::{EntityRef, entity_impl};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +24,19 @@ pub struct Counts {
     pub public_outputs: u32,
     pub public_inputs: u32,
     pub private_inputs: u32,
+}
+
+impl Counts {
+    /// The positions of the public outputs in a witness.
+    pub fn outputs(&self) -> Range<usize> {
+        1..1 + self.public_outputs as usize
+    }
+
+    /// The positions of the inputs in a witness, public ones first.
+    pub fn inputs(&self) -> Range<usize> {
+        let start = self.outputs().end;
+        start..start + self.public_inputs as usize + self.private_inputs as usize
+    }
 }
 
 /// Which of main's slots are wires.

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use llzk::audit::{Counterexample, Difference, Named, Options, Verdict};
+use llzk::ir::field::Felt;
 use llzk::ir::{Diagnostic, Report, Sources, Span};
 use llzk::r1cs::OptLevel;
+use llzk::witness::{Checks, Program, Runner};
 use llzk::{Build, BuildOptions, output};
 use serde_json::{Value, json};
 
@@ -20,9 +22,10 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     if let Some(path) = &arguments.emit_smt {
         output::write(path, |out| llzk::audit::write_smt(&built.system, arguments.smt_logic, out))?;
     }
-    let inputs = arguments.inputs.map(|path| valid_inputs(&mut built, &path)).transpose()?;
+    let given = arguments.inputs.map(|path| valid_inputs(&mut built, &path)).transpose()?;
+    let (program, inputs) = given.unzip();
     let verdict = Progress::during("auditing", |_| {
-        built.audit(&Options { time_limit: arguments.time_limit, inputs })
+        built.audit(program, &Options { time_limit: arguments.time_limit, inputs })
     });
     if let (Verdict::Unsafe(found), Some(folder)) = (&verdict, &arguments.output) {
         built.write_counterexample(
@@ -51,11 +54,12 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     }
 }
 
-fn valid_inputs(built: &mut Build, path: &Path) -> Result<Vec<llzk::ir::field::Felt>, Report> {
+/// The witness program, and inputs that it accepts.
+fn valid_inputs(built: &mut Build, path: &Path) -> Result<(Program, Vec<Felt>), Report> {
     let program = built.program();
     let inputs = llzk::read_inputs(&program, path)?;
-    llzk::witness::Runner::new(&program, llzk::witness::Checks::On).run(&inputs)?;
-    Ok(inputs)
+    Runner::new(&program, Checks::On).run(&inputs)?;
+    Ok((program, inputs))
 }
 
 fn explain(Counterexample { free, output, .. }: &Counterexample) -> Diagnostic {

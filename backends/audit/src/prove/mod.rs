@@ -40,9 +40,8 @@ pub fn summarise(circuit: &Circuit, system: &System, deadline: Deadline) -> Summ
     let (mut summaries, mut coeffs) = (Summaries::new(), system.library.coeffs.clone());
     for id in circuit.used_instances().into_iter().filter_map(|instance| system.units[instance]) {
         let unit = &system.library.units[id];
-        let after_outputs = 1 + system.counts.public_outputs as usize;
         let (inputs, outputs) = match id == system.main {
-            true => (after_outputs..unit.pinned, 1..after_outputs),
+            true => (system.counts.inputs(), system.counts.outputs()),
             false => (1..unit.bound_ports, unit.bound_ports..unit.ports.len()),
         };
         let mut known: Vec<Var> = inputs.map(Var::new).collect();

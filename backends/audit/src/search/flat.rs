@@ -48,18 +48,15 @@ impl Flat {
         });
         let mut bits = EntitySet::new();
         bits.extend(rows.iter().filter_map(|row| checked_bit(&coeffs, row)));
-        let outputs = 1..1 + counts.public_outputs as usize;
-        let inputs =
-            outputs.end..outputs.end + (counts.public_inputs + counts.private_inputs) as usize;
         let occurrences = Occurrences::new(&rows, counts.wires as usize);
         let mut flat = Self {
             coeffs,
             rows,
             occurrences,
             bits,
-            outputs,
-            order: inputs.clone().map(Var::new).collect(),
-            inputs,
+            outputs: counts.outputs(),
+            inputs: counts.inputs(),
+            order: counts.inputs().map(Var::new).collect(),
             suspects: EntitySet::new(),
         };
 

@@ -19,8 +19,13 @@ use crate::prove::Summaries;
 use flat::Flat;
 use solver::{Deviation, Solver};
 
-/// How many choices are changed one at a time in the first, quick pass over all starting points.
-const QUICK: usize = 4;
+/// How many plans each starting point gets before any gets more.
+const QUICK_PLANS: usize = 7;
+/// How many wires the starting points that wait for their other plans may hold together.
+const MOST_WAITING_WIRES: usize = 1 << 24;
+
+/// The one choice to change, or `None` for all of them together.
+type Plan = Option<Var>;
 
 /// Two checked witnesses, and the first wire at which the second made another choice.
 pub fn search(
@@ -32,7 +37,6 @@ pub fn search(
     deadline: Deadline,
 ) -> Option<([Witness; 2], Wire)> {
     let (flat, field) = (Flat::new(circuit, system, summaries), system.field());
-    let count = (system.counts.public_inputs + system.counts.private_inputs) as usize;
     let mut random = fastrand::Rng::with_seed(0);
     let kinds: [fn(&mut fastrand::Rng) -> Felt; 5] = [
         |random| [(); 4].map(|()| random.u64(..)).into(),
@@ -41,48 +45,57 @@ pub fn search(
         |random| random.u64(..256).into(),
         |_| Felt::ONE,
     ];
-    let guesses =
-        kinds.map(|kind| (0..count).map(|_| field.reduce(kind(&mut random))).collect::<Vec<_>>());
+    let guesses = kinds
+        .map(|kind| Vec::from_iter(flat.inputs.clone().map(|_| field.reduce(kind(&mut random)))));
 
     let mut runner = Runner::new(program, Checks::On);
-    for depth in [QUICK, usize::MAX] {
-        let honest = given
-            .into_iter()
-            .chain(guesses.iter().map(Vec::as_slice))
-            .filter_map(|inputs| Some(runner.run(inputs).ok()?.wires));
-        let singular =
-            flat.divisions().take_while(|_| !deadline.has_passed()).flat_map(|vanishing| {
-                let flat = &flat;
-                (0..2).filter_map(move |seed| {
-                    Solver::new(flat, deadline).solve_with_zeros(&vanishing, seed)
-                })
-            });
-        for first in honest.chain(singular).take_while(|_| !deadline.has_passed()) {
-            if let Some((second, free)) = find_second(&flat, &first, depth, deadline) {
-                return Some((
-                    [first, second].map(|wires| Witness { field, wires }),
-                    Wire::from_u32(free.as_u32()),
-                ));
-            }
+    let honest = given
+        .into_iter()
+        .chain(guesses.iter().map(Vec::as_slice))
+        .filter_map(|inputs| Some(runner.run(inputs).ok()?.wires));
+    let singular = flat.divisions().take_while(|_| !deadline.has_passed()).flat_map(|vanishing| {
+        let flat = &flat;
+        (0..2)
+            .filter_map(move |seed| Solver::new(flat, deadline).solve_with_zeros(&vanishing, seed))
+    });
+    let attempt = |first: &[Felt], plans: &[Plan]| {
+        let (second, free) = find_second(&flat, first, plans, deadline)?;
+        let witnesses = [first.to_vec(), second].map(|wires| Witness { field, wires });
+        Some((witnesses, Wire::from_u32(free.as_u32())))
+    };
+
+    let mut waiting = Vec::new();
+    for first in honest.chain(singular).take_while(|_| !deadline.has_passed()) {
+        let mut quick = plans(&flat, &first, deadline);
+        let others = quick.split_off(quick.len().min(QUICK_PLANS));
+        if let Some(found) = attempt(&first, &quick) {
+            return Some(found);
+        }
+        if !others.is_empty() && waiting.len() * first.len() < MOST_WAITING_WIRES {
+            waiting.push((first, others));
         }
     }
-    None
+    waiting.iter().find_map(|(first, plans)| attempt(first, plans))
+}
+
+/// The ways to depart from a witness, the most promising first.
+fn plans(flat: &Flat, first: &[Felt], deadline: Deadline) -> Vec<Plan> {
+    let solution = Solver::new(flat, deadline).solve_again(first, None);
+    let choices = solution.map_or_else(Vec::new, |solution| solution.choices);
+    let mut choices = choices.into_iter().map(Some);
+    let Some(earliest) = choices.next() else { return Vec::new() };
+    // A change made early can be hidden by later choices, so try the last, and all of them together.
+    let latest = choices.next_back();
+    [earliest].into_iter().chain(latest).chain([None]).chain(choices).collect()
 }
 
 fn find_second(
     flat: &Flat,
     first: &[Felt],
-    depth: usize,
+    plans: &[Plan],
     deadline: Deadline,
 ) -> Option<(Vec<Felt>, Var)> {
-    let choices = Solver::new(flat, deadline).solve_again(first, None)?.choices;
-    // A change made early can be hidden by later choices, so try the last, and all of them together.
-    let ends =
-        [choices.first(), choices.last().filter(|_| choices.len() > 1)].into_iter().flatten();
-    let single = |&wire| Some(wire);
-    let plans =
-        ends.map(single).chain([None]).chain(choices.iter().skip(1).take(depth).map(single));
-    let deviations = plans.filter(|_| !choices.is_empty()).flat_map(Deviation::all);
+    let deviations = plans.iter().copied().flat_map(Deviation::all);
     deviations.take_while(|_| !deadline.has_passed()).find_map(|deviation| {
         let second = Solver::new(flat, deadline).solve_again(first, Some(deviation))?;
         let free = second
