@@ -1,4 +1,5 @@
 // RUN: llzk-translate --circom-to-llzk %s | llzk-opt -llzk-full-inlining -llzk-to-pcl | llzk-translate --pcl-to-lisp | FileCheck %s
+// RUN: llzk-translate --circom-to-llzk %s | llzk-opt -llzk-to-pcl | llzk-translate --pcl-to-lisp | FileCheck %s
 
 // CHECK:      (input in1)
 // CHECK-NEXT: (assert (= {{.*}}(* in0 in1)

@@ -1,14 +1,17 @@
 //! Passes, in any order, keep what a circuit computes and what it lets a prover claim.
 
+use std::collections::HashMap;
+
 use fastrand::Rng;
+use llzk::dialects::{func, pcl};
 use llzk::ir::field::Felt;
-use llzk::ir::{Ir, OpView, Report};
+use llzk::ir::{Ir, OpId, OpView, Report, Symbols, Value, match_op};
 use llzk::passes::{Context, PASSES, Pipeline};
 use llzk::r1cs::OptLevel;
 
 use crate::circuits::{Circuit, Features};
 use crate::control_flow;
-use crate::harness::{Built, build, seeds, tiny_field, tuples};
+use crate::harness::{Built, build, module, seeds, tiny_field, tuples};
 use crate::solutions::relation;
 
 /// Up to five passes, among those that rewrite any circuit into another.
@@ -20,14 +23,23 @@ fn choose_passes(rng: &mut Rng) -> Vec<&'static str> {
     (0..rng.usize(1..=5)).map(|_| names[rng.usize(..names.len())]).collect()
 }
 
-fn transform(text: &str, passes: &[&str]) -> String {
+/// A pass may have options after a `=`.
+fn run_passes(text: &str, passes: &[&str]) -> (Ir, OpId) {
     let (mut ir, mut pipeline) = (Ir::default(), Pipeline::default());
-    passes.iter().for_each(|name| pipeline.add_named(name, "").unwrap());
+    for pass in passes {
+        let (name, options) = pass.split_once('=').unwrap_or((pass, ""));
+        pipeline.add_named(name, options).unwrap();
+    }
     let module = llzk::parser::parse(&mut ir, "generated", text.into(), &[]).unwrap();
     if let Err(errors) = pipeline.run(&mut Context::new(&mut ir, module, &mut |_, _| ())) {
         panic!("{passes:?}: {}\n{text}", Report::new(errors, &ir.sources));
     }
-    llzk::parser::print(&ir, module.id(), Default::default())
+    (ir, module.id())
+}
+
+fn transform(text: &str, passes: &[&str]) -> String {
+    let (ir, module) = run_passes(text, passes);
+    llzk::parser::print(&ir, module, Default::default())
 }
 
 #[test]
@@ -83,6 +95,101 @@ fn passes_keep_what_aggregates_hold() {
         }
     }
     assert!(compared > 400, "only {compared} programs were compared");
+}
+
+#[test]
+fn picus_gets_the_same_constraints() {
+    let mut compared = 0;
+    for seed in seeds(300) {
+        let rng = &mut Rng::with_seed(seed);
+        let field = tiny_field(rng.choice([3, 5]).unwrap());
+        let features = Features { hints: true, gadgets: rng.bool() };
+        let circuit = Circuit::generate(rng, field, features);
+        let (text, pass) = (circuit.text(), rng.choice(["llzk-to-pcl", "llzk-to-pcl=flat"]));
+        if build(&text, OptLevel::O0).is_err() {
+            continue;
+        }
+        let (ir, root) = run_passes(&text, pass.as_slice());
+        let back = module(field, "@Main", &FromPcl::main_struct(&ir, root));
+        let built = build(&back, OptLevel::O1);
+        let story = format!("seed {seed} with {pass:?}\n{text}\n{back}");
+        assert_eq!(
+            built.map(|it| relation(&it)).unwrap_or_default(),
+            circuit.relation(),
+            "{story}"
+        );
+        compared += 1;
+    }
+    assert!(compared > 200, "only {compared} circuits were compared");
+}
+
+/// Turns PCL back into one LLZK struct, with a member for each variable of each call.
+struct FromPcl<'a> {
+    ir: &'a Ir,
+    symbols: Symbols,
+    members: String,
+    body: String,
+}
+
+impl<'a> FromPcl<'a> {
+    const SELF: &'static str = "!struct.type<@Main>";
+
+    /// Main is the last module, and has one output.
+    fn main_struct(ir: &'a Ir, root: OpId) -> String {
+        let main: func::Func = ir.cast(ir.children(root).last().unwrap()).unwrap();
+        let args =
+            Vec::from_iter((0..ir.signature(main.ty(ir)).0.len()).map(|at| format!("%in{at}")));
+        let inputs = Vec::from_iter(args.iter().map(|arg| format!("{arg}: !F"))).join(", ");
+        let (members, body, own) = (String::new(), String::new(), Self::SELF);
+        let mut this = Self { ir, symbols: Symbols::new(ir, root), members, body };
+        let [output] = this.call(main, args).try_into().unwrap();
+        let Self { members, body, .. } = this;
+        format!(
+            "struct.def @Main {{\nstruct.member @out : !F {{llzk.pub}}\n{members}\
+             function.def @compute({inputs}) -> {own} {{\n\
+             %self = struct.new : {own}\nfunction.return %self : {own}\n}}\n\
+             function.def @constrain(%self: {own}, {inputs}) \
+             attributes {{function.allow_non_native_field_ops}} {{\n{body}\
+             %out = struct.readm %self[@out] : {own}, !F\n\
+             constrain.eq %out, {output} : !F\nfunction.return\n}}\n}}\n"
+        )
+    }
+
+    fn call(&mut self, function: func::Func, args: Vec<String>) -> Vec<String> {
+        let ir = self.ir;
+        let parameters = ir.arguments(ir.entry(function.body(ir)).unwrap()).iter().copied();
+        let mut names: HashMap<Value, String> = parameters.zip(args).collect();
+        for op in ir.children(function.id()) {
+            let operands = Vec::from_iter(ir.operands(op).iter().map(|it| names[it].clone()));
+            let (list, name) = (operands.join(", "), format!("v{}", self.body.len()));
+            let value = match_op!(ir, op, {
+                func::Return(_) => return operands,
+                func::Call(call) => {
+                    let results = self.call(call.target(ir, &self.symbols).unwrap(), operands);
+                    names.extend(ir.results(op).iter().copied().zip(results));
+                    continue;
+                },
+                pcl::Assert(_) => {
+                    self.body += &format!("%{name} = arith.constant true\n");
+                    self.body += &format!("constrain.eq {list}, %{name} : i1\n");
+                    continue;
+                },
+                pcl::Var(_) => {
+                    self.members += &format!("struct.member @{name} : !F\n");
+                    format!("struct.readm %self[@{name}] : {}, !F", Self::SELF)
+                },
+                pcl::Const(constant) => format!("felt.const {} : !F", constant.value(ir)),
+                pcl::Neg(_) => format!("felt.neg {list} : !F"),
+                pcl::AsFelt(_) => format!("cast.tofelt {list} : i1, !F"),
+                pcl::Eq(_) => format!("bool.cmp eq({list}) : !F, !F"),
+                pcl::Lt(_) => format!("bool.cmp lt({list}) : !F, !F"),
+                _ => format!("{} {list} : !F, !F", ir.def(op).name.replace("pcl", "felt")),
+            });
+            self.body += &format!("%{name} = {value}\n");
+            names.insert(ir.results(op)[0], format!("%{name}"));
+        }
+        unreachable!("a function ends in a return")
+    }
 }
 
 #[test]

@@ -1,19 +1,22 @@
 //! The way to Picus: `llzk-to-pcl`, and a pass on what it leaves.
 //!
 //! Picus proves one module at a time and takes ranges as comparisons. So the lowering goes op by op
-//! and keeps structs, calls and comparisons, all of which the evaluator would dissolve.
+//! and keeps structs, calls and comparisons, all of which the evaluator would dissolve. Any circuit
+//! that this cannot express is written from its rows instead.
 
 mod body;
 mod names;
+mod rows;
 mod trim;
 
 use indexmap::IndexMap;
+use llzk_dialects::builtin::Module;
 use llzk_dialects::function::{ALLOW_CONSTRAINT, CONSTRAIN, FuncDef, VISIBILITY};
 use llzk_dialects::structs::{Member, StructDef};
 use llzk_dialects::{func, llzk, pcl, r1cs};
 use llzk_ir::field::Field;
 use llzk_ir::{
-    Builder, Diagnostic, Ir, Name, OpId, OpView, Position, Symbols, Type, TypeKind, Verdict,
+    Builder, Diagnostic, Ir, Name, OpId, OpView, Position, Span, Symbols, Type, TypeKind, Verdict,
 };
 
 pub use self::names::Names;
@@ -31,14 +34,23 @@ choice! {
 pass! {
     /// Lowers each struct, and each function that its constraints call, to a module of Picus.
     ///
-    /// The arguments of `@constrain` are the inputs, and the public members are the outputs. An op
-    /// that PCL cannot express is refused. Run `llzk-full-inlining` first on a circuit with
-    /// templates, loops, arrays or pods.
+    /// The arguments of `@constrain` are the inputs, and the public members are the outputs. If PCL
+    /// cannot express some op, each instance under `llzk.main` becomes a module of the rows that
+    /// `llzk build -O0` gives it. Without `llzk.main`, such an op is refused.
     ToPcl = "llzk-to-pcl" {
         /// `stubbed` only declares a free function that cannot be expressed and may not constrain.
         mode "mode": Mode = Mode::Full,
+        /// Whether to make one module of all the rows, for a circuit whose parts are safe only together.
+        flat "flat": bool = false,
     }
-    run: |options, context| lower(options.mode, context).map_err(|error| vec![error])
+    run: |options, context| lower(options, context).map_err(|error| vec![error])
+}
+
+/// The modules of Picus, not yet in the IR.
+struct Lowered {
+    field: Field,
+    modules: Vec<func::Func>,
+    warnings: Vec<Diagnostic>,
 }
 
 /// What the lowerings of all functions share.
@@ -53,9 +65,31 @@ struct Program {
     warnings: Vec<Diagnostic>,
 }
 
-fn lower(mode: Mode, context: &mut Context<'_>) -> Verdict {
+fn lower(options: &ToPcl, context: &mut Context<'_>) -> Verdict {
     let symbols = context.symbols();
     let (ir, module) = (&mut *context.ir, context.module);
+    let Lowered { field, modules, warnings } = match options.flat {
+        true => rows::flat(ir, module)?,
+        false => op_by_op(ir, symbols, module, options.mode).or_else(|refusal| {
+            llzk::main_type(ir, module.id()).ok_or(refusal)?;
+            rows::by_instance(ir, module)
+        })?,
+    };
+
+    let is_source = |&op: &OpId| !ir.is::<func::Func>(op) && !ir.is::<r1cs::Circuit>(op);
+    let replaced: Vec<OpId> = ir.children(module.id()).filter(is_source).collect();
+    replaced.into_iter().for_each(|op| ir.detach(op));
+    modules.into_iter().for_each(|function| ir.insert(function.id(), module.block(ir), None));
+    for key in [llzk::LANG, llzk::MAIN, llzk::FIELDS] {
+        ir.set_discardable_attr(module.id(), key, None);
+    }
+    let prime = pcl::prime_attr(ir, &field.prime().into());
+    ir.set_discardable_attr(module.id(), pcl::PRIME, Some(prime));
+    context.warnings.extend(warnings);
+    Ok(())
+}
+
+fn op_by_op(ir: &mut Ir, symbols: Symbols, module: Module, mode: Mode) -> Verdict<Lowered> {
     let (calls, folder) = (CallGraph::new(ir, &symbols, module.id()), Folder::new(ir, module));
     let mut program = Program {
         field: first_field(ir, &folder, module.id())?,
@@ -92,18 +126,7 @@ fn lower(mode: Mode, context: &mut Context<'_>) -> Verdict {
             Err(error) => return Err(error),
         });
     }
-
-    let is_source = |&op: &OpId| !ir.is::<func::Func>(op) && !ir.is::<r1cs::Circuit>(op);
-    let replaced: Vec<OpId> = ir.children(module.id()).filter(is_source).collect();
-    replaced.into_iter().for_each(|op| ir.detach(op));
-    lowered.into_iter().for_each(|function| ir.insert(function.id(), module.block(ir), None));
-    for key in [llzk::LANG, llzk::MAIN, llzk::FIELDS] {
-        ir.set_discardable_attr(module.id(), key, None);
-    }
-    let prime = pcl::prime_attr(ir, &program.field.prime().into());
-    ir.set_discardable_attr(module.id(), pcl::PRIME, Some(prime));
-    context.warnings.append(&mut program.warnings);
-    Ok(())
+    Ok(Lowered { field: program.field, modules: lowered, warnings: program.warnings })
 }
 
 /// The first field that a struct's signals name, or else that anything names.
@@ -150,9 +173,8 @@ impl Program {
         for &ty in inputs.iter().chain(results) {
             self.require_felt(ir, function.id(), "an input or output", ty)?;
         }
-        let [inputs, outputs] = [inputs.len(), outputs].map(|count| vec![self.felt; count]);
-        let (ty, span) = (ir.function_type(&inputs, &outputs), ir.span(function.id()));
-        Ok(func::Func::build(&mut Builder::new(ir, Position::Detached, span), name, ty, None, None))
+        let (inputs, span) = (inputs.len(), ir.span(function.id()));
+        Ok(declare(ir, name, span, inputs, outputs))
     }
 
     fn stub(&mut self, ir: &mut Ir, function: FuncDef, name: Name) -> Verdict<func::Func> {
@@ -176,6 +198,13 @@ impl Program {
     }
 }
 
+/// A detached `func.func` with no body.
+fn declare(ir: &mut Ir, name: Name, span: Span, inputs: usize, outputs: usize) -> func::Func {
+    let felt = ir.ty(TypeKind::PclFelt);
+    let ty = ir.function_type(&vec![felt; inputs], &vec![felt; outputs]);
+    func::Func::build(&mut Builder::new(ir, Position::Detached, span), name, ty, None, None)
+}
+
 fn public_members(ir: &Ir, def: StructDef) -> Vec<Member> {
     def.members(ir).filter(|member| member.is_public(ir)).collect()
 }
@@ -184,8 +213,7 @@ fn refuse(ir: &Ir, op: OpId, what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(ir.span(op), format!("PCL cannot express {what}"))
 }
 
-/// Refuses something that other passes may be able to remove.
+/// Refuses something that the evaluator may be able to remove.
 fn refuse_unlowered(ir: &Ir, op: OpId, what: impl std::fmt::Display) -> Diagnostic {
-    let advice = "`-llzk-full-inlining` removes templates, loops, aggregates and subcomponents";
-    refuse(ir, op, format_args!("{what}; {advice}"))
+    refuse(ir, op, format_args!("{what}; with `llzk.main`, it would be lowered to rows"))
 }

@@ -3,11 +3,12 @@
 //! It is `llzk build -O0` with the rows spelled as ops, so it takes any circuit that `llzk build`
 //! takes, and needs no other pass first. The wires are those of `llzk-witgen --output-wtns`.
 
+use llzk_dialects::builtin::Module;
 use llzk_dialects::llzk;
 use llzk_dialects::structs::StructDef;
-use llzk_eval::Options;
-use llzk_ir::{Builder, Diagnostic, OpId, OpView, Position, TypeKind};
-use llzk_r1cs::{OptLevel, dialect};
+use llzk_eval::{Circuit, Options};
+use llzk_ir::{Builder, Diagnostic, Ir, OpId, OpView, Position, Type, TypeKind, Verdict};
+use llzk_r1cs::{OptLevel, System, dialect};
 
 use crate::{Context, Outcome, pass};
 
@@ -24,6 +25,14 @@ pass! {
     /// The same as `llzk-r1cs-lowering`, which needs no preparation.
     FullR1csLowering = "llzk-full-r1cs-lowering" {}
     pipeline: |_, context| context.run(&R1csLowering {})
+}
+
+/// What `llzk build -O0` makes of `main`, or else of the module's `llzk.main`.
+pub(crate) fn compile(ir: &Ir, module: Module, main: Option<Type>) -> Verdict<(Circuit, System)> {
+    let options = Options { main, ..Options::default() };
+    let mut circuit = llzk_eval::elaborate(ir, module, &options)?;
+    let system = llzk_r1cs::lower(&mut circuit, OptLevel::O0, options.limits)?;
+    Ok((circuit, system))
 }
 
 fn lower(_: &R1csLowering, context: &mut Context<'_>) -> Outcome {
@@ -46,11 +55,7 @@ fn lower(_: &R1csLowering, context: &mut Context<'_>) -> Outcome {
 
     let names_field = ir.all_types().any(|ty| matches!(ty, TypeKind::Felt { field: Some(_) }));
     for main in mains {
-        let options = Options { main: Some(main), ..Options::default() };
-        let mut circuit =
-            llzk_eval::elaborate(ir, module, &options).map_err(|error| vec![error])?;
-        let system = llzk_r1cs::lower(&mut circuit, OptLevel::O0, options.limits)
-            .map_err(|error| vec![error])?;
+        let (mut circuit, system) = compile(ir, module, Some(main)).map_err(|error| vec![error])?;
         context.warnings.append(&mut circuit.warnings);
 
         let (main, end) = (&circuit.instances[circuit.main], Position::End(module.block(ir)));
