@@ -9,13 +9,13 @@
 use llzk_dialects::scalar::{IntOp, Operation, ScalarOp};
 use llzk_dialects::{arith, poly, scf};
 use llzk_ir::{
-    Attr, BlockId, Builder, Ir, Next, OpId, OpView, Position, Rewriter, Span, Trait, Type, Value,
+    Attr, BlockId, Builder, Ir, Next, OpId, OpView, Position, Rewriter, Span, Trait, Value,
     match_op,
 };
 use rustc_hash::FxHashMap;
 
 use crate::support::fold::{self, Folder};
-use crate::support::{carried, dead_code};
+use crate::support::{carried, control, dead_code};
 use crate::{Context, Outcome, pass};
 
 pass! {
@@ -110,20 +110,11 @@ impl Round<'_> {
 /// no block and the results.
 fn only_run(ir: &Ir, op: OpId) -> Option<(Option<BlockId>, Vec<Value>)> {
     match_op!(ir, op, {
-        scf::If(branch) => {
-            let holds = fold::integer(ir, branch.condition(ir))? != 0;
-            let taken = if holds { branch.then_region(ir) } else { branch.else_region(ir) };
-            Some((ir.entry(taken), Vec::new()))
-        },
-        scf::For(repeat) => {
-            let bounds = [repeat.lower(ir), repeat.upper(ir), repeat.step(ir)];
-            let [lower, upper, step] = bounds.map(|bound| fold::integer(ir, bound));
-            let (lower, upper, step) = (lower?, upper?, step.filter(|&step| step > 0)?);
-            if ir.type_of(bounds[0]) != Type::INDEX || upper.checked_sub(lower)? > step {
-                return None;
-            }
-            let (block, first) = if lower < upper { (ir.entry(repeat.body(ir)), 1) } else { (None, 0) };
-            Some((block, [&bounds[..first], repeat.inits(ir)].concat()))
+        scf::If(branch) => Some((ir.entry(control::taken_side(ir, branch)?), Vec::new())),
+        scf::For(repeat) => match control::counters(ir, repeat)?.take(2).count() {
+            0 => Some((None, repeat.inits(ir).to_vec())),
+            1 => Some((ir.entry(repeat.body(ir)), [&[repeat.lower(ir)], repeat.inits(ir)].concat())),
+            _ => None,
         },
         scf::ExecuteRegion(once) => match ir.blocks(once.body(ir)) {
             &[block] if ir.is::<scf::Yield>(ir.last_op(block)?) => Some((Some(block), Vec::new())),

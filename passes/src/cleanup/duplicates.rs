@@ -2,7 +2,8 @@
 //!
 //! Allocations and `llzk.nondet` are never equal to anything. A constraint goes only if the same
 //! one holds wherever it does, or if it says that a signal equals itself. A call to `@constrain`
-//! goes only if the callee does nothing at all.
+//! goes only if the callee does nothing at all. A quotient in a branch is not the one outside it,
+//! since it constrains its divisor only where the branch is taken.
 
 use llzk_dialects::function::{CONSTRAIN, Call, FuncDef};
 use llzk_dialects::{array, constrain, structs};
@@ -13,7 +14,7 @@ use smallvec::SmallVec;
 use crate::support::call_graph::CallGraph;
 use crate::support::objects::Objects;
 use crate::support::scoped::Scoped;
-use crate::support::{dead_code, fold};
+use crate::support::{control, dead_code, fold};
 use crate::{Context, Outcome, pass};
 
 pass! {
@@ -145,7 +146,11 @@ fn merge_inside(
             }
             let key = Key::of(ir, op);
             match visible.get(&key) {
-                Some(&earlier) if ir.discardable(earlier) == ir.discardable(op) => {
+                Some(&earlier)
+                    if ir.discardable(earlier) == ir.discardable(op)
+                        && (ir.block_of(earlier) == Some(block)
+                            || !control::is_bound_to_block(ir, op)) =>
+                {
                     let results = SmallVec::<[Value; 2]>::from_slice(ir.results(earlier));
                     rewriter.replace_op(ir, op, &results);
                 }

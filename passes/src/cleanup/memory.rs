@@ -17,7 +17,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::support::objects::{Objects, element_read, is_aggregate};
 use crate::support::scoped::Scoped;
-use crate::support::{dead_code, fold};
+use crate::support::{carried, control, dead_code, fold};
 use crate::{Context, Outcome, pass};
 
 pass! {
@@ -166,6 +166,11 @@ impl Memory<'_> {
     fn read(&mut self, ir: &mut Ir, op: OpId, access: Access) {
         let (result, location) = (access.value, &access.location);
         let known = self.fact(location, access.is_exact).or_else(|| self.through_row(&access));
+        // Only the same read in the same block constrains an index as this one does.
+        let is_same_read = |fact: &Fact| {
+            fact.write.is_none() && carried::defining_block(ir, fact.value) == ir.block_of(op)
+        };
+        let known = known.filter(|fact| is_same_read(fact) || !control::is_bound_to_block(ir, op));
         match known.map(|fact| fact.value) {
             Some(known)
                 if ir.type_of(known) == ir.type_of(result)
@@ -207,6 +212,7 @@ impl Memory<'_> {
             matches!(access.location.0, Storage::Object(object) if self.objects.is_aliased(object));
         if self.fact(&access.location, access.is_exact).is_some_and(|it| it.value == access.value)
             && !(cuts_loose && is_aggregate(ir, ir.type_of(access.value)))
+            && !control::is_bound_to_block(ir, op)
         {
             return ir.detach(op);
         }

@@ -7,7 +7,6 @@
 use llzk_dialects::function::{
     ALLOW_CONSTRAINT, ALLOW_NON_NATIVE, COMPUTE, CONSTRAIN, Call, FuncDef,
 };
-use llzk_dialects::scalar::{Operation, ScalarOp};
 use llzk_dialects::structs::{self, Member, StructDef};
 use llzk_dialects::{array, constrain, felt, global, pod};
 use llzk_ir::{
@@ -19,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::inline::only_block;
 use crate::support::objects::{Objects, written_by};
 use crate::support::symbols::{Namespace, definitions};
-use crate::support::{copies, dead_code, fold};
+use crate::support::{control, copies, dead_code};
 use crate::{Context, Outcome, pass};
 
 const PREFIX: &str = "__llzk_poly_lowering_pass_aux_member_";
@@ -243,19 +242,9 @@ fn can_repeat(ir: &Ir, symbols: &Symbols, op: OpId) -> bool {
         let global = symbols.resolve(ir, op, read.global(ir)).and_then(|it| ir.cast(it));
         return global.is_some_and(|global: global::GlobalDef| global.constant(ir));
     }
-    // A divisor must not be 0, and an index must be in bounds.
-    let restricted = match Operation::of(ir, op) {
-        Some(it) if it.op == ScalarOp::Div || it.op.trap().is_some() => {
-            ir.operands(op).rchunks(1).next()
-        }
-        _ if dead_code::is_read(ir, op) => ir.operands(op).get(1..),
-        _ => None,
-    };
-    let restricts_signal =
-        restricted.into_iter().flatten().any(|&it| fold::constant(ir, it).is_none());
     let is_filled = ir.cast::<array::New>(op).is_some_and(|new| !new.elements(ir).is_empty());
     let is_plain = dead_code::is_removable(ir, op) && !dead_code::is_allocation(ir, op);
-    (is_filled || is_plain) && ir.regions(op).is_empty() && !restricts_signal
+    (is_filled || is_plain) && ir.regions(op).is_empty() && !control::restricts_signal(ir, op)
 }
 
 /// The values in a block that may reach a constraint through arithmetic and aggregates.

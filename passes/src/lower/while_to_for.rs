@@ -10,7 +10,7 @@ use llzk_ir::{Attr, AttrKind, BigInt, Builder, Ir, Next, OpView, Rewriter, Type,
 use rustc_hash::FxHashSet;
 
 use crate::support::fold::{self, Folder};
-use crate::support::{carried, dead_code};
+use crate::support::{carried, control, dead_code};
 use crate::{Context, Outcome, pass};
 
 const LOOP_BOUNDS: &str = "llzk.loopbounds";
@@ -68,7 +68,10 @@ impl Counted {
         let only_compares = compare.predicate(ir) == boolean::Predicate::Lt
             && end.values(ir) == ir.arguments(before)
             && ir.ops(before).all(|op| ir.regions(op).is_empty() && !dead_code::has_effect(ir, op));
-        if !only_compares || used.contains(&repeat.results(ir)[counter]) {
+        if !only_compares
+            || control::is_labelled(ir, op)
+            || used.contains(&repeat.results(ir)[counter])
+        {
             return None;
         }
         let next =

@@ -4,6 +4,7 @@
 
 use llzk_dialects::scf;
 use llzk_ir::{BlockId, Ir, OpId, Rewriter, Value, ValueOrigin};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 /// Lists of the same length: each value of a source becomes the one at its position in a target.
@@ -118,13 +119,15 @@ pub fn forward_invariants(ir: &Ir, op: OpId, rewriter: &mut Rewriter) -> bool {
     for child in ir.children(op).filter(|&child| !ir.regions(child).is_empty()) {
         found |= forward_invariants(ir, child, rewriter);
     }
-    let bundles = bundles(ir, op);
-    for bundle in &bundles {
+    let relayed = relayed(ir, op);
+    for bundle in bundles(ir, op) {
         for position in 0..bundle.width(ir) {
             let own = bundle.targets[0].get(ir)[position];
             let mut given = bundle.given(ir, position).map(|value| rewriter.resolve(value));
             let first = given.next().filter(|&first| !is_defined_inside(ir, first, op));
-            let comes_back = |value| value == own || relayed(ir, op, value, rewriter) == Some(own);
+            let comes_back = |value| {
+                value == own || relayed.get(&value).is_some_and(|&it| rewriter.resolve(it) == own)
+            };
             if let Some(first) =
                 first.filter(|&it| given.all(|next| next == it || comes_back(next)))
             {
@@ -137,9 +140,14 @@ pub fn forward_invariants(ir: &Ir, op: OpId, rewriter: &mut Rewriter) -> bool {
     found
 }
 
-/// What the condition of an `scf.while` passes to `value`, if that is an argument of its body.
-fn relayed(ir: &Ir, op: OpId, value: Value, rewriter: &Rewriter) -> Option<Value> {
-    let &[before, after] = &ir.blocks_of(op)[..] else { return None };
-    let position = ir.arguments(after).iter().position(|&argument| argument == value)?;
-    Some(rewriter.resolve(passed(ir, ir.last_op(before)?)[position]))
+/// What the condition of an `scf.while` passes to each argument of its body.
+fn relayed(ir: &Ir, op: OpId) -> FxHashMap<Value, Value> {
+    let mut relayed = FxHashMap::default();
+    if ir.is::<scf::While>(op)
+        && let &[before, after] = &ir.blocks_of(op)[..]
+        && let Some(end) = ir.last_op(before)
+    {
+        relayed.extend(ir.arguments(after).iter().copied().zip(passed(ir, end).iter().copied()));
+    }
+    relayed
 }

@@ -1,21 +1,20 @@
 //! Removing the ops that nothing needs.
 
-use llzk_dialects::{array, global, llzk, pod, ram, scf, structs, verif};
+use llzk_dialects::{array, global, llzk, pod, ram, scf, structs};
 use llzk_ir::{Ir, OpId, Trait, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::carried;
 use super::copies::Duplicate;
 use super::objects::{Objects, written_by};
+use super::{carried, control};
 
 /// Whether `op` does nothing but give results and run its regions.
 pub fn is_removable(ir: &Ir, op: OpId) -> bool {
     (ir.def(op).has(Trait::Pure) && !ir.def(op).has(Trait::Terminator))
         || is_read(ir, op)
         || (is_allocation(ir, op) && ir.discardable_attr(op, llzk::LOG).is_none())
-        // A contract may refer to a loop by its label.
-|| (carried::is_carrier(ir, op) && ir.discardable_attr(op, verif::LOOP_LABEL).is_none())
+        || (carried::is_carrier(ir, op) && !control::is_labelled(ir, op))
         || ir.is::<Duplicate>(op)
         || ir.is::<scf::ExecuteRegion>(op)
 }

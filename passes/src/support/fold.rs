@@ -179,3 +179,9 @@ pub fn coordinates(position: usize, dims: impl DoubleEndedIterator<Item = i64>) 
     indices.reverse();
     indices
 }
+
+/// Builds the constants for the [`coordinates`] of a position.
+pub fn build_indices(builder: &mut Builder<'_>, position: usize, dims: &[i64]) -> Vec<Value> {
+    let indices = coordinates(position, dims.iter().copied());
+    indices.into_iter().map(|index| build_number(builder, index, Type::INDEX)).collect()
+}

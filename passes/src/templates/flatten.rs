@@ -16,7 +16,7 @@
 use indexmap::IndexSet;
 use llzk_dialects::poly::Template;
 use llzk_dialects::{array, llzk};
-use llzk_ir::{Diagnostic, Ir, OpId, OpView, Trait};
+use llzk_ir::{Diagnostic, Ir, OpId, OpView};
 use rustc_hash::FxHashSet;
 
 use super::definitions::{definitions, template_of};
@@ -24,7 +24,6 @@ use super::drop_empty::drop_empty_templates;
 use super::instances::{Binds, Instances};
 use super::limits::{MAX_ROUNDS, in_rounds};
 use super::refine::{Open, Refiner};
-use super::simplify::has_label;
 use super::substitute::{Bindings, substitute};
 use crate::support::dead_code;
 use crate::{Context, Outcome, choice, pass};
@@ -152,7 +151,7 @@ fn inline_constant_exprs(
 
 /// Removes dead code, and with it the arrays that are only ever written.
 fn drop_unread_arrays(ir: &mut Ir, module: OpId) {
-    remove_dead_code(ir, module);
+    dead_code::remove(ir, module);
     let is_store = |op| ir.is::<array::Write>(op) || ir.is::<array::Insert>(op);
     let ops = ir.descendants(module);
     let reads = ops.iter().flat_map(|&op| &ir.operands(op)[usize::from(is_store(op))..]);
@@ -163,15 +162,6 @@ fn drop_unread_arrays(ir: &mut Ir, module: OpId) {
         Vec::from_iter(ops.iter().filter(|&&op| is_store(op) && is_unread(ir.operands(op)[0])));
     if !idle.is_empty() {
         idle.into_iter().for_each(|&op| ir.detach(op));
-        remove_dead_code(ir, module);
-    }
-}
-
-/// Spares each definition with a loop that a contract may refer to.
-fn remove_dead_code(ir: &mut Ir, op: OpId) {
-    if !has_label(ir, op) {
-        dead_code::remove(ir, op);
-    } else if ir.def(op).has(Trait::SymbolTable) {
-        Vec::from_iter(ir.children(op)).into_iter().for_each(|child| remove_dead_code(ir, child));
+        dead_code::remove(ir, module);
     }
 }

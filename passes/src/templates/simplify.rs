@@ -1,16 +1,14 @@
 //! Folding constants, taking known branches and unrolling counted loops, all in one walk.
 
-use std::iter::StepBy;
-use std::ops::Range;
-
 use indexmap::IndexSet;
 use llzk_dialects::builtin::Module;
-use llzk_dialects::{array, poly, scf, verif};
+use llzk_dialects::{array, poly, scf};
 use llzk_ir::{Attr, Builder, Ir, Next, OpId, OpView, Rewriter, Sizes, ValueMap, match_op};
 
 use super::definitions::property;
 use super::limits::Budget;
 use super::substitute::{Bindings, substitute};
+use crate::support::control::{counters, taken_side};
 use crate::support::fold::{self, Folder};
 
 pub struct Simplifier {
@@ -82,27 +80,12 @@ fn drop_idle_cast(rewriter: &mut Rewriter, ir: &mut Ir, op: OpId) -> Next {
     Next::Enter
 }
 
-/// Whether a contract may refer to a loop in `op`, which must then stay.
-pub fn has_label(ir: &Ir, op: OpId) -> bool {
-    ir.discardable_attr(op, verif::LOOP_LABEL).is_some()
-        || ir.children(op).any(|child| has_label(ir, child))
-}
-
 fn take_branch(rewriter: &mut Rewriter, ir: &mut Ir, op: scf::If) -> Option<Next> {
-    let holds = fold::integer(ir, op.condition(ir)).filter(|_| !has_label(ir, op.id()))? != 0;
-    match ir.entry(if holds { op.then_region(ir) } else { op.else_region(ir) }) {
+    match ir.entry(taken_side(ir, op)?) {
         Some(block) => rewriter.splice(ir, op.id(), block, &[]),
         None => ir.detach(op.id()),
     }
     Some(Next::Revisit)
-}
-
-/// The values of a loop's counter, if they are known.
-fn counters(ir: &Ir, op: scf::For) -> Option<StepBy<Range<i64>>> {
-    let [lower, upper] = [fold::integer(ir, op.lower(ir))?, fold::integer(ir, op.upper(ir))?];
-    let step = usize::try_from(fold::integer(ir, op.step(ir))?).ok().filter(|&step| step > 0)?;
-    let is_unsigned = ir.discardable_attr(op.id(), "unsignedCmp").is_some();
-    (!is_unsigned || lower.min(upper) >= 0).then(|| (lower..upper).step_by(step))
 }
 
 /// How many ops `op` unrolls to, as far as the bounds in it are known already.
@@ -126,9 +109,6 @@ fn unroll(
     too_long: &mut IndexSet<OpId>,
 ) -> Option<Next> {
     let (counters, body) = (counters(ir, op)?, ir.entry(op.body(ir))?);
-    if has_label(ir, op.id()) {
-        return None;
-    }
     if !instantiates(ir, op.id()) {
         ir.ancestors(op.id()).all(|outer| !too_long.contains(&outer)).then_some(())?;
         if !budget.can_spare(unrolled_size(ir, op.id())) {

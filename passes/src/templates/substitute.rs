@@ -139,12 +139,8 @@ fn fill_by_rows(ir: &mut Ir, old: array::New) {
     let (sizes, ty): (Vec<_>, _) = (outer.collect(), ir.type_of(array));
     let builder = &mut Builder::before(ir, old.id());
     let new = array::New::build(builder, &[], &[], Sizes::new(), Sizes::new(), ty);
-    for (position, row) in (0..).zip(rows) {
-        let mut stride: i64 = sizes.iter().product();
-        let indices = Vec::from_iter(sizes.iter().map(|size| {
-            stride /= size;
-            fold::build_number(builder, position / stride % size, Type::INDEX)
-        }));
+    for (position, row) in rows.into_iter().enumerate() {
+        let indices = fold::build_indices(builder, position, &sizes);
         array::Insert::build(builder, array, &indices, row);
     }
     supersede(ir, old.id(), new.id());

@@ -24,11 +24,6 @@ fn sizes(ir: &Ir, ty: Type) -> Vec<i64> {
     parameters(ir, ty).iter().filter_map(|&dim| ir.integer(dim)).collect()
 }
 
-fn build_indices(builder: &mut Builder<'_>, position: usize, array: Type) -> Vec<Value> {
-    let indices = fold::coordinates(position, sizes(builder.ir, array).into_iter());
-    indices.into_iter().map(|index| fold::build_number(builder, index, Type::INDEX)).collect()
-}
-
 impl Splitter<'_> {
     pub(super) fn layout(&self, ir: &Ir, value: Value) -> Rc<Layout> {
         Rc::clone(&self.plan.layouts[&ir.type_of(value)])
@@ -77,7 +72,7 @@ impl Splitter<'_> {
             Some(member) => structs::Read::of(builder, value, member.name(builder.ir), leaf.ty)
                 .result(builder.ir),
             None => {
-                let indices = build_indices(builder, position, ty);
+                let indices = fold::build_indices(builder, position, &sizes(builder.ir, ty));
                 array::Read::build(builder, value, &indices, leaf.ty).result(builder.ir)
             }
         };
@@ -165,7 +160,7 @@ impl Splitter<'_> {
                     false => self.store(builder, &place, &[value]),
                 }
             } else if layout.is_parallel {
-                let indices = build_indices(builder, position, ty);
+                let indices = fold::build_indices(builder, position, &sizes(builder.ir, ty));
                 self.store_whole(builder, &self.element(builder.ir, result, &indices), value);
             }
         }

@@ -1,0 +1,59 @@
+//! Branches and loops: those that constants decide, and the ops whose meaning depends on them.
+
+use std::iter::StepBy;
+use std::ops::Range;
+
+use llzk_dialects::function::{ALLOW_CONSTRAINT, ALLOW_WITNESS, FuncDef};
+use llzk_dialects::scalar::{Operation, ScalarOp};
+use llzk_dialects::{scf, verif};
+use llzk_ir::{Ir, OpId, OpView, RegionId};
+
+use super::objects::written_by;
+use super::{dead_code, fold};
+
+/// Whether a contract may refer to this loop, which must then stay.
+pub fn is_labelled(ir: &Ir, op: OpId) -> bool {
+    ir.discardable_attr(op, verif::LOOP_LABEL).is_some()
+}
+
+fn holds_label(ir: &Ir, op: OpId) -> bool {
+    is_labelled(ir, op) || ir.children(op).any(|child| holds_label(ir, child))
+}
+
+/// The side that a branch takes, if it can be replaced by that.
+pub fn taken_side(ir: &Ir, op: scf::If) -> Option<RegionId> {
+    let holds = fold::integer(ir, op.condition(ir)).filter(|_| !holds_label(ir, op.id()))? != 0;
+    Some(if holds { op.then_region(ir) } else { op.else_region(ir) })
+}
+
+/// The values of a loop's counter, if it can be replaced by a copy of its body for each.
+pub fn counters(ir: &Ir, op: scf::For) -> Option<StepBy<Range<i64>>> {
+    let [lower, upper] = [fold::integer(ir, op.lower(ir))?, fold::integer(ir, op.upper(ir))?];
+    let step = usize::try_from(fold::integer(ir, op.step(ir))?).ok().filter(|&step| step > 0)?;
+    let is_unsigned = ir.discardable_attr(op.id(), "unsignedCmp").is_some();
+    let is_plain = (!is_unsigned || lower.min(upper) >= 0) && !holds_label(ir, op.id());
+    is_plain.then(|| (lower..upper).step_by(step))
+}
+
+/// Whether `op` has a divisor that must not be 0, or an index that must be in bounds, and that may
+/// be a signal. If its result reaches a constraint, so does that condition.
+pub fn restricts_signal(ir: &Ir, op: OpId) -> bool {
+    let restricted = match Operation::of(ir, op) {
+        Some(it) if it.op == ScalarOp::Div || it.op.trap().is_some() => {
+            ir.operands(op).rchunks(1).next()
+        }
+        _ if dead_code::is_read(ir, op) => ir.operands(op).get(1..),
+        _ if written_by(ir, op).is_some() => ir.operands(op).get(1..ir.operands(op).len() - 1),
+        _ => None,
+    };
+    restricted.into_iter().flatten().any(|&it| fold::constant(ir, it).is_none())
+}
+
+/// Whether `op` may constrain a signal on just the branch that it is in. Only an equal op in the
+/// same block can then stand in for it.
+pub fn is_bound_to_block(ir: &Ir, op: OpId) -> bool {
+    let only_computes = |function: FuncDef| {
+        function.allows(ir, ALLOW_WITNESS) && !function.allows(ir, ALLOW_CONSTRAINT)
+    };
+    restricts_signal(ir, op) && !ir.enclosing(op).is_some_and(only_computes)
+}
