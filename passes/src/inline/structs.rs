@@ -26,10 +26,10 @@ pass! {
     ///
     /// The member `@x` of a subcomponent `@sub` of type `@S` becomes `@"sub:!s<@S>+x"`. It is public
     /// only if both were. A subcomponent stays if its struct has template parameters, if it is in an
-    /// array or a pod, if its parent never constrains that struct, or if it is needed as a whole; a function that only
-    /// reads its public members is given those instead. It also stays if many calls would each get a
-    /// copy of a large function, or once inlining has added 2^23 ops. `llzk-print-inline-features`
-    /// tells which.
+    /// array or a pod, if its parent never constrains that struct, or if it is needed as a whole; a
+    /// function that only reads its public members is given those instead. It also stays if many calls
+    /// would each get a copy of a large function, or once inlining has added 2^23 ops. A warning gives
+    /// each struct whose constraints stay, and why. `llzk-print-inline-features` tells of every call.
     InlineStructs = "llzk-inline-structs" {
         /// The most constraints and products in a merged `@constrain`, or 0 for no limit.
         max_complexity "max-merge-complexity": u64 = 0,
@@ -44,6 +44,7 @@ fn run(options: &InlineStructs, context: &mut Context<'_>) -> Outcome {
     cleanup::simplify(ir, root, &folder, 2);
     let graph = CallGraph::new(ir, &symbols, root);
     let plan = struct_plan::decide(ir, &symbols, &graph, root, options.max_complexity);
+    context.warnings.extend(explain_obstacles(ir, &plan));
     if !plan.members.is_empty() {
         split_parameters(ir, &symbols, root, &plan);
         Inliner::new(ir, &symbols, root, &plan).run(ir, &graph, &plan);
@@ -51,6 +52,18 @@ fn run(options: &InlineStructs, context: &mut Context<'_>) -> Outcome {
         cleanup::forward(context.ir, root, &symbols, &mut Default::default());
     }
     Ok(())
+}
+
+/// One warning for each struct and reason, at the first call that stays.
+fn explain_obstacles(ir: &Ir, plan: &StructPlan) -> impl Iterator<Item = Diagnostic> {
+    let mut seen = FxHashSet::default();
+    plan.decisions.iter().filter_map(move |decision| {
+        let (def, why) = decision.callee.parent_struct(ir).zip(decision.obstacle)?;
+        seen.insert((def, why)).then(|| {
+            let message = format!("`{}` is not inlined, because {why}", path_text(ir, def.id()));
+            Diagnostic::warning(ir.span(decision.call.id()), message)
+        })
+    })
 }
 
 /// A `@constrain` that leads to a function which always calls itself stands for no circuit.

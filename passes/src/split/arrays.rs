@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use llzk_dialects::array;
 use llzk_dialects::type_rules::parameters;
-use llzk_ir::{Ir, OpId, Type, TypeKind};
+use llzk_ir::{Diagnostic, Ir, OpId, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::survey::{Layouts, Survey, carry_out, types_in};
@@ -28,8 +28,8 @@ pass! {
     /// becomes `a[0][0]`, `a[0][1]` and so on. Inside a function, an array with an index that is no
     /// constant stays an array. Arrays inside pods stay too, so run `llzk-pod-to-scalar` first.
     ///
-    /// All arrays of one type stay if the ops that make, copy and pass them handle more elements than
-    /// 2^20 plus 4 for each op in the module.
+    /// All arrays of one type stay, with a warning, if the ops that make, copy and pass them handle
+    /// more elements than 2^20 plus 4 for each op in the module.
     ArrayToScalar = "llzk-array-to-scalar" {}
     run: run
 }
@@ -41,7 +41,7 @@ fn run(_: &ArrayToScalar, context: &mut Context<'_>) -> Outcome {
         return Ok(());
     }
     cleanup::tidy(ir, root, &folder, &symbols);
-    let layouts = affordable_layouts(ir, root);
+    let layouts = affordable_layouts(ir, root, &mut context.warnings);
     let Survey { objects, mut plan, members, stuck, .. } = Survey::new(ir, &symbols, root, layouts);
     let stuck: FxHashSet<_> = stuck.into_iter().map(|value| objects.class(value)).collect();
     plan.values.retain(|&value| !stuck.contains(&objects.class(value)));
@@ -52,21 +52,29 @@ fn run(_: &ArrayToScalar, context: &mut Context<'_>) -> Outcome {
 }
 
 /// An unrolled loop may copy a long array on each turn, which would be quadratic in elements.
-fn affordable_layouts(ir: &Ir, root: OpId) -> Layouts {
-    let (mut handled, mut budget) = (FxHashMap::<Type, usize>::default(), MOST_WORK);
+fn affordable_layouts(ir: &Ir, root: OpId, warnings: &mut Vec<Diagnostic>) -> Layouts {
+    // For each type, the first op that handles a whole array, and how often one does.
+    let (mut handled, mut budget) = (FxHashMap::<Type, (OpId, usize)>::default(), MOST_WORK);
     ir.walk(root, &mut |op| {
         let is_indexed =
             ir.is::<array::Read>(op) || ir.is::<array::Extract>(op) || written_by(ir, op).is_some();
         let wholes = ir.operands(op).iter().skip(is_indexed.into()).chain(ir.results(op));
         let types = wholes.map(|&value| ir.type_of(value));
         for ty in types.filter(|&ty| matches!(ir[ty], TypeKind::Array { .. })) {
-            *handled.entry(ty).or_default() += 1;
+            handled.entry(ty).or_insert((op, 0)).1 += 1;
         }
         budget += 4;
     });
-    let is_affordable = |ty: &Type| {
-        let times = handled.get(ty).copied().unwrap_or(1);
-        array::element_count(ir, *ty).is_some_and(|count| count <= budget / times)
+    let is_affordable = |&ty: &Type| {
+        let Some(count) = array::element_count(ir, ty) else { return false };
+        let (first, times) = handled.get(&ty).copied().unwrap_or((root, 1));
+        let fits = count <= budget / times;
+        if !fits {
+            let (ty, total) = (ir.show(ty), count.saturating_mul(times));
+            let message = format!("`{ty}` is not split, because that would copy {total} elements");
+            warnings.push(Diagnostic::warning(ir.span(first), message));
+        }
+        fits
     };
     let types = types_in(ir, root).into_iter().filter(is_affordable);
     types.filter_map(|ty| Some((ty, Rc::new(layout(ir, ty)?)))).collect()
