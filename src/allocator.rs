@@ -1,8 +1,8 @@
 //! The binaries' allocator.
 //!
 //! Small blocks come from mimalloc. Large ones come straight from the system, which grows them
-//! without copying, and ask for huge pages, since page faults otherwise take half of a witness's
-//! time. Running out of memory is a refusal with a message, like any other limit.
+//! without copying. From 1 MB on they ask for huge pages, since page faults otherwise take half of
+//! a witness's time. Running out of memory is a refusal with a message, like any other limit.
 
 // An allocator can only be written in unsafe code.
 #![allow(unsafe_code)]
@@ -22,12 +22,13 @@ fn obtained(block: *mut u8, size: usize) -> *mut u8 {
         std::process::exit(1);
     }
     #[cfg(target_os = "linux")]
-    if size >= LARGE {
-        let offset = block.addr() % 4096;
-        // SAFETY: this advice changes no contents, and covers only pages that the block lies in.
-        unsafe {
-            libc::madvise(block.wrapping_sub(offset).cast(), size + offset, libc::MADV_HUGEPAGE)
-        };
+    if size >= 1 << 20 {
+        const HUGE_PAGE: usize = 2 << 20;
+        let offset = block.addr() % HUGE_PAGE;
+        let (start, len) =
+            (block.wrapping_sub(offset), (size + offset).next_multiple_of(HUGE_PAGE));
+        // SAFETY: this advice changes no contents, and skips whatever is not mapped.
+        unsafe { libc::madvise(start.cast(), len, libc::MADV_HUGEPAGE) };
     }
     block
 }

@@ -33,7 +33,7 @@ ids! {
     SiteId = "site";
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operand {
     Felt(FeltReg),
     Word(WordReg),

@@ -142,10 +142,10 @@ impl Frame {
 /// The word for a value that is known to have one.
 #[inline]
 fn narrow(field: &Field, value: Felt) -> i64 {
-    if field.is_negative(value) {
-        (field.neg(value).low_word() as i64).wrapping_neg()
-    } else {
-        value.low_word() as i64
+    match value.to_u64() {
+        Some(bit @ 0..=1) => bit as i64,
+        _ if field.is_negative(value) => (field.neg(value).low_word() as i64).wrapping_neg(),
+        _ => value.low_word() as i64,
     }
 }
 
@@ -173,7 +173,7 @@ impl<'program> Runner<'program> {
             return Err(Failure { place: None, component: "main".into(), message });
         }
         self.interpreter = None;
-        let mut wires = vec![Felt::ZERO; program.counts.wires as usize];
+        let mut wires = bytemuck::zeroed_vec(program.counts.wires as usize);
         wires[0] = Felt::ONE;
         let mut frame = self.take_frame(id);
         frame.set_all(&field, &main.lists.operands[main.inputs.range()], inputs);

@@ -2,12 +2,26 @@
 
 use std::fmt;
 
+use bytemuck::{Pod, Zeroable};
 use num_bigint::{BigInt, BigUint};
 use ruint::aliases::U256;
 use serde::{Deserialize, Serialize};
 
 /// An element of some [`Field`](super::Field), as an integer below its prime.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Pod,
+    Zeroable,
+)]
 #[serde(from = "[u64; 4]", into = "[u64; 4]")]
 #[repr(transparent)]
 pub struct Felt(pub(super) U256);

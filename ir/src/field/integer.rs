@@ -6,6 +6,7 @@ use super::{Felt, Field};
 
 impl Field {
     /// Whether `a` is at least (p+1)/2, and so stands for `a - p` in signed operations.
+    #[inline]
     pub fn is_negative(&self, a: Felt) -> bool {
         a.0 > self.prime >> 1
     }

@@ -115,6 +115,9 @@ impl Field {
 
     #[inline]
     pub fn small_element(&self, value: i64) -> Felt {
+        if let bit @ 0..=1 = value as u64 {
+            return bit.into();
+        }
         let magnitude = self.reduce(value.unsigned_abs().into());
         if value < 0 { self.neg(magnitude) } else { magnitude }
     }

@@ -24,6 +24,9 @@ impl Witness {
         FORMAT.write_start(&mut out, 2)?;
         write_header(&mut out, &self.field, &(self.wires.len() as u32).to_le_bytes())?;
         out.write_all(&section_start(2, (self.wires.len() * size) as u64))?;
+        if size == size_of::<Felt>() && cfg!(target_endian = "little") {
+            return out.write_all(bytemuck::cast_slice(&self.wires));
+        }
         let mut bytes = Vec::new();
         self.wires.chunks(WIRES_PER_WRITE).try_for_each(|wires| {
             bytes.clear();

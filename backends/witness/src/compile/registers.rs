@@ -1,5 +1,9 @@
 //! Removing dead instructions, and packing the registers into a frame that stays in the cache.
 
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
 use super::select::Selected;
 use crate::code::{Access, Instr, List, Operand, Procedure};
 
@@ -60,14 +64,53 @@ pub fn allocate(selected: Selected) -> Procedure {
     code.iter_mut().for_each(|instr| _ = instr.renumber(lists, &mut assign));
     lists.renumber(*outputs, Access::Read, &mut assign);
     [procedure.felts, procedure.words] = banks.map(|bank| bank.len);
+    share_lists(&mut procedure);
     procedure
+}
+
+/// Keeps one copy of each list that is still used. With packed registers, a loop repeats its lists.
+fn share_lists(procedure: &mut Procedure) {
+    let Procedure { inputs, outputs, code, lists, .. } = procedure;
+    let (mut operands, mut terms) = (Pool::new(&lists.operands), Pool::new(&lists.terms));
+    let of_calls = lists.calls.iter_mut().flat_map(|call| [&mut call.args, &mut call.results]);
+    [inputs, outputs].into_iter().chain(of_calls).for_each(|list| operands.keep(list));
+    for instr in code {
+        match instr {
+            Instr::Sum { terms: list, .. } => terms.keep(list),
+            Instr::Pick { items, .. } => operands.keep(items),
+            Instr::Invert { dsts, srcs } => {
+                [dsts, srcs].into_iter().for_each(|it| operands.keep(it))
+            }
+            _ => {}
+        }
+    }
+    (lists.operands, lists.terms) = (operands.kept, terms.kept);
+}
+
+struct Pool<'a, T> {
+    old: &'a [T],
+    kept: Vec<T>,
+    lists: FxHashMap<&'a [T], List>,
+}
+
+impl<'a, T: Copy + Eq + Hash> Pool<'a, T> {
+    fn new(old: &'a [T]) -> Self {
+        Self { old, kept: Vec::new(), lists: FxHashMap::default() }
+    }
+
+    fn keep(&mut self, list: &mut List) {
+        let items = &self.old[list.range()];
+        *list = *self
+            .lists
+            .entry(items)
+            .or_insert_with(|| List::append(&mut self.kept, items.iter().copied()));
+    }
 }
 
 /// Also counts how often the remaining code reads each register.
 fn remove_dead_code(procedure: &mut Procedure, reads: &mut [u32]) {
     let Procedure { outputs, code, lists, .. } = procedure;
     lists.operands[outputs.range()].iter().for_each(|output| reads[output.number() as usize] += 1);
-    let mut terms = Vec::new();
     code.reverse();
     code.retain_mut(|instr| {
         let mut is_live = instr.has_effect();
@@ -86,12 +129,6 @@ fn remove_dead_code(procedure: &mut Procedure, reads: &mut [u32]) {
         is_live
     });
     code.reverse();
-    for instr in code {
-        if let Instr::Sum { terms: list, .. } = instr {
-            *list = List::append(&mut terms, lists.terms[list.range()].iter().copied());
-        }
-    }
-    lists.terms = terms;
 }
 
 /// Gives the first places to the constants that are read, and returns their values.
