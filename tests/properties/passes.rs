@@ -14,6 +14,8 @@ use crate::control_flow;
 use crate::harness::{Built, build, module, seeds, tiny_field, tuples};
 use crate::solutions::relation;
 
+const MAIN: &str = "!struct.type<@Main>";
+
 /// Up to five passes, among those that rewrite any circuit into another.
 fn choose_passes(rng: &mut Rng) -> Vec<&'static str> {
     let is_excluded = |name: &str| {
@@ -97,6 +99,97 @@ fn passes_keep_what_aggregates_hold() {
     assert!(compared > 400, "only {compared} programs were compared");
 }
 
+/// A quotient constrains its divisor, and an access its index, only where it is and if it is used.
+#[test]
+fn passes_keep_what_divisors_and_indices_require() {
+    let mut compared = 0;
+    for seed in seeds(600) {
+        let rng = &mut Rng::with_seed(seed);
+        let before = module(tiny_field(3), "@Main", &Guarded::main_struct(rng));
+        let Ok(expected) = build(&before, OptLevel::O1) else { continue };
+        let passes = choose_passes(rng);
+        let after = transform(&before, &passes);
+        let actual = build(&after, OptLevel::O1).map(|built| relation(&built)).unwrap_or_default();
+        assert_eq!(actual, relation(&expected), "seed {seed} with {passes:?}\n{before}\n{after}");
+        compared += 1;
+    }
+    assert!(compared > 400, "only {compared} circuits were compared");
+}
+
+/// Constraints under branches, on so few values that ops often repeat.
+struct Guarded<'a> {
+    rng: &'a mut Rng,
+    text: String,
+    /// The field elements in scope.
+    values: Vec<String>,
+}
+
+impl<'a> Guarded<'a> {
+    fn main_struct(rng: &'a mut Rng) -> String {
+        let values = ["%a", "%b", "%zero"].map(String::from).into();
+        let mut this = Self { rng, text: String::new(), values };
+        let last = this.block(2);
+        let start = "%zero = felt.const 0 : !F\n%one = felt.const 1 : !F\n\
+                     %first = arith.constant 0 : index\n%second = arith.constant 1 : index\n\
+                     %i = cast.toindex %a : !F\n%j = cast.toindex %b : !F\n\
+                     %pair = array.new %b, %one : <2 x !F>\n";
+        bare_struct("", "%a: !F, %b: !F", &format!("{start}{}", this.text), &last)
+    }
+
+    /// An argument or the latest value.
+    fn value(&mut self) -> String {
+        let at = self.rng.choice([0, 1, 2, self.values.len() - 1, self.values.len() - 1]);
+        self.values[at.unwrap()].clone()
+    }
+
+    /// Returns a value for the block to give.
+    fn block(&mut self, depth: u32) -> String {
+        let scope = self.values.len();
+        (0..self.rng.usize(1..=4)).for_each(|_| self.statement(depth));
+        let result = self.value();
+        self.values.truncate(scope);
+        result
+    }
+
+    fn statement(&mut self, depth: u32) {
+        let (x, y, name) = (self.value(), self.value(), format!("%v{}", self.text.len()));
+        let index = self.rng.choice(["%i", "%i", "%j", "%first", "%second"]).unwrap();
+        let element = format!("%pair[{index}]");
+        let value = match self.rng.u8(..if depth > 0 { 11 } else { 8 }) {
+            0 => return self.text += &format!("constrain.eq {x}, {y} : !F\n"),
+            1 | 2 => return self.text += &format!("array.write {element} = {x} : <2 x !F>, !F\n"),
+            3 | 4 => format!("array.read {element} : <2 x !F>, !F"),
+            5 => format!("felt.div %a, {y} : !F, !F"),
+            6 => format!("felt.inv {y} : !F"),
+            7 => format!("felt.{} {x}, {y} : !F, !F", self.rng.choice(["add", "sub"]).unwrap()),
+            _ => {
+                self.text += &format!("{name}c = bool.cmp ne({x}, {y}) : !F, !F\n");
+                self.text += &format!("{name} = scf.if {name}c -> (!F) {{\n");
+                for end in ["} else {", "}"] {
+                    let result = self.block(depth - 1);
+                    self.text += &format!("scf.yield {result} : !F\n{end}\n");
+                }
+                return self.values.push(name);
+            }
+        };
+        self.text += &format!("{name} = {value}\n");
+        self.values.push(name);
+    }
+}
+
+/// A main struct that computes nothing, and constrains its one output to equal `output`.
+fn bare_struct(members: &str, inputs: &str, body: &str, output: &str) -> String {
+    format!(
+        "struct.def @Main {{\nstruct.member @out : !F {{llzk.pub}}\n{members}\
+         function.def @compute({inputs}) -> {MAIN} {{\n\
+         %self = struct.new : {MAIN}\nfunction.return %self : {MAIN}\n}}\n\
+         function.def @constrain(%self: {MAIN}, {inputs}) \
+         attributes {{function.allow_non_native_field_ops}} {{\n{body}\
+         %out = struct.readm %self[@out] : {MAIN}, !F\n\
+         constrain.eq %out, {output} : !F\nfunction.return\n}}\n}}\n"
+    )
+}
+
 #[test]
 fn picus_gets_the_same_constraints() {
     let mut compared = 0;
@@ -132,27 +225,16 @@ struct FromPcl<'a> {
 }
 
 impl<'a> FromPcl<'a> {
-    const SELF: &'static str = "!struct.type<@Main>";
-
     /// Main is the last module, and has one output.
     fn main_struct(ir: &'a Ir, root: OpId) -> String {
         let main: func::Func = ir.cast(ir.children(root).last().unwrap()).unwrap();
         let args =
             Vec::from_iter((0..ir.signature(main.ty(ir)).0.len()).map(|at| format!("%in{at}")));
         let inputs = Vec::from_iter(args.iter().map(|arg| format!("{arg}: !F"))).join(", ");
-        let (members, body, own) = (String::new(), String::new(), Self::SELF);
+        let (members, body) = Default::default();
         let mut this = Self { ir, symbols: Symbols::new(ir, root), members, body };
         let [output] = this.call(main, args).try_into().unwrap();
-        let Self { members, body, .. } = this;
-        format!(
-            "struct.def @Main {{\nstruct.member @out : !F {{llzk.pub}}\n{members}\
-             function.def @compute({inputs}) -> {own} {{\n\
-             %self = struct.new : {own}\nfunction.return %self : {own}\n}}\n\
-             function.def @constrain(%self: {own}, {inputs}) \
-             attributes {{function.allow_non_native_field_ops}} {{\n{body}\
-             %out = struct.readm %self[@out] : {own}, !F\n\
-             constrain.eq %out, {output} : !F\nfunction.return\n}}\n}}\n"
-        )
+        bare_struct(&this.members, &inputs, &this.body, &output)
     }
 
     fn call(&mut self, function: func::Func, args: Vec<String>) -> Vec<String> {
@@ -176,7 +258,7 @@ impl<'a> FromPcl<'a> {
                 },
                 pcl::Var(_) => {
                     self.members += &format!("struct.member @{name} : !F\n");
-                    format!("struct.readm %self[@{name}] : {}, !F", Self::SELF)
+                    format!("struct.readm %self[@{name}] : {MAIN}, !F")
                 },
                 pcl::Const(constant) => format!("felt.const {} : !F", constant.value(ir)),
                 pcl::Neg(_) => format!("felt.neg {list} : !F"),

@@ -1,12 +1,12 @@
 //! `cse` and `llzk-duplicate-op-elim`: an op that repeats an earlier one is replaced by it.
 //!
-//! Allocations and `llzk.nondet` are never equal to anything. A constraint goes only if the same
-//! one holds wherever it does, or if it says that a signal equals itself. A call to `@constrain`
-//! goes only if the callee does nothing at all. A quotient in a branch is not the one outside it,
-//! since it constrains its divisor only where the branch is taken.
+//! Allocations and `llzk.nondet` are never equal to anything. A constraint goes only if its block
+//! has the same one, or if it says outside all branches that a signal equals itself. A call to
+//! `@constrain` goes only if the callee does nothing at all. A quotient in a branch is not the one
+//! outside it, since it constrains its divisor only where the branch is taken.
 
 use llzk_dialects::function::{CONSTRAIN, Call, FuncDef};
-use llzk_dialects::{array, constrain, structs};
+use llzk_dialects::{array, constrain, scf, structs};
 use llzk_ir::{Attr, Ir, OpDef, OpId, OpView, Rewriter, Symbols, Trait, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -48,6 +48,7 @@ fn run(_: &DuplicateOpElim, context: &mut Context<'_>) -> Outcome {
     for op in ir.descendants(root) {
         if let Some(equal) = ir.cast::<constrain::EmitEq>(op)
             && equal.lhs(ir) == equal.rhs(ir)
+            && ir.enclosing::<scf::If>(op).is_none()
             && is_signal(ir, &objects, equal.lhs(ir))
         {
             ir.detach(op);

@@ -210,15 +210,18 @@ impl Memory<'_> {
         // Storing a pod in an array also cuts loose the pod that was read from there.
         let cuts_loose =
             matches!(access.location.0, Storage::Object(object) if self.objects.is_aliased(object));
+        // What is stored at an index that is a signal reaches every element, and brings its divisors.
+        let may_constrain = || control::is_bound_to_block(ir, op);
         if self.fact(&access.location, access.is_exact).is_some_and(|it| it.value == access.value)
             && !(cuts_loose && is_aggregate(ir, ir.type_of(access.value)))
-            && !control::is_bound_to_block(ir, op)
+            && !may_constrain()
         {
             return ir.detach(op);
         }
         if let Some(&Fact { write: Some(earlier), date, .. }) = self.facts.get(&access.location)
             && ir.block_of(earlier) == ir.block_of(op)
             && !cuts_loose
+            && !may_constrain()
             && self.observed.get(&self.class(access.location.0)).is_none_or(|&seen| seen < date)
         {
             ir.detach(earlier);
