@@ -29,6 +29,8 @@ pub enum Value {
     /// A value of any type that nothing has written, and where it was made.
     Blank(TyId, Span),
     Aggregate(Rc<Aggregate>),
+    /// A long array of scalars that exists only while the witness is computed, and its handle.
+    Kept(TyId, NodeId),
     /// Only in registers. An aggregate becomes an object when it is first written or named twice.
     Object(Rc<Object>),
     /// A private member of a child of this struct.
@@ -136,7 +138,7 @@ impl Value {
         match (self, other) {
             (Self::Small(_, a), Self::Small(_, b)) => a == b,
             (Self::Large(a), Self::Large(b)) => a == b,
-            (Self::Node(_, a), Self::Node(_, b)) => a == b,
+            (Self::Node(_, a), Self::Node(_, b)) | (Self::Kept(_, a), Self::Kept(_, b)) => a == b,
             (Self::Blank(a, _), Self::Blank(b, _)) => a == b,
             (Self::Aggregate(a), Self::Aggregate(b)) => Rc::ptr_eq(a, b),
             (Self::Object(a), Self::Object(b)) => Rc::ptr_eq(a, b),

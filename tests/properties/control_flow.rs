@@ -24,13 +24,17 @@ enum Kind {
 const NESTINGS: [(Kind, Kind); 3] =
     [(Kind::Array, Kind::Felt), (Kind::Grid, Kind::Array), (Kind::Pods, Kind::Pod)];
 
+/// The lengths of an [`Kind::Array`]. Only the first three elements are used.
+const SHORT: usize = 3;
+const LONG: usize = 300;
+
 /// Writes to its argument, which the caller must not see.
 const CALLEE: &str =
-    "function.def @bump(%a: !array.type<3 x !F>, %at: index, %by: !F) -> !array.type<3 x !F> {
-%old = array.read %a[%at] : !array.type<3 x !F>, !F
+    "function.def @bump(%a: !array.type<LEN x !F>, %at: index, %by: !F) -> !array.type<LEN x !F> {
+%old = array.read %a[%at] : !array.type<LEN x !F>, !F
 %new = felt.add %old, %by : !F, !F
-array.write %a[%at] = %new : !array.type<3 x !F>, !F
-function.return %a : !array.type<3 x !F>
+array.write %a[%at] = %new : !array.type<LEN x !F>, !F
+function.return %a : !array.type<LEN x !F>
 }
 ";
 
@@ -38,8 +42,8 @@ impl Kind {
     fn ty(self) -> &'static str {
         match self {
             Self::Felt => "!F",
-            Self::Array => "!array.type<3 x !F>",
-            Self::Grid => "!array.type<3,3 x !F>",
+            Self::Array => "!array.type<LEN x !F>",
+            Self::Grid => "!array.type<3,LEN x !F>",
             Self::Pod => "!pod.type<[@n: !F]>",
             Self::Pods => "!array.type<3 x !pod.type<[@n: !F]>>",
         }
@@ -122,6 +126,14 @@ impl Generator {
         );
     }
 
+    fn new_array(&mut self, items: [&str; 3]) {
+        let ty = Kind::Array.ty();
+        let array = self.define(Kind::Array, format!("array.new : {ty}"));
+        for (at, item) in items.into_iter().enumerate() {
+            self.line(format!("array.write {array}[%c{at}] = {item} : {ty}, !F"));
+        }
+    }
+
     fn statement(&mut self, depth: u8) {
         let nesting @ (container, element) = *self.rng.choice(self.nestings).unwrap();
         let (array, item) = (self.any(container), self.any(element));
@@ -163,6 +175,7 @@ impl Generator {
                     ),
                 );
             }
+            (9, Kind::Array) => self.new_array([&item, &felt, &other]),
             (9, _) => drop(self.define(
                 container,
                 format!("array.new {item}, {item}, {item} : {}", container.ty()),
@@ -236,6 +249,10 @@ impl Generator {
 
 /// A body for `@compute` over `%x` and `%y`, and the number of scalars in `@out`.
 pub fn generate(seed: u64) -> (String, usize) {
+    generate_with(seed, SHORT)
+}
+
+fn generate_with(seed: u64, len: usize) -> (String, usize) {
     let visible = ["%x", "%y", "%one"].map(|name| (Kind::Felt, name.to_owned())).to_vec();
     let nestings = &NESTINGS[..2 + seed as usize % 2];
     let mut generator =
@@ -244,14 +261,18 @@ pub fn generate(seed: u64) -> (String, usize) {
     generator.line(
         "%zero = felt.const 0 : !F\n%one = felt.const 1 : !F\n%three = felt.const 3 : !F".into(),
     );
-    generator.define(Kind::Array, format!("array.new %x, %y, %three : {}", Kind::Array.ty()));
+    if len == LONG {
+        // After this the evaluator keeps every long array whole.
+        generator.line("%huge = array.new : !array.type<100000 x !F>\n%at = cast.toindex %x : !F\narray.write %huge[%at] = %y : !array.type<100000 x !F>, !F".into());
+    }
+    generator.new_array(["%x", "%y", "%three"]);
     generator.define(Kind::Grid, format!("array.new : {}", Kind::Grid.ty()));
     generator.define(Kind::Pod, format!("pod.new {{ @n = %y }} : {}", Kind::Pod.ty()));
     generator.define(Kind::Pods, format!("array.new : {}", Kind::Pods.ty()));
     (0..10).for_each(|_| generator.statement(0));
     let scalars = generator.observe();
     generator.line(format!("%out = array.new {} : <{} x !F>", scalars.join(", "), scalars.len()));
-    (generator.text, scalars.len())
+    (generator.text.replace("LEN", &len.to_string()), scalars.len())
 }
 
 pub fn circuit(body: &str, outputs: usize, constants: Option<[u64; 2]>) -> String {
@@ -262,8 +283,10 @@ pub fn circuit(body: &str, outputs: usize, constants: Option<[u64; 2]>) -> Strin
         None => ("%x: !F, %y: !F", String::new()),
     };
     let (own, out) = ("!struct.type<@Main>", format!("!array.type<{outputs} x !F>"));
+    let len = if body.contains("%huge") { LONG } else { SHORT };
+    let callee = CALLEE.replace("LEN", &len.to_string());
     let text = format!(
-        "{CALLEE}struct.def @Main {{\nstruct.member @out : {out} {{llzk.pub}}\n\
+        "{callee}struct.def @Main {{\nstruct.member @out : {out} {{llzk.pub}}\n\
          function.def @compute({args}) -> {own} attributes {{function.allow_non_native_field_ops}} {{\n\
          %self = struct.new : {own}\n{definitions}\n{body}\
          struct.writem %self[@out] = %out : {own}, {out}\nfunction.return %self : {own}\n}}\n\
@@ -282,8 +305,8 @@ pub fn is_stated_limit(message: &str) -> bool {
 #[test]
 fn signals_and_constants_give_the_same_results() {
     let (mut compared, mut trials) = (0, 0);
-    for seed in seeds(300) {
-        let (body, outputs) = generate(seed);
+    for (seed, len) in seeds(300).flat_map(|seed| [(seed, SHORT), (seed, LONG)]) {
+        let (body, outputs) = generate_with(seed, len);
         let text = circuit(&body, outputs, None);
         let general = build(&text, OptLevel::O2);
         for inputs in [[0, 0], [1, 5], [2, 1], [7, 2]] {

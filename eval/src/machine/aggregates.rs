@@ -6,6 +6,7 @@ use std::rc::Rc;
 use llzk_dialects::scalar::{ScalarOp, Sort};
 use llzk_ir::Span;
 
+use super::kept::Spread;
 use super::{Frame, Machine, Phase};
 use crate::code::Reg;
 use crate::error::{Error, Kind, Result};
@@ -49,7 +50,7 @@ impl Machine<'_> {
     pub(super) fn type_of(&mut self, value: &Value) -> TyId {
         match (value, value.sort()) {
             (Value::Aggregate(aggregate), _) => aggregate.ty,
-            (Value::Blank(ty, _), _) => *ty,
+            (Value::Blank(ty, _) | Value::Kept(ty, _), _) => *ty,
             (_, Some(Sort::Felt)) => TyId::FELT,
             (_, Some(sort)) => self.types.intern(Ty::Scalar(sort)),
             (_, None) => TyId::UNKNOWN,
@@ -64,6 +65,7 @@ impl Machine<'_> {
     pub(super) fn open(&mut self, value: &Value) -> Result<Rc<Aggregate>> {
         let (ty, made) = match value {
             Value::Aggregate(aggregate) => return Ok(Rc::clone(aggregate)),
+            Value::Kept(ty, handle) => return self.unpack(*ty, *handle),
             Value::Blank(ty, made) => (*ty, *made),
             _ => return Err(self.unexpected(value, "an array, a pod or a struct")),
         };
@@ -131,6 +133,11 @@ impl Machine<'_> {
     }
 
     fn load_slowly(&mut self, value: &Value, path: &[Step]) -> Result<Value> {
+        if let &[step] = path
+            && self.is_kept_at(value, step, Spread::Read)
+        {
+            return self.read_kept(value, step);
+        }
         let aggregate = self.open(value)?;
         let [Step::Signal(index), rest @ ..] = path else {
             return self.load(&Value::Aggregate(aggregate), path);
@@ -157,6 +164,10 @@ impl Machine<'_> {
             };
             return Ok(());
         };
+        if rest.is_empty() && self.is_kept_at(target, *step, Spread::Write) {
+            *target = self.write_kept(target, *step, value, condition)?;
+            return Ok(());
+        }
         let Value::Aggregate(aggregate) = target else {
             *target = Value::Aggregate(self.open(target)?);
             return self.update(target, path, value, condition);
@@ -191,15 +202,18 @@ impl Machine<'_> {
     /// Whether `condition` holds and the shorter path leads to the longer.
     pub(super) fn same_place(&mut self, a: &[Step], b: &[Step], condition: NodeId) -> NodeId {
         a.iter().zip(b).filter(|(a, b)| a != b).fold(condition, |condition, (a, b)| {
-            let graph = &mut self.trace.graph;
-            let [a, b] = [a, b].map(|step| match *step {
-                Step::At(position) => graph.constant(position.into()),
-                Step::Signal(node) => node,
-            });
-            let equal = graph.op(ScalarOp::Eq, a, b);
+            let [a, b] = [a, b].map(|&step| self.step_node(step));
+            let equal = self.trace.graph.op(ScalarOp::Eq, a, b);
             let equal = self.locate(equal);
             self.trace.graph.op(ScalarOp::AND, condition, equal)
         })
+    }
+
+    pub(super) fn step_node(&mut self, step: Step) -> NodeId {
+        match step {
+            Step::At(position) => self.trace.graph.constant(position.into()),
+            Step::Signal(node) => node,
+        }
     }
 
     /// One of two values, neither of which is an object.
@@ -231,12 +245,15 @@ impl Machine<'_> {
         if let Some(sort) = model.sort() {
             let nodes: smallvec::SmallVec<[NodeId; 2]> =
                 values.iter().map(|v| self.node(v)).collect::<Result<_>>()?;
-            let node = match choice {
-                Choice::If(condition) => self.trace.graph.select(condition, nodes[0], nodes[1]),
-                Choice::Index(index) => self.trace.graph.pick(index, &nodes),
-            };
-            let node = self.locate(node);
+            let node = self.choose_node(choice, &nodes);
             return Ok(self.value(sort, node));
+        }
+        if let Some(&Value::Kept(ty, _)) = values.iter().find(|it| matches!(it, Value::Kept(..)))
+            && values.iter().all(|value| self.type_of(value) == ty)
+        {
+            let handles = values.iter().map(|value| self.handle_node(value, ty));
+            let handles = handles.collect::<Result<Vec<_>>>()?;
+            return Ok(Value::Kept(ty, self.choose_node(choice, &handles)));
         }
         if values.iter().all(|value| matches!(value, Value::Hidden(_))) {
             return Ok(model.clone());
@@ -274,6 +291,14 @@ impl Machine<'_> {
             }
         }
         Ok(Value::Aggregate(Rc::new(merged)))
+    }
+
+    fn choose_node(&mut self, choice: Choice, nodes: &[NodeId]) -> NodeId {
+        let node = match choice {
+            Choice::If(condition) => self.trace.graph.select(condition, nodes[0], nodes[1]),
+            Choice::Index(index) => self.trace.graph.pick(index, nodes),
+        };
+        self.locate(node)
     }
 
     /// An array of `ty` from its innermost elements, in row-major order.

@@ -38,7 +38,7 @@ pub fn elaborate(
     let Machine { library, routines, types, budget, .. } = machine;
     let routines = routines.finish();
     code.types = types;
-    code.retain_reachable(routines.values().map(|routine| &routine.function));
+    code.retain_reachable(crate::hints::functions(&routines));
     Ok(Circuit {
         field: code.field,
         instances: library.instances,
@@ -286,6 +286,7 @@ impl Machine<'_> {
         let mut outputs = Vec::new();
         let view = self.export(&signals, key.def, is_main, &mut outputs)?;
 
+        self.release_kept();
         self.trace.phase = Phase::Constrain;
         args.insert(0, signals);
         self.invoke(&self.code.functions[constrain], key.scope, args)?;

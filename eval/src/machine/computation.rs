@@ -106,9 +106,7 @@ impl Machine<'_> {
     fn compute_main(&mut self, main: &Main, inputs: &[Felt]) -> Result<Value> {
         let (key, _) = self.enter_main(main)?;
         self.make_room_for(&key)?;
-        let mut inputs = inputs.iter();
-        let mut next =
-            |_: &mut Self, sort| Value::known(sort, inputs.next().copied().unwrap_or_default());
+        let mut next = Self::scalars_from(inputs);
         let args: Values =
             key.inputs.iter().map(|&ty| self.assemble(ty, &mut next)).collect::<Result<_>>()?;
         let compute = &self.code.functions[self.functions_of(key.def)?.0];

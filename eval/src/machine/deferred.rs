@@ -6,12 +6,13 @@ use cranelift_entity::PrimaryMap;
 use llzk_dialects::scalar::{ScalarOp, Sort};
 use rustc_hash::FxHashMap;
 
+use super::kept::Spread;
 use super::{Frame, Machine, Phase, ScopeId};
 use crate::circuit::{Effect, Hint};
 use crate::code::{ControlKind, End, Instr, Outline, Reg};
 use crate::error::Result;
 use crate::graph::NodeId;
-use crate::hints::{Port, Returned, Routine, RoutineId, Signature};
+use crate::hints::{Access, Outlined, Port, Returned, Routine, RoutineId, Signature};
 use crate::types::{Ty, TyId};
 use crate::value::{Object, Storage, Value, new_object};
 
@@ -20,10 +21,15 @@ pub struct Routines {
     /// By the instruction's address, which identifies it while the code is borrowed.
     outlines: FxHashMap<*const Instr, Rc<Outline>>,
     ids: FxHashMap<(*const Instr, ScopeId, Signature), RoutineId>,
+    accesses: FxHashMap<Access, RoutineId>,
     routines: PrimaryMap<RoutineId, Routine>,
 }
 
 impl Routines {
+    pub fn access(&mut self, access: Access) -> RoutineId {
+        *self.accesses.entry(access).or_insert_with(|| self.routines.push(Routine::Access(access)))
+    }
+
     pub fn finish(self) -> PrimaryMap<RoutineId, Routine> {
         self.routines
     }
@@ -78,8 +84,9 @@ impl<'code> Machine<'code> {
         let (mut signature, mut values, mut args) = self.ports(frame, &outline)?;
         let results = self.results_of(instr);
         signature.results = self.returned(frame, instr, &outline, &signature, &results)?;
-        let ports = signature.ports.clone();
-        let count = self.count_results(&signature)?;
+        let (ports, by_handle) = (signature.ports.clone(), signature.by_handle);
+        // A user of handles needs a result, for their release to wait on.
+        let count = self.count_results(&signature)?.max(by_handle.into());
         self.trace.extra_weight += args.len() as u64 / 4;
 
         let hint = Hint {
@@ -90,15 +97,12 @@ impl<'code> Machine<'code> {
             span: self.span,
         };
         let (_, first) = self.trace.record(count, |_| Effect::Hint(hint));
-        let mut taken = 0;
-        let mut next = |_: &mut Self, sort| {
-            taken += 1;
-            Value::Node(sort, first.offset(taken - 1))
-        };
+        self.trace.handles.users.extend(by_handle.then_some(first));
+        let mut next = Self::results_from(first);
 
         for (port, value) in ports.iter().zip(&values) {
             if let (true, Value::Object(object)) = (port.written, value) {
-                let content = self.assemble(port.ty, &mut next)?;
+                let content = self.receive(port.ty, by_handle, &mut next)?;
                 self.store(object, &[], &content, NodeId::ONE, false)?;
                 self.alternatives(NodeId::ONE, object)
                     .iter()
@@ -110,10 +114,10 @@ impl<'code> Machine<'code> {
         {
             frame[dst] = match *returned {
                 Returned::Port(port) => values[port as usize].clone(),
-                Returned::Value(ty) => self.assemble(ty, &mut next)?,
+                Returned::Value(ty) => self.receive(ty, by_handle, &mut next)?,
                 Returned::Object(ty) => {
                     let identity = next(self, Sort::INDEX);
-                    let new = new_object(self.assemble(ty, &mut next)?);
+                    let new = new_object(self.receive(ty, by_handle, &mut next)?);
                     let captured =
                         lineage.captures.iter().map(|&capture| signature.args[capture] as usize);
                     let known =
@@ -124,6 +128,15 @@ impl<'code> Machine<'code> {
             values.push(self.share(frame, dst));
         }
         Ok(())
+    }
+
+    /// Hands out an effect's results in order.
+    pub(super) fn results_from(first: NodeId) -> impl FnMut(&mut Self, Sort) -> Value + use<'code> {
+        let mut taken = 0;
+        move |_, sort| {
+            taken += 1;
+            Value::Node(sort, first.offset(taken - 1))
+        }
     }
 
     /// The object that `identity` names: one of `values` at the `known` positions, or else `new`.
@@ -155,8 +168,8 @@ impl<'code> Machine<'code> {
         frame: &mut Frame,
         outline: &Outline,
     ) -> Result<(Signature, Vec<Value>, Vec<NodeId>)> {
-        let mut signature = Signature { ports: Vec::new(), args: Vec::new(), results: Vec::new() };
-        let (mut values, mut scalars) = (Vec::<Value>::new(), Vec::new());
+        let mut signature = Signature::default();
+        let (mut values, mut contents, mut scalars) = (Vec::<Value>::new(), Vec::new(), Vec::new());
         for capture in &outline.captures {
             let value = self.share(frame, capture.reg);
             let is_object = matches!(value, Value::Object(_));
@@ -166,7 +179,8 @@ impl<'code> Machine<'code> {
                 None => {
                     let content = self.load(&value, &[])?;
                     let ty = self.type_of(&content);
-                    self.flatten(&content, ty, &mut scalars)?;
+                    signature.by_handle |= self.keeps(&content, Spread::Port);
+                    contents.push(content);
                     signature.ports.push(Port { ty, written: false });
                     values.push(value);
                     values.len() - 1
@@ -174,6 +188,11 @@ impl<'code> Machine<'code> {
             };
             signature.ports[port].written |= is_object && capture.shared;
             signature.args.push(port as u32);
+        }
+        for (port, content) in signature.ports.iter().zip(&contents) {
+            self.send(content, port.ty, signature.by_handle, &mut |this, scalar| {
+                this.node(scalar).map(|node| scalars.push(node))
+            })?;
         }
 
         // Ports travel as separate values, so a written one must overlap no other.
@@ -236,7 +255,7 @@ impl<'code> Machine<'code> {
             Returned::Value(ty) | Returned::Object(ty) => Some(ty),
         });
         for ty in written.chain(returned) {
-            self.for_each_scalar(&Value::Blank(ty, self.span), ty, &mut |_, _| {
+            self.send(&Value::Blank(ty, self.span), ty, signature.by_handle, &mut |_, _| {
                 count += 1;
                 Ok(())
             })?;
@@ -255,13 +274,13 @@ impl<'code> Machine<'code> {
         *ids.entry((instr, scope, signature.clone())).or_insert_with(|| {
             let scope = &self.templates.scopes[scope];
             self.budget.nodes += 8 * u64::from(outline.function.registers);
-            routines.push(Routine {
+            routines.push(Routine::Outlined(Box::new(Outlined {
                 function: outline.function.clone(),
                 template: scope.template,
                 template_args: scope.args.clone(),
                 signature: signature.clone(),
                 kernel: Default::default(),
-            })
+            })))
         })
     }
 }

@@ -5,16 +5,19 @@ use llzk_ir::Diagnostic;
 use llzk_ir::field::Felt;
 use rustc_hash::FxHashMap;
 
+use super::kept::Versions;
 use super::{Budget, Frame, Machine, Phase, ScopeId};
 use crate::code::{GlobalId, Instr};
 use crate::error::{Error, Result};
-use crate::hints::{Hints, Returned, Routine, RoutineId};
+use crate::hints::{Hints, Outlined, Returned, Routine, RoutineId};
+use crate::types::TyId;
 use crate::value::{Storage, Value, new_object};
 
 #[derive(Default)]
 pub struct State {
     globals: FxHashMap<GlobalId, Value>,
     memory: FxHashMap<Felt, Value>,
+    pub versions: Versions,
     pub log: Vec<String>,
 }
 
@@ -38,9 +41,11 @@ impl<'hints> Interpreter<'hints> {
         args: &[Felt],
         results: &mut Vec<Felt>,
     ) -> std::result::Result<(), Diagnostic> {
-        self.machine
-            .run_routine(&self.hints.routines[routine], args, results)
-            .map_err(Error::diagnostic)
+        match &self.hints.routines[routine] {
+            Routine::Outlined(outlined) => self.machine.run_routine(outlined, args, results),
+            Routine::Access(access) => self.machine.run_access(access, args, results),
+        }
+        .map_err(Error::diagnostic)
     }
 
     /// The lines that have been logged since the last call.
@@ -52,7 +57,7 @@ impl<'hints> Interpreter<'hints> {
 impl<'code> Machine<'code> {
     fn run_routine(
         &mut self,
-        routine: &'code Routine,
+        routine: &'code Outlined,
         args: &[Felt],
         out: &mut Vec<Felt>,
     ) -> Result<()> {
@@ -71,31 +76,23 @@ impl<'code> Machine<'code> {
 
     fn interpret(
         &mut self,
-        routine: &'code Routine,
+        routine: &'code Outlined,
         scope: ScopeId,
         args: &[Felt],
         out: &mut Vec<Felt>,
     ) -> Result<()> {
-        let (signature, mut args, mut values) =
-            (&routine.signature, args.iter().copied(), Vec::new());
+        let (signature, by_handle) = (&routine.signature, routine.signature.by_handle);
+        let (mut args, mut values) = (Self::scalars_from(args), Vec::new());
         for port in &signature.ports {
-            let value = self.assemble(port.ty, &mut |_, sort| {
-                Value::known(sort, args.next().unwrap_or_default())
-            })?;
+            let value = self.receive(port.ty, by_handle, &mut args)?;
             values.push(if port.written { Value::Object(new_object(value)) } else { value });
         }
         let args = signature.args.iter().map(|&port| values[port as usize].clone()).collect();
         let results = self.run_function(&routine.function, scope, args)?;
         self.span = routine.function.span;
 
-        let emit = |this: &mut Self, value: &Value, ty, out: &mut Vec<Felt>| {
-            let content = this.load(value, &[])?;
-            this.for_each_scalar(&content, ty, &mut |this, scalar| {
-                this.known(scalar).map(|known| out.push(known))
-            })
-        };
         for (port, value) in signature.ports.iter().zip(&values).filter(|(port, _)| port.written) {
-            emit(self, value, port.ty, out)?;
+            self.emit(value, port.ty, by_handle, out)?;
         }
         for (returned, result) in signature.results.iter().zip(results) {
             if matches!(&result, Value::Object(object) if matches!(*object.borrow(), Storage::Element { .. }))
@@ -106,16 +103,36 @@ impl<'code> Machine<'code> {
             }
             match *returned {
                 Returned::Port(_) => {}
-                Returned::Value(ty) => emit(self, &result, ty, out)?,
+                Returned::Value(ty) => self.emit(&result, ty, by_handle, out)?,
                 Returned::Object(ty) => {
                     let position = values.iter().position(|known| known.is_identical(&result));
                     out.push(position.map_or(0, |position| position as u64 + 1).into());
-                    emit(self, &result, ty, out)?;
+                    self.emit(&result, ty, by_handle, out)?;
                 }
             }
             values.push(result);
         }
         Ok(())
+    }
+
+    /// Hands out known scalars in order.
+    pub(super) fn scalars_from(args: &[Felt]) -> impl FnMut(&mut Self, Sort) -> Value {
+        let mut args = args.iter().copied();
+        move |_, sort| Value::known(sort, args.next().unwrap_or_default())
+    }
+
+    /// Appends a value to a hint's results.
+    pub(super) fn emit(
+        &mut self,
+        value: &Value,
+        ty: TyId,
+        by_handle: bool,
+        out: &mut Vec<Felt>,
+    ) -> Result<()> {
+        let content = self.load(value, &[])?;
+        self.send(&content, ty, by_handle, &mut |this, scalar| {
+            this.known(scalar).map(|known| out.push(known))
+        })
     }
 
     pub(super) fn read_global(&mut self, id: GlobalId) -> Result<Value> {

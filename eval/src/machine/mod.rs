@@ -11,6 +11,7 @@ mod declare;
 mod deferred;
 mod frame;
 mod interpreter;
+mod kept;
 mod kernels;
 mod objects;
 mod scalars;

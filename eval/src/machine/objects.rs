@@ -26,7 +26,7 @@ impl Machine<'_> {
     pub(super) fn share(&mut self, frame: &mut Frame, reg: Reg) -> Value {
         let value = &mut frame[reg];
         match *value {
-            Value::Aggregate(_) => {}
+            Value::Aggregate(_) | Value::Kept(..) => {}
             Value::Blank(ty, _) if self.is_aggregate(ty) => {}
             _ => return value.clone(),
         }

@@ -8,6 +8,7 @@ use llzk_ir::field::Field;
 use rustc_hash::FxHashSet;
 
 use super::ScopeId;
+use super::kept::Handles;
 use crate::circuit::{Constraint, Effect, Part};
 use crate::code::{FunctionId, StructId};
 use crate::graph::{EffectId, Graph, Node, NodeId};
@@ -41,6 +42,8 @@ pub struct Trace {
     pub component: ComponentId,
     /// The calls in progress, each with the guard under which it began.
     pub calls: Vec<(FunctionId, ScopeId, NodeId)>,
+
+    pub handles: Handles,
 
     /// Holds exactly when the code being evaluated runs.
     pub guard: NodeId,
@@ -79,6 +82,7 @@ impl Trace {
             has_quotient: false,
             component: ComponentId::ITSELF,
             calls: Vec::new(),
+            handles: Handles::default(),
             guard: NodeId::ONE,
             assumptions: Vec::new(),
             arm: ArmId::default(),

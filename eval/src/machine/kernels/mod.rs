@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Machine, ScopeId};
 use crate::code::{Block, End, FunctionId, Instr, Reg, Region};
-use crate::hints::{Returned, Routine};
+use crate::hints::{Outlined, Returned};
 use crate::kernel::{Kernel, Op, Output, Register, Scalar};
 use crate::types::TyId;
 use crate::value::Value;
@@ -65,7 +65,7 @@ impl Locals {
 }
 
 impl<'code> Machine<'code> {
-    pub(super) fn compile_kernel(&mut self, routine: &Routine, scope: ScopeId) -> Option<Kernel> {
+    pub(super) fn compile_kernel(&mut self, routine: &Outlined, scope: ScopeId) -> Option<Kernel> {
         let mut compiler = Compiler {
             machine: self,
             kernel: Kernel::default(),
@@ -82,7 +82,8 @@ impl<'code> Machine<'code> {
 
 impl Compiler<'_, '_> {
     /// The outputs are as [`Signature`](crate::hints::Signature) describes.
-    fn routine(&mut self, Routine { function, signature, .. }: &Routine) -> Option<()> {
+    fn routine(&mut self, Outlined { function, signature, .. }: &Outlined) -> Option<()> {
+        (!signature.by_handle).then_some(())?;
         let ports: Places =
             signature.ports.iter().map(|port| self.fresh(port.ty)).collect::<Option<_>>()?;
         let args = signature.args.iter().map(|&port| ports[port as usize]).collect();

@@ -36,7 +36,7 @@ use crate::arithmetic::Arithmetic;
 use crate::circuit::{ChildId, Circuit, GroupId, Instance};
 use crate::emit::Writer;
 use crate::layout::Bus;
-use crate::syntax::{Action, ComponentSlot, Program, SignalSlot, Statement, Target};
+use crate::syntax::{Action, ComponentSlot, Program, Root, SignalSlot, Statement, Target};
 use crate::tape::{Node, Tape, Truth};
 use crate::value::{Aggregate, Value};
 use crate::{Options, Result, refuse};
@@ -119,6 +119,10 @@ struct Context {
     input_tags: Vec<TagValue>,
     /// The `Pack` node of each array that has needed one. Holding the array keeps it unchanged.
     packs: FxHashMap<*const Aggregate, (Rc<Aggregate>, Node)>,
+    /// What an index that depends on a signal chooses among, for each path that it has been in.
+    choices: FxHashMap<(Root, place::Steps), Value>,
+    /// How often such an index has met a signal with no value yet.
+    unassigned_reads: u64,
 }
 
 impl Machine<'_> {

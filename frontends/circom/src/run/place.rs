@@ -1,5 +1,6 @@
 //! Finding the signals that a path such as `hasher[i].in[2].x` names.
 
+use cranelift_entity::packed_option::ReservedValue;
 use llzk_ir::{Name, Span};
 use smallvec::SmallVec;
 
@@ -15,7 +16,7 @@ use crate::value::Scalar;
 use crate::{Result, refuse};
 
 /// An [`Access`] with its index evaluated.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Step {
     Index(Scalar),
     Field(Name),
@@ -52,6 +53,14 @@ impl UnknownIndex {
 
     pub fn restore(&self, steps: &mut [Step]) {
         self.replace(steps, Scalar::Unknown(self.index));
+    }
+
+    /// The path without this index, if it has no other that is unknown.
+    pub fn pattern(&self, steps: &[Step]) -> Option<Steps> {
+        let mut pattern = Steps::from(steps);
+        self.replace(&mut pattern, Scalar::Unknown(Node::reserved_value()));
+        let unknowns = steps.iter().filter(|step| matches!(step, Step::Index(Scalar::Unknown(_))));
+        (unknowns.count() == 1).then_some(pattern)
     }
 
     fn replace(&self, steps: &mut [Step], index: Scalar) {

@@ -122,14 +122,34 @@ impl Machine<'_> {
                 }
             }
         };
-        let mut choices = Vec::new();
+        let choices = self.choices(root, steps, &unknown, span)?;
+        self.part_of(&choices, &[Scalar::Unknown(unknown.index)], span)
+    }
+
+    /// The value of a path for each value of an index, as an array. It is listed only once, unless
+    /// part of it is still to be assigned.
+    fn choices(
+        &mut self,
+        root: Root,
+        steps: &mut [Step],
+        unknown: &UnknownIndex,
+        span: Span,
+    ) -> Result<Value> {
+        let key = unknown.pattern(steps).map(|pattern| (root, pattern));
+        if let Some(known) = key.as_ref().and_then(|key| self.now.choices.get(key)) {
+            return Ok(known.clone());
+        }
+        let (mut choices, unassigned_reads) = (Vec::new(), self.now.unassigned_reads);
         for value in 0..unknown.size {
             unknown.assume(steps, value);
             choices.push(self.read_steps(root, steps, Unassigned::Zero, span)?);
         }
         unknown.restore(steps);
         let choices = self.array(&choices, span)?;
-        self.part_of(&choices, &[Scalar::Unknown(unknown.index)], span)
+        if let Some(key) = key.filter(|_| self.now.unassigned_reads == unassigned_reads) {
+            self.now.choices.insert(key, choices.clone());
+        }
+        Ok(choices)
     }
 
     #[inline]
@@ -172,7 +192,10 @@ impl Machine<'_> {
         };
         match (node, unassigned) {
             (Some(node), _) => Ok(Scalar::Unknown(node)),
-            (None, Unassigned::Zero) => Ok(Scalar::ZERO),
+            (None, Unassigned::Zero) => {
+                self.now.unassigned_reads += 1;
+                Ok(Scalar::ZERO)
+            }
             (None, Unassigned::Refused) => refuse(
                 span,
                 format!("`{}` is used before it is assigned", self.signal_name(wire, offset)),
@@ -291,6 +314,9 @@ impl Machine<'_> {
         let earlier = self.now.circuit.cells[cell].expand();
         if let Some(earlier) = earlier.filter(|&earlier| !self.now.control.excludes(earlier)) {
             return self.assigned_twice(known_as, span, Some(earlier));
+        }
+        if earlier.is_some() {
+            self.now.choices.clear();
         }
         let tape = &mut self.now.circuit.tape;
         if let Truth::Unknown(live) = self.now.control.live {

@@ -170,19 +170,7 @@ impl Machine<'_> {
         let start = self.offset(array.shape.part(), indices, span)?;
         let new = self.cells(value, span)?;
         if let (Scalar::Known(Number::Small(start)), Cells::Each(_)) = (&start, &array.cells) {
-            if Rc::strong_count(array) > 1 {
-                self.allocate(array.shape.extent(), span)?;
-            }
-            let Cells::Each(cells) = &mut Rc::make_mut(array).cells else {
-                unreachable!("it was matched")
-            };
-            for (cell, new) in cells[*start as usize..].iter_mut().zip(new.iter()) {
-                *cell = match guard {
-                    Some(guard) => self.tape().select_scalar(guard, new, cell, span),
-                    None => new.clone(),
-                };
-            }
-            return Ok(());
+            return self.write_cells(array, *start as usize, &new, guard, span);
         }
         let mut flat = self.flat(array, span)?;
         for (position, new) in new.iter().enumerate() {
@@ -196,6 +184,44 @@ impl Machine<'_> {
             flat = tape.push(Op::Set { array: flat, index, value }, span);
         }
         *array = Rc::new(Aggregate { shape: array.shape.clone(), cells: Cells::Whole(flat) });
+        Ok(())
+    }
+
+    /// Writes at a known place in an array whose cells are apart.
+    fn write_cells(
+        &mut self,
+        array: &mut Rc<Aggregate>,
+        start: usize,
+        new: &[Scalar],
+        guard: Option<Node>,
+        span: Span,
+    ) -> Result<()> {
+        /// A shorter array is as quick to pack again as to keep up to date.
+        const LONG: usize = 32;
+        let (packs, address) = (&mut self.now.packs, Rc::as_ptr(array));
+        let mut pack =
+            packs.get(&address).map(|pack| pack.1).filter(|_| array.shape.cells() >= LONG);
+        if pack.is_some() && Rc::strong_count(array) == 2 {
+            packs.remove(&address);
+        }
+        if Rc::strong_count(array) > 1 {
+            self.allocate(array.shape.extent(), span)?;
+        }
+        let Cells::Each(cells) = &mut Rc::make_mut(array).cells else {
+            unreachable!("the caller matched it")
+        };
+        let tape = self.tape();
+        for ((position, cell), new) in (start..).zip(&mut cells[start..]).zip(new) {
+            *cell = match guard {
+                Some(guard) => tape.select_scalar(guard, new, cell, span),
+                None => new.clone(),
+            };
+            pack = pack.map(|array| {
+                let (index, value) = (tape.node(&small(position), span), tape.node(cell, span));
+                tape.push(Op::Set { array, index, value }, span)
+            });
+        }
+        self.now.packs.extend(pack.map(|pack| (Rc::as_ptr(array), (Rc::clone(array), pack))));
         Ok(())
     }
 

@@ -64,12 +64,12 @@ pub struct Variable(u32);
 entity_impl!(Variable);
 
 /// A declaration of a signal or bus, or an array of them.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SignalSlot(u32);
 entity_impl!(SignalSlot);
 
 /// A declaration of a component or an array of them, or the place of an anonymous one.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ComponentSlot(u32);
 entity_impl!(ComponentSlot);
 
@@ -172,7 +172,7 @@ pub struct Place {
     pub path: Box<[Access]>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Root {
     Signal(SignalSlot),
     Component(ComponentSlot),
