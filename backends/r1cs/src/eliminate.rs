@@ -17,6 +17,10 @@ use crate::unit::{Library, Unsatisfiable};
 /// A copy or a constant has at most this many variables. It is free to substitute into outputs.
 const SHORT: usize = 2;
 
+/// A row stays if substituting it would add more terms than this. Otherwise a running sum that is
+/// used at every step would take quadratic space.
+const MOST_FILL_IN: u64 = 1 << 18;
+
 /// How much a parent is assumed to use an output.
 const OUTPUT_USES: u32 = 2;
 
@@ -130,7 +134,12 @@ impl Elimination<'_> {
         let cost = |term: &&Term| {
             (self.status[term.var].uses, !self.coeffs.is_sign(term.coeff), Reverse(term.var))
         };
-        eligible.min_by_key(cost).copied()
+        let fill_in = |term: &Term| {
+            // The first copy only replaces the row itself.
+            let copies = self.status[term.var].uses.saturating_sub(2);
+            terms.len().saturating_sub(SHORT) as u64 * u64::from(copies)
+        };
+        eligible.min_by_key(cost).copied().filter(|pivot| fill_in(pivot) <= MOST_FILL_IN)
     }
 
     /// Solves the reduced row for `pivot`.
