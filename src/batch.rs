@@ -37,12 +37,15 @@ pub fn run(
     let outcomes = lines.par_iter().map_init(
         || Runner::new(program, Checks::On),
         |runner, &(line, json)| {
-            let outputs = compute(
-                program,
-                runner,
-                json,
-                folder.map(|folder| folder.join(format!("{line}.wtns"))).as_deref(),
-            );
+            let output = folder.map(|folder| folder.join(format!("{line}.wtns")));
+            let outputs = compute(program, runner, json, output.as_deref()).map_err(|why| {
+                match output.filter(|path| path.exists()) {
+                    Some(stale) => {
+                        format!("{why}; {} is left from an earlier run", stale.display())
+                    }
+                    None => why,
+                }
+            });
             progress(lines.len() as u64);
             let place = (inputs.display().to_string(), LineColumn { line, column: 1 });
             Outcome {

@@ -58,8 +58,8 @@ impl Instance {
         for node in reached.iter() {
             match self.graph[node] {
                 Node::Unwritten => {
-                    let why = "a constraint depends on this value, which nothing has written, so a \
-                               prover could choose it freely; keep it in a member instead";
+                    let why = "a constraint depends on this value, which is not a signal, so a prover \
+                               could choose it freely; have `@compute` write it to a felt member";
                     return Err(self.refuse(
                         node,
                         self.graph.origin(node).unwrap_or(self.span),

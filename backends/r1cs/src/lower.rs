@@ -15,6 +15,9 @@ use crate::linearise::linearise;
 use crate::unit::{Library, UnitId, Unsatisfiable};
 use crate::wires::{Counts, WireMap};
 
+const CONTRADICTION: &str =
+    "has constraints that no witness can satisfy; at `-O0`, computing a witness names one";
+
 /// How much to simplify. No level changes which inputs and outputs have a witness.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum OptLevel {
@@ -83,9 +86,7 @@ pub fn lower(circuit: &mut Circuit, level: OptLevel, limits: Limits) -> Result<S
             |why: String| Diagnostic::error(instance.span, format!("`@{}` {why}", instance.name));
         let mut draft =
             linearise(circuit, instance, is_main.then_some(&interface), &units, &mut library)?;
-        draft
-            .simplify(&mut library)
-            .map_err(|Unsatisfiable| refuse("has constraints that contradict each other".into()))?;
+        draft.simplify(&mut library).map_err(|Unsatisfiable| refuse(CONTRADICTION.into()))?;
         let kept = draft.settle(&library, |_| !is_main);
 
         let layout = Layout::new(instance, &draft, &kept, is_main, &layouts);

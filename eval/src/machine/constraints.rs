@@ -21,12 +21,12 @@ impl Machine<'_> {
     }
 
     pub(super) fn warn_of_assertion(&mut self) {
-        self.library.warnings.entry(self.span).or_insert_with(|| {
-            Diagnostic::warning(
-                self.span,
-                "this assertion on signals adds no constraint, so a prover can ignore it",
-            )
-        });
+        self.warn("this assertion on signals adds no constraint, so a prover can ignore it");
+    }
+
+    pub(super) fn warn(&mut self, message: &str) {
+        let warnings = &mut self.library.warnings;
+        warnings.entry(self.span).or_insert_with(|| Diagnostic::warning(self.span, message));
     }
 
     pub(super) fn constrain_equal(&mut self, lhs: &Value, rhs: &Value) -> Result<()> {

@@ -132,6 +132,12 @@ impl<'code> Machine<'code> {
         instr: &'code Instr,
         values: &mut Values,
     ) -> Result<bool> {
+        if matches!(frame[condition], Value::Blank(..))
+            && self.trace.phase == Phase::Constrain
+            && self.outline(instr).constrains
+        {
+            self.warn("nothing has written this condition, so it is false and not the prover's choice; only the constraints on that side apply");
+        }
         let condition = match self.condition(&frame[condition])? {
             NodeId::ONE => return self.run_region(frame, &arms[0], values).map(|()| true),
             NodeId::ZERO => return self.run_region(frame, &arms[1], values).map(|()| true),
