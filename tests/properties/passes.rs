@@ -161,7 +161,10 @@ impl<'a> Guarded<'a> {
             3 | 4 => format!("array.read {element} : <2 x !F>, !F"),
             5 => format!("felt.div %a, {y} : !F, !F"),
             6 => format!("felt.inv {y} : !F"),
-            7 => format!("felt.{} {x}, {y} : !F, !F", self.rng.choice(["add", "sub"]).unwrap()),
+            7 => format!(
+                "felt.{} {x}, {y} : !F, !F",
+                self.rng.choice(["add", "sub", "mul"]).unwrap()
+            ),
             _ => {
                 self.text += &format!("{name}c = bool.cmp ne({x}, {y}) : !F, !F\n");
                 self.text += &format!("{name} = scf.if {name}c -> (!F) {{\n");

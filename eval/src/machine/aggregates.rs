@@ -108,6 +108,7 @@ impl Machine<'_> {
             return Err(self.error(Kind::Trap, "this indexes an empty array"));
         }
         if self.trace.phase == Phase::Constrain {
+            self.trace.has_partial_op = true;
             return Ok(graph.select(self.trace.guard, index, NodeId::ZERO));
         }
         let bound = graph.constant((len as u64).into());

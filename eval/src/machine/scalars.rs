@@ -83,14 +83,15 @@ impl Machine<'_> {
         let (guard, graph) = (self.trace.guard, &mut self.trace.graph);
         let may_be_zero = graph.value(b).is_none_or(Felt::is_zero);
         let node = if may_be_zero && (op == ScalarOp::Div || op.trap() == Some(Trap::ZeroDivisor)) {
-            self.trace.has_quotient = true;
+            self.trace.has_partial_op = true;
             let divisor = graph.select(guard, b, NodeId::ONE);
             graph.share(Node::Op(op, a, divisor))
         } else if op == ScalarOp::ToIndex {
+            self.trace.has_partial_op = true;
             let a = graph.select(guard, a, NodeId::ZERO);
             graph.op(op, a, a)
-        } else if op == ScalarOp::Mul && self.trace.has_quotient && a.min(b) == NodeId::ZERO {
-            // Folding this to 0 would lose the constraint on a divisor.
+        } else if op == ScalarOp::Mul && self.trace.has_partial_op && a.min(b) == NodeId::ZERO {
+            // Folding this to 0 would lose the constraint on a divisor or an index.
             graph.share(Node::Op(op, a, b))
         } else {
             graph.op(op, a, b)
