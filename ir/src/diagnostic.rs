@@ -155,6 +155,10 @@ impl miette::Diagnostic for Located {
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         let Place { excerpt, span } = self.place.as_ref()?;
         let file = &excerpt.inner().0;
+        // Bytecode has places but no text.
+        if file.text.trim_ascii_start().is_empty() {
+            return None;
+        }
         let bytes = file.bytes(*span);
         // An op with regions spans many lines; its first one identifies it.
         let rest_of_line = file.text.get(bytes.start..)?.lines().next().map_or(0, str::len);

@@ -24,9 +24,10 @@ const MOST_WORK: usize = 1 << 20;
 pass! {
     /// Replaces arrays of known sizes by their elements.
     ///
-    /// A member `@a` becomes `@a_0`, `@a_1` and so on in row-major order, and an argument named `a`
-    /// becomes `a[0][0]`, `a[0][1]` and so on. Inside a function, an array with an index that is no
-    /// constant stays an array. Arrays inside pods stay too, so run `llzk-pod-to-scalar` first.
+    /// A member `@a` becomes `@a_0`, `@a_1` and so on in row-major order, skipping any name that is
+    /// taken. An argument named `a` becomes `a[0][0]`, `a[0][1]` and so on. Inside a function, an
+    /// array with an index that is no constant stays an array. Arrays inside pods stay too, so run
+    /// `llzk-pod-to-scalar` first.
     ///
     /// All arrays of one type stay, with a warning, if the ops that make, copy and pass them handle
     /// more elements than 2^20 plus 4 for each op in the module.

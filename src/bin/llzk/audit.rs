@@ -76,7 +76,7 @@ fn explain(Counterexample { free, output, .. }: &Counterexample) -> Diagnostic {
 
 fn list_undecided(outputs: &[Named], components: &[Named]) -> Diagnostic {
     let message = format!(
-        "{} of the outputs could not be decided; `--time-limit` and `--inputs` may help",
+        "{} of the outputs could not be decided; the search can start from `--inputs`, and stops at `--time-limit`",
         outputs.len()
     );
     let outputs = outputs
