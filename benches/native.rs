@@ -1,6 +1,8 @@
 //! `cargo bench --features mlir --bench native [NAME]`: the execution engine's time to compile, and
 //! its time for each witness of a batch beside the interpreter's.
 
+#[path = "../src/allocator.rs"]
+mod allocator;
 mod cases;
 
 use std::time::Instant;
@@ -11,9 +13,9 @@ use llzk::{BuildOptions, Source};
 
 /// As in the tools.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
-const BATCH: usize = 10;
+const BATCH: usize = 31;
 
 fn main() {
     println!(
@@ -41,19 +43,19 @@ fn main() {
         let (name, interpreted, native) =
             (case.file_name().unwrap().display(), interpreted * 1e3, native * 1e3);
         println!(
-            "| {name} | {compiling:.1} s | {interpreted:.1} ms | {native:.1} ms | {ratio:.1}x | {pays} |"
+            "| {name} | {compiling:.1} s | {interpreted:.2} ms | {native:.2} ms | {ratio:.1}x | {pays} |"
         );
     }
 }
 
 /// The median seconds for one witness, and that witness.
 fn time_batch(program: &Program, inputs: &[Felt]) -> (f64, Vec<Felt>) {
-    let (mut runner, mut wires) = (Runner::new(program, Checks::On), Vec::new());
+    let mut runner = Runner::new(program, Checks::On);
     let mut times = [(); BATCH].map(|()| {
         let start = Instant::now();
-        wires = runner.run(inputs).unwrap().wires;
+        runner.run_in_place(inputs).unwrap();
         start.elapsed()
     });
     times.sort();
-    (times[BATCH / 2].as_secs_f64(), wires)
+    (times[BATCH / 2].as_secs_f64(), runner.run(inputs).unwrap().wires)
 }

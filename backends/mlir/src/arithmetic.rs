@@ -1,4 +1,4 @@
-//! The functions that compiled stretches call: field arithmetic, and storing to wires.
+//! The routines of field arithmetic that compiled procedures call.
 //!
 //! Felts are passed by address, the result's first.
 
@@ -6,7 +6,7 @@ use llzk_ir::BigUint;
 use llzk_ir::field::{Felt, Field};
 use melior::Context;
 use melior::dialect::arith::{
-    CmpiPredicate::*, addi, andi, extsi, extui, muli, ori, remsi, shrui, subi, trunci,
+    CmpiPredicate::*, addi, andi, extsi, extui, muli, ori, shrui, subi, trunci,
 };
 use melior::ir::Module;
 
@@ -20,22 +20,14 @@ pub fn define<'c>(context: &'c Context, module: &Module<'c>, field: Field) {
     let binary = |name, body: &dyn Fn(&Emitter<'c>, Value<'c>, Value<'c>) -> Value<'c>| {
         function(context, module, name, [Pointer; 3], |e, [dst, a, b]| {
             e.store(dst, body(e, e.load(a, FELT), e.load(b, FELT)));
-            None
         });
     };
     binary("add", &|e, a, b| {
         reduce_once(e, field, e.binary(addi, e.cast(extui, a, WIDE), e.cast(extui, b, WIDE)))
     });
     binary("sub", &|e, a, b| add_prime_if(e, field, e.compare(Ult, a, b), e.binary(subi, a, b)));
-    function(context, module, "widen", [Pointer, WORD], |e, [dst, word]| {
-        e.store(dst, widen(e, field, word));
-        None
-    });
-    function(context, module, "store", [Pointer, WORD, Pointer], |e, [wires, slot, src]| {
-        store(e, wires, slot, |e| e.load(src, FELT))
-    });
-    function(context, module, "store_word", [Pointer, WORD, WORD], |e, [wires, slot, word]| {
-        store(e, wires, slot, |e| widen(e, field, word))
+    function(context, module, "copy", [Pointer; 2], |e, [dst, src]| {
+        e.store(dst, e.load(src, FELT))
     });
     if field != Field::BN254 {
         return;
@@ -45,7 +37,6 @@ pub fn define<'c>(context: &'c Context, module: &Module<'c>, field: Field) {
     binary("mul_prepared", &|e, a, b| montgomery(e, field, a, b));
     function(context, module, "prepare", [Pointer; 2], |e, [dst, src]| {
         e.store(dst, montgomery(e, field, e.load(src, FELT), e.constant(radix, FELT)));
-        None
     });
     function(context, module, "mul", [Pointer; 3], |e, [dst, a, b]| {
         let (a, b) = (e.load(a, FELT), e.load(b, FELT));
@@ -60,7 +51,6 @@ pub fn define<'c>(context: &'c Context, module: &Module<'c>, field: Field) {
                 )
             },
         );
-        None
     });
 }
 
@@ -98,29 +88,4 @@ fn add_prime_if<'c>(
         value,
         e.binary(andi, e.cast(extsi, is_negative, FELT), e.constant(field.prime(), FELT)),
     )
-}
-
-fn widen<'c>(e: &Emitter<'c>, field: Field, word: Value<'c>) -> Value<'c> {
-    let small_prime = field.prime().to_u64().and_then(|prime| i64::try_from(prime).ok());
-    let word = small_prime.map_or(word, |prime| e.binary(remsi, word, e.word(prime)));
-    add_prime_if(e, field, e.compare(Slt, word, e.word(0)), e.cast(extsi, word, FELT))
-}
-
-/// `wires` points to an [`engine::Wires`](crate::engine::Wires).
-fn store<'c>(
-    e: &Emitter<'c>,
-    wires: Value<'c>,
-    slot: Value<'c>,
-    value: impl FnOnce(&Emitter<'c>) -> Value<'c>,
-) -> Option<Value<'c>> {
-    let [numbers, values, first, len] = [(0, Pointer), (1, Pointer), (2, WORD), (3, WORD)]
-        .map(|(at, kind)| e.load(e.element(wires, WORD, at), kind));
-    let wire = e.cast(extui, e.load(e.element_at(numbers, Int(32), slot), Int(32)), WORD);
-    let position = e.binary(subi, wire, first);
-    e.branch(
-        e.compare(Ult, position, len),
-        |e| e.store(e.element_at(values, FELT, position), value(e)),
-        |_| (),
-    );
-    None
 }

@@ -3,82 +3,59 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::EntityRef;
-use llzk_ir::field::Felt;
+use cranelift_entity::PrimaryMap;
 use llzk_r1cs::Slot;
-use llzk_witness::Program;
-use llzk_witness::native::{Memory, Stretch, Stretches};
+use llzk_witness::code::ProcedureId;
+use llzk_witness::native::{Code, Compiled, Host};
 use melior::ExecutionEngine;
 use melior::ir::Module;
 
-use crate::stretch::Plan;
+use crate::callbacks;
+use crate::procedure::Conventions;
 
 const _: () =
     assert!(cfg!(target_endian = "little") && size_of::<usize>() == 8, "a felt is read as an i256");
 
-/// Higher levels take longer, and the code is no faster.
-const OPTIMISATION_LEVEL: usize = 1;
+/// Of the passes on LLVM's IR, which find little here and can take minutes. The engine optimises the
+/// machine code at any level.
+const OPTIMISATION_LEVEL: usize = 0;
 
-/// Where a stretch's stores go.
-#[repr(C)]
-pub struct Wires {
-    /// The wire of each of the procedure's slots, or `u32::MAX`.
-    numbers: *const u32,
-    values: *mut Felt,
-    first: usize,
-    len: usize,
-}
+type Function = unsafe extern "C" fn(host: &mut Host<'_, '_>, packed: *mut u64, base: u64);
 
-type Function = unsafe extern "C" fn(felts: *mut Felt, words: *mut i64, wires: &Wires) -> i64;
-
-struct Shared {
-    /// Owns the machine code.
-    _engine: ExecutionEngine,
-    numbers: Vec<u32>,
-}
+/// Owns the machine code, which is for the processor that this runs on.
+struct Engine(ExecutionEngine);
 
 // SAFETY: once its functions have been looked up the engine is only dropped, which any thread may do.
-unsafe impl Send for Shared {}
-unsafe impl Sync for Shared {}
+unsafe impl Send for Engine {}
+unsafe impl Sync for Engine {}
 
-pub fn link(module: &Module<'_>, program: &Program, plans: Vec<Plan>) -> Option<Stretches> {
-    let engine = ExecutionEngine::new(module, OPTIMISATION_LEVEL, &[], false, false);
-    // SAFETY: `stretch::define` gave the function this signature, and null becomes `None`.
-    let look_up = |plan: &Plan| unsafe {
-        std::mem::transmute::<*mut (), Option<Function>>(engine.lookup(&plan.name()))
-    };
-    let functions: Vec<Function> = plans.iter().map(look_up).collect::<Option<_>>()?;
-    let wires = program.wires();
-    let numbers = (0..wires.slots())
-        .map(|slot| wires.wire(Slot::new(slot)).map_or(u32::MAX, |wire| wire.as_u32()));
-    let shared = Arc::new(Shared { _engine: engine, numbers: numbers.collect() });
-
-    let mut stretches: Stretches = program.procedures().keys().map(|_| Vec::new()).collect();
-    for (Plan { procedure, replaces, last_slot }, function) in plans.into_iter().zip(functions) {
-        let (shared, frame) = (shared.clone(), &program.procedures()[procedure]);
-        let (felts, words, slots) = (
-            frame.felts as usize,
-            frame.words as usize,
-            last_slot.map_or(0, |slot| slot.index() + 1),
-        );
-        let code = move |memory: Memory<'_>| {
-            let Some(numbers) =
-                shared.numbers.get(memory.base.index()..).and_then(|numbers| numbers.get(..slots))
-            else {
-                return false;
-            };
-            let wires = Wires {
-                numbers: numbers.as_ptr(),
-                values: memory.wires.as_mut_ptr(),
-                first: memory.first_wire,
-                len: memory.wires.len(),
-            };
-            let (felts, words) = (&mut memory.felts[..felts], &mut memory.words[..words]);
-            // SAFETY: a valid procedure's registers are in its frame, whose size was just checked, as
-            // was its last slot. The code checks each wire against `len`.
-            unsafe { function(felts.as_mut_ptr(), words.as_mut_ptr(), &wires) == 0 }
-        };
-        stretches[procedure].push(Stretch { replaces, code: Box::new(code) });
+/// The result is only for the program that the module was made from.
+pub fn link(
+    module: &Module<'_>,
+    conventions: &Conventions,
+) -> Option<PrimaryMap<ProcedureId, Option<Compiled>>> {
+    let engine =
+        Arc::new(Engine(ExecutionEngine::new(module, OPTIMISATION_LEVEL, &[], false, false)));
+    for callback in callbacks::all() {
+        // SAFETY: the module declares the function with the signature that it has.
+        unsafe { engine.0.register_symbol(callback.name, callback.address) };
     }
-    Some(stretches)
+    let compiled = conventions.iter().map(|(id, &convention)| match convention {
+        Some(convention) => Some(Some(Compiled { convention, code: look_up(&engine, id)? })),
+        None => Some(None),
+    });
+    compiled.collect()
+}
+
+fn look_up(engine: &Arc<Engine>, id: ProcedureId) -> Option<Code> {
+    let (address, engine) = (engine.0.lookup(&id.to_string()), Arc::clone(engine));
+    // SAFETY: `procedure::define` gave the function this signature, and null becomes `None`.
+    let function = unsafe { std::mem::transmute::<*mut (), Option<Function>>(address) }?;
+    Some(Box::new(move |host, base: Slot| {
+        let (_keeps_the_code, packed) = (&engine, host.packed().as_mut_ptr());
+        // SAFETY: the code touches only the registers that valid procedures name, which are in their
+        // frames, and as many packed bits as a procedure has inputs or outputs. The host sizes both
+        // and moves neither, and it alone writes to the wires.
+        unsafe { function(host, packed, base.as_bits().into()) }
+    }))
 }

@@ -5,9 +5,12 @@
 #![cfg(feature = "mlir")]
 
 mod arithmetic;
+mod callbacks;
 mod emitter;
 mod engine;
-mod stretch;
+mod plan;
+mod procedure;
+mod words;
 
 use llzk_witness::Program;
 use melior::Context;
@@ -20,7 +23,7 @@ use melior::utility;
 /// The module before it becomes machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// In the `func`, `arith`, `scf` and `llvm` dialects.
+    /// In the `func`, `arith`, `cf`, `scf` and `llvm` dialects.
     Core,
     /// In the `llvm` dialect alone.
     Llvm,
@@ -44,19 +47,26 @@ pub fn compile(
 ) -> Result<(), Error> {
     let context = context();
     let mut module = Module::new(Location::unknown(&context));
-    let plans = stretch::plan(program);
+    for callback in callbacks::all() {
+        emitter::declare(&context, &module, callback.name, callback.parameters, callback.results);
+    }
     arithmetic::define(&context, &module, program.field());
-    plans.iter().for_each(|plan| stretch::define(&context, &module, program, plan));
+    let (mut conventions, mut spare) = (procedure::Conventions::new(), plan::MOST_OPS);
+    for id in plan::choose(program).iter() {
+        conventions[id] =
+            procedure::define(&context, &module, program, &conventions, id, &mut spare);
+    }
     inspect(Stage::Core, &module.as_operation());
 
     utility::register_all_passes();
     let passes = PassManager::new(&context);
+    passes.enable_verifier(cfg!(debug_assertions));
     utility::parse_pass_pipeline(passes.as_operation_pass_manager(), PIPELINE)?;
     passes.run(&mut module)?;
     inspect(Stage::Llvm, &module.as_operation());
 
-    let stretches = engine::link(&module, program, plans).ok_or(Error::Compiling)?;
-    program.accelerate(stretches);
+    let compiled = engine::link(&module, &conventions).ok_or(Error::Compiling)?;
+    program.accelerate(compiled);
     Ok(())
 }
 
@@ -65,7 +75,7 @@ pub fn context() -> Context {
     let registry = DialectRegistry::new();
     utility::register_all_dialects(&registry);
     let context = Context::new_with_registry(&registry, false);
-    for dialect in ["arith", "func", "llvm", "scf"] {
+    for dialect in ["arith", "cf", "func", "llvm", "scf"] {
         context.get_or_load_dialect(dialect);
     }
     utility::register_all_llvm_translations(&context);

@@ -113,11 +113,17 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
 
     let (name, bytes) = terminal::read_input(&arguments.inputs)?;
     let inputs = llzk::parse_inputs(&computation.inputs, computation.field(), &name, &bytes)?;
-    let outcome = computation.run(&inputs, arguments.unwritten(), selection);
-    terminal::log(&computation.log);
-    let (shape, scalars) = outcome.map_err(report)?;
-
-    let mut result = to_json(&shape, &mut scalars.into_iter());
+    // Only the evaluator knows the other members' names, and whether storage was written.
+    let needs_evaluator = !arguments.backend.is_native()
+        || selection != Selection::Public
+        || arguments.uninitialized_behavior == Behavior::Fail;
+    let mut result = Value::Null;
+    if needs_evaluator {
+        let outcome = computation.run(&inputs, arguments.unwritten(), selection);
+        terminal::log(&computation.log);
+        let (shape, scalars) = outcome.map_err(report)?;
+        result = to_json(&shape, &mut scalars.into_iter());
+    }
     if selection != Selection::Public {
         let mut scalars = inputs.iter().copied();
         let named: Value = computation
@@ -129,12 +135,10 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
     }
 
     if arguments.output_wtns.is_some() || arguments.backend.is_native() {
-        run_program(
-            arguments,
-            source,
-            &inputs,
-            (selection == Selection::Public).then_some(&mut result),
-        )?;
+        let outputs = run_program(arguments, source, &inputs, !needs_evaluator)?;
+        if selection == Selection::Public {
+            result = outputs;
+        }
     }
     result.sort_all_objects();
     match &arguments.check_output {
@@ -144,14 +148,14 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
     }
 }
 
-/// Runs the witness program, for `--output-wtns` and for the execution engine, whose public outputs
-/// are then the ones that are printed.
+/// Runs the witness program, for `--output-wtns` and for the execution engine, and returns its public
+/// outputs.
 fn run_program(
     arguments: &Arguments,
     source: Source,
     inputs: &[Felt],
-    outputs: Option<&mut Value>,
-) -> Result<(), Report> {
+    shows_log: bool,
+) -> Result<Value, Report> {
     if arguments.uninitialized_behavior == Behavior::Random {
         return Err(Report::message(
             "the execution engine takes unwritten storage to be 0, and not random",
@@ -160,9 +164,12 @@ fn run_program(
     let options = BuildOptions { level: OptLevel::O0, ..Default::default() };
     let program = arguments.backend.prepare(llzk::build(source, &options)?.program())?;
     let checks = if arguments.output_wtns.is_some() { Checks::On } else { Checks::Off };
-    let witness = Runner::new(&program, checks).run(inputs)?;
-    if let Some(outputs) = outputs {
-        *outputs = program.outputs(&witness);
+    let mut runner = Runner::new(&program, checks);
+    let outcome = runner.run(inputs);
+    if shows_log {
+        terminal::log(&runner.take_log());
     }
-    arguments.output_wtns.iter().try_for_each(|path| llzk::write_witness(&witness, path))
+    let witness = outcome?;
+    arguments.output_wtns.iter().try_for_each(|path| llzk::write_witness(&witness, path))?;
+    Ok(program.outputs(&witness))
 }
