@@ -34,9 +34,11 @@ pub fn define<'c>(context: &'c Context, module: &Module<'c>, field: Field) {
     }
 
     let radix = field.prepare(field.prepare(Felt::ONE));
-    binary("mul_prepared", &|e, a, b| montgomery(e, field, a, b));
+    binary("mul_prepared", &|e, a, b| montgomery(e, field, &[[a, b]]));
+    dot::<5>(context, module, field);
+    dot::<7>(context, module, field);
     function(context, module, "prepare", [Pointer; 2], |e, [dst, src]| {
-        e.store(dst, montgomery(e, field, e.load(src, FELT), e.constant(radix, FELT)));
+        e.store(dst, montgomery(e, field, &[[e.load(src, FELT), e.constant(radix, FELT)]]));
     });
     function(context, module, "mul", [Pointer; 3], |e, [dst, a, b]| {
         let (a, b) = (e.load(a, FELT), e.load(b, FELT));
@@ -45,26 +47,40 @@ pub fn define<'c>(context: &'c Context, module: &Module<'c>, field: Field) {
             e.compare(Ule, e.binary(ori, a, b), e.constant(u64::MAX, FELT)),
             |e| e.store(dst, e.binary(muli, low(e, a), low(e, b))),
             |e| {
-                e.store(
-                    dst,
-                    montgomery(e, field, montgomery(e, field, a, e.constant(radix, FELT)), b),
-                )
+                let prepared = montgomery(e, field, &[[a, e.constant(radix, FELT)]]);
+                e.store(dst, montgomery(e, field, &[[prepared, b]]))
             },
         );
     });
 }
 
-/// `a·b / 2^256`, one word of `b` at a time. The prime's two spare bits keep each sum in `WIDE`.
-fn montgomery<'c>(e: &Emitter<'c>, field: Field, a: Value<'c>, b: Value<'c>) -> Value<'c> {
+/// The name of the routine that sums this many products, if there is one.
+pub fn dot_routine(products: usize) -> Option<String> {
+    (2..=Field::DOT_TERMS).contains(&products).then(|| format!("dot{products}"))
+}
+
+/// `PARAMETERS` counts the result and each factor.
+fn dot<'c, const PARAMETERS: usize>(context: &'c Context, module: &Module<'c>, field: Field) {
+    let name = dot_routine(PARAMETERS / 2).expect("the sum fits one reduction");
+    function(context, module, &name, [Pointer; PARAMETERS], |e, addresses| {
+        let factors = Vec::from_iter(addresses[1..].iter().map(|&at| e.load(at, FELT)));
+        e.store(addresses[0], montgomery(e, field, factors.as_chunks().0));
+    });
+}
+
+/// The sum of each `a·b / 2^256`, one word of `b` at a time. The prime's two spare bits keep three
+/// products in `WIDE`.
+fn montgomery<'c>(e: &Emitter<'c>, field: Field, products: &[[Value<'c>; 2]]) -> Value<'c> {
     let modulus = BigUint::from(1u8) << 64u8;
     let inverse = BigUint::from(field.prime()).modinv(&modulus).expect("the prime is odd");
     let (factor, prime) = (e.constant(modulus - inverse, WORD), e.constant(field.prime(), WIDE));
-    let a = e.cast(extui, a, WIDE);
     let add_multiple =
         |total, wide, word| e.binary(addi, total, e.binary(muli, wide, e.cast(extui, word, WIDE)));
     let total = (0..4).fold(e.constant(0, WIDE), |total, limb| {
-        let word = e.cast(trunci, e.binary(shrui, b, e.constant(64 * limb, FELT)), WORD);
-        let total = add_multiple(total, a, word);
+        let total = products.iter().fold(total, |total, &[a, b]| {
+            let word = e.cast(trunci, e.binary(shrui, b, e.constant(64 * limb, FELT)), WORD);
+            add_multiple(total, e.cast(extui, a, WIDE), word)
+        });
         let total = add_multiple(total, prime, e.binary(muli, e.cast(trunci, total, WORD), factor));
         e.binary(shrui, total, e.constant(64, WIDE))
     });

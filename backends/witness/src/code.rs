@@ -78,10 +78,11 @@ pub struct Procedure {
 }
 
 /// What instructions have too many of to hold themselves.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Lists {
     pub operands: Vec<Operand>,
     pub terms: Vec<(WordReg, i64)>,
+    pub products: Vec<[FeltReg; 2]>,
     pub calls: Vec<Call>,
 }
 
@@ -111,6 +112,11 @@ pub enum Instr {
         dst: FeltReg,
         prepared: FeltReg,
         b: FeltReg,
+    },
+    /// The sum of several products, each as in `MulPrepared`.
+    Dot {
+        dst: FeltReg,
+        products: List,
     },
     Op {
         op: ScalarOp,
@@ -305,6 +311,14 @@ impl Instr {
             | Self::Mul { dst, a, b }
             | Self::MulPrepared { dst, prepared: a, b }
             | Self::Op { dst, a, b, .. } => registers!(a, b => dst),
+            Self::Dot { dst, products } => {
+                lists
+                    .products
+                    .get_mut(products.range())?
+                    .iter_mut()
+                    .for_each(|[a, b]| registers!(a, b));
+                registers!(=> dst);
+            }
             Self::Prepare { dst, src } => registers!(src => dst),
             Self::Select { dst, condition, choices: [a, b] } => registers!(condition, a, b => dst),
             Self::Pick { dst, index, items } => {

@@ -8,7 +8,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use llzk_r1cs::Slot;
 use smallvec::SmallVec;
 
-use crate::code::{Access, Lists, Operand, Procedure, ProcedureId};
+use crate::code::{Access, Operand, Procedure, ProcedureId};
 use crate::program::Program;
 pub use crate::run::Host;
 
@@ -60,9 +60,7 @@ pub struct Registers {
 impl Procedure {
     /// For each instruction, in order.
     pub fn registers(&self) -> impl Iterator<Item = Registers> {
-        let Lists { operands, terms, calls } = &self.lists;
-        let mut lists =
-            Lists { operands: operands.clone(), terms: terms.clone(), calls: calls.clone() };
+        let mut lists = self.lists.clone();
         self.code.iter().copied().map(move |mut instr| {
             let mut registers = Registers::default();
             instr.renumber(&mut lists, &mut |operand, access| {

@@ -7,8 +7,8 @@
 mod felt;
 mod integer;
 
-use ark_bn254::Fr;
-use ark_ff::PrimeField;
+use ark_bn254::{Fr, FrConfig};
+use ark_ff::{Field as _, MontConfig, PrimeField};
 use num_bigint::{BigInt, BigUint, Sign};
 use ruint::aliases::U256;
 use ruint::uint;
@@ -75,6 +75,9 @@ impl From<Field> for Felt {
 
 impl Field {
     pub const BN254: Self = Self { prime: BN254, reduction: Reduction::Bn254 };
+
+    /// The most products that [`Self::dot`] reduces at once.
+    pub const DOT_TERMS: usize = 3;
 
     pub fn new(prime: &BigInt) -> Result<Self, FieldError> {
         let prime = prime.to_biguint().ok_or(FieldError::NotPrime)?;
@@ -158,6 +161,7 @@ impl Field {
         }
     }
 
+    #[inline(never)]
     fn mul_wide(&self, a: Felt, b: Felt) -> Felt {
         let (small, large) = if a.to_u64().is_some() { (a, b) } else { (b, a) };
         match (self.reduction, small.to_u64()) {
@@ -174,23 +178,38 @@ impl Field {
 
     /// The first half of a product, which is worth keeping for a factor that is used again. For
     /// BN254 it is the factor's Montgomery form.
-    #[inline]
+    #[inline(always)]
     pub fn prepare(&self, a: Felt) -> Felt {
         match self.reduction {
-            Reduction::Bn254 => Fr::new(ark_ff::BigInt(a.into())).0.0.into(),
+            Reduction::Bn254 => montgomery_product(as_montgomery(a), Fr::new_unchecked(Fr::R2)),
             _ => a,
         }
     }
 
     /// The product of `b` and a factor from [`Self::prepare`].
-    #[inline]
+    #[inline(always)]
     pub fn mul_prepared(&self, prepared: Felt, b: Felt) -> Felt {
         if self.reduction != Reduction::Bn254 {
             return self.mul_wide(prepared, b);
         }
-        // Reading `b` as if it were in Montgomery form cancels the factor in the other's.
-        let [a, b] = [prepared, b].map(|x| Fr::new_unchecked(ark_ff::BigInt(x.into())));
-        (a * b).0.0.into()
+        montgomery_product(as_montgomery(prepared), as_montgomery(b))
+    }
+
+    /// The sum of products as in [`Self::mul_prepared`], whose factors `get` looks up.
+    #[inline]
+    pub fn dot<K: Copy>(&self, products: &[[K; 2]], get: impl Fn(K) -> Felt) -> Felt {
+        let at = |key| as_montgomery(get(key));
+        match (self.reduction, products) {
+            (Reduction::Bn254, &[[a, x], [b, y]]) => {
+                Fr::sum_of_products(&[at(a), at(b)], &[at(x), at(y)]).0.0.into()
+            }
+            (Reduction::Bn254, &[[a, x], [b, y], [c, z]]) => {
+                Fr::sum_of_products(&[at(a), at(b), at(c)], &[at(x), at(y), at(z)]).0.0.into()
+            }
+            _ => products
+                .iter()
+                .fold(Felt::ZERO, |sum, &[a, b]| self.add(sum, self.mul_prepared(get(a), get(b)))),
+        }
     }
 
     /// Replaces each value by its inverse, and 0 by 0, with one inversion in all.
@@ -253,6 +272,19 @@ impl Field {
             if exponent.bit(position) { self.mul(square, base) } else { square }
         })
     }
+}
+
+/// Reading a plain factor as if it were in Montgomery form cancels the factor in a prepared one.
+#[inline]
+fn as_montgomery(value: Felt) -> Fr {
+    Fr::new_unchecked(ark_ff::BigInt(value.into()))
+}
+
+/// Unlike `*`, this is always inlined, which keeps the limbs out of memory.
+#[inline(always)]
+fn montgomery_product(mut a: Fr, b: Fr) -> Felt {
+    FrConfig::mul_assign(&mut a, &b);
+    a.0.0.into()
 }
 
 /// Miller-Rabin with fixed bases. It catches mistakes, not moduli built to deceive it.

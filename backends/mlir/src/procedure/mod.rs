@@ -21,6 +21,7 @@ use melior::Context;
 use melior::dialect::arith::{CmpiPredicate::Ne, addi};
 use melior::ir::Module;
 
+use crate::arithmetic::dot_routine;
 use crate::emitter::Kind::Pointer;
 use crate::emitter::{Emitter, Value, WORD};
 use crate::words::{Word, Words};
@@ -152,6 +153,9 @@ impl<'c> Body<'_, 'c> {
             Instr::Mul { .. } | Instr::Prepare { .. } | Instr::MulPrepared { .. } => {
                 self.program.field() != Field::BN254
             }
+            Instr::Dot { products, .. } => {
+                self.program.field() != Field::BN254 || dot_routine(products.len as usize).is_none()
+            }
             Instr::Call { calls } => self.direct_call(calls).is_none(),
             Instr::Bit { .. }
             | Instr::Extract { width: 1, .. }
@@ -187,6 +191,13 @@ impl<'c> Body<'_, 'c> {
             Instr::Prepare { dst, src } => self.on_felts("prepare", [dst, src]),
             Instr::MulPrepared { dst, prepared, b } => {
                 self.on_felts("mul_prepared", [dst, prepared, b])
+            }
+            Instr::Dot { dst, products } => {
+                let products = &self.procedure.lists.products[products.range()];
+                let regs = [dst].into_iter().chain(products.iter().flatten().copied());
+                let routine =
+                    dot_routine(products.len()).expect("any other is for the interpreter");
+                e.call(&routine, &Vec::from_iter(regs.map(|reg| self.felt(reg))));
             }
             Instr::Select { dst, condition, choices: [if_false, if_true] } => {
                 let condition = e.compare(Ne, self.value(condition), e.word(0));

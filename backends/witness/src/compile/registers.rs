@@ -72,11 +72,13 @@ pub fn allocate(selected: Selected) -> Procedure {
 fn share_lists(procedure: &mut Procedure) {
     let Procedure { inputs, outputs, code, lists, .. } = procedure;
     let (mut operands, mut terms) = (Pool::new(&lists.operands), Pool::new(&lists.terms));
+    let mut products = Pool::new(&lists.products);
     let of_calls = lists.calls.iter_mut().flat_map(|call| [&mut call.args, &mut call.results]);
     [inputs, outputs].into_iter().chain(of_calls).for_each(|list| operands.keep(list));
     for instr in code {
         match instr {
             Instr::Sum { terms: list, .. } => terms.keep(list),
+            Instr::Dot { products: list, .. } => products.keep(list),
             Instr::Pick { items, .. } => operands.keep(items),
             Instr::Invert { dsts, srcs } => {
                 [dsts, srcs].into_iter().for_each(|it| operands.keep(it))
@@ -84,7 +86,7 @@ fn share_lists(procedure: &mut Procedure) {
             _ => {}
         }
     }
-    (lists.operands, lists.terms) = (operands.kept, terms.kept);
+    (lists.operands, lists.terms, lists.products) = (operands.kept, terms.kept, products.kept);
 }
 
 struct Pool<'a, T> {

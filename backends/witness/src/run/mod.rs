@@ -201,6 +201,9 @@ impl<'program> Runner<'program> {
                 Instr::MulPrepared { dst, prepared, b } => {
                     felt!(dst = field.mul_prepared(frame[prepared], frame[b]))
                 }
+                Instr::Dot { dst, products } => {
+                    felt!(dst = field.dot(&lists.products[products.range()], |reg| frame[reg]))
+                }
                 Instr::Op { op, dst, a, b } => {
                     felt!(dst = op.apply(field, frame[a], frame[b]).unwrap_or_default())
                 }

@@ -4,6 +4,9 @@
 //! one parallel group, and whatever needs their results waits for the next. A value is converted
 //! between felt and word only when something needs the other type, and then once.
 
+mod felts;
+mod words;
+
 use std::rc::Rc;
 
 use cranelift_entity::packed_option::PackedOption;
@@ -16,6 +19,7 @@ use super::body::{Body, Step, StepId, Target};
 use super::facts::{Facts, Interval};
 use super::{Compiler, Version};
 use crate::code::{Call, Callee, FeltReg, Instr, List, Lists, Operand, Procedure, WordReg};
+use felts::Unreduced;
 
 /// A call with this much work is worth a task of its own.
 const LONG_CALL: u64 = 20_000;
@@ -52,6 +56,7 @@ struct Selector<'a, 'b> {
     facts: Rc<Facts>,
     uses: SecondaryMap<StepId, Uses>,
     held: SecondaryMap<StepId, Held>,
+    unreduced: FxHashMap<StepId, Unreduced>,
     felts: FxHashMap<Felt, FeltReg>,
     words: FxHashMap<i64, WordReg>,
     out: Selected,
@@ -90,6 +95,7 @@ pub fn select(compiler: &mut Compiler<'_>, version: Version) -> Selected {
         facts,
         uses,
         held,
+        unreduced: FxHashMap::default(),
         felts: FxHashMap::default(),
         words: FxHashMap::default(),
         out,
@@ -241,10 +247,13 @@ impl Selector<'_, '_> {
         let reg = match (self.held[id].felt.expand(), known) {
             (Some(reg), _) => reg,
             (None, Some(value)) => self.felt_constant(value),
-            (None, None) => {
-                let src = self.held[id].word.expect("a step is computed before it is used");
-                self.new_felt(|dst| Instr::Widen { dst, src })
-            }
+            (None, None) => match self.unreduced.remove(&id) {
+                Some(sum) => self.reduce(sum),
+                None => {
+                    let src = self.held[id].word.expect("a step is computed before it is used");
+                    self.new_felt(|dst| Instr::Widen { dst, src })
+                }
+            },
         };
         self.held[id].felt = reg.into();
         reg
@@ -351,167 +360,8 @@ impl Selector<'_, '_> {
             _ if self.small_constant(id).is_some() || self.is_part_of_sum(id) => {}
             _ => match self.compute_word(id) {
                 Some(word) => self.held[id].word = word.into(),
-                None => self.held[id].felt = self.compute_felt(id).into(),
+                None => self.compute_felt(id),
             },
         }
-    }
-
-    /// The bits that a step is a function of and its table, if one lookup computes it.
-    fn lookup(&self, id: StepId) -> Option<([StepId; 3], u8)> {
-        let table = self.facts.table(id).filter(|_| self.facts.is_bit(id))?;
-        let first = *table.bits().first()?;
-        let packed = table.values.iter().rev().fold(0, |packed, &value| packed << 1 | value as u8);
-        Some((
-            [0, 1, 2].map(|position| table.bits().get(position).copied().unwrap_or(first)),
-            packed,
-        ))
-    }
-
-    /// Whether a step is a linear function of words that is not done by lookup.
-    fn is_word_sum(&self, id: StepId) -> bool {
-        let Step::Op(op @ (ScalarOp::Add | ScalarOp::Sub | ScalarOp::Mul), a, b) =
-            self.body.steps[id]
-        else {
-            return false;
-        };
-        [id, a, b].iter().all(|&step| !self.is_wide(step))
-            && (op != ScalarOp::Mul || self.small_constant(a).or(self.small_constant(b)).is_some())
-            && self.small_constant(id).is_none()
-            && !self.facts.is_bit(id)
-    }
-
-    fn is_part_of_sum(&self, id: StepId) -> bool {
-        let uses = self.uses[id];
-        (uses.all, uses.in_sums) == (1, 1) && self.is_word_sum(id)
-    }
-
-    fn compute_word(&mut self, id: StepId) -> Option<WordReg> {
-        const FIRST_BIT: u8 = 0b1010_1010;
-        self.facts.interval(id)?;
-        if let Some((bits, table)) = self.lookup(id) {
-            let bits = bits.map(|bit| self.word(bit));
-            return Some(if table == FIRST_BIT {
-                bits[0]
-            } else {
-                self.new_word(|dst| Instr::Lookup { dst, bits, table })
-            });
-        }
-        let Step::Op(op, a, b) = self.body.steps[id] else { return None };
-        match op {
-            _ if self.is_word_sum(id) => Some(self.sum(id)),
-            ScalarOp::Mul if !self.is_wide(a) && !self.is_wide(b) => {
-                let (a, b) = (self.word(a), self.word(b));
-                Some(self.new_word(|dst| Instr::Product { dst, a, b }))
-            }
-            ScalarOp::Shr => self.extract(id, 63),
-            ScalarOp::BitAnd => {
-                let width = |mask| {
-                    self.small_constant(mask)
-                        .filter(|&mask| mask > 0 && mask & (mask + 1) == 0)
-                        .map(i64::count_ones)
-                };
-                let (value, width) = width(a)
-                    .map(|width| (b, width))
-                    .or_else(|| width(b).map(|width| (a, width)))?;
-                self.extract(value, width as u8)
-            }
-            _ => None,
-        }
-    }
-
-    /// The low `width` bits of a value, which may be another shifted right.
-    fn extract(&mut self, value: StepId, width: u8) -> Option<WordReg> {
-        let shifted = match self.body.steps[value] {
-            Step::Op(ScalarOp::Shr, whole, amount) => self
-                .small_constant(amount)
-                .and_then(|shift| Some((whole, u8::try_from(shift).ok()?))),
-            _ => None,
-        };
-        let (whole, shift) = shifted.or((width < 63).then_some((value, 0)))?;
-        if self.facts.interval(whole).is_some_and(|interval| interval.low >= 0) {
-            let (src, shift) = (self.word(whole), shift.min(63));
-            return Some(self.new_word(|dst| Instr::Extract { dst, src, shift, width }));
-        }
-        let src = (width == 1).then(|| self.felt(whole))?;
-        Some(self.new_word(|dst| Instr::Bit { dst, src, position: shift }))
-    }
-
-    /// Partial sums may wrap, since the whole is known to fit.
-    fn sum(&mut self, root: StepId) -> WordReg {
-        let (mut terms, mut constant, mut pending) = (Vec::new(), 0i64, vec![(root, 1i64)]);
-        while let Some((id, scale)) = pending.pop() {
-            match (self.small_constant(id), self.body.steps[id]) {
-                (Some(value), _) => constant = constant.wrapping_add(value.wrapping_mul(scale)),
-                (None, Step::Op(op, a, b)) if id == root || self.is_part_of_sum(id) => {
-                    match (op, self.small_constant(a), self.small_constant(b)) {
-                        (ScalarOp::Mul, Some(factor), _) => {
-                            pending.push((b, scale.wrapping_mul(factor)))
-                        }
-                        (ScalarOp::Mul, _, Some(factor)) => {
-                            pending.push((a, scale.wrapping_mul(factor)))
-                        }
-                        _ => pending.extend([
-                            (a, scale),
-                            (b, if op == ScalarOp::Sub { scale.wrapping_neg() } else { scale }),
-                        ]),
-                    }
-                }
-                _ => terms.push((self.word(id), scale)),
-            }
-        }
-        if constant != 0 {
-            terms.push((self.word_constant(1), constant));
-        }
-        let terms = List::append(&mut self.out.procedure.lists.terms, terms);
-        self.new_word(|dst| Instr::Sum { dst, terms })
-    }
-
-    fn compute_felt(&mut self, id: StepId) -> FeltReg {
-        match self.body.steps[id] {
-            Step::Op(ScalarOp::Mul, a, b) => self.product(a, b),
-            Step::Op(op, a, b) => {
-                let (a, b) = (self.felt(a), self.felt(b));
-                self.new_felt(|dst| match op {
-                    ScalarOp::Add => Instr::Add { dst, a, b },
-                    ScalarOp::Sub => Instr::Sub { dst, a, b },
-                    _ => Instr::Op { op, dst, a, b },
-                })
-            }
-            Step::Select { condition, if_true, if_false } => {
-                let (condition, choices) =
-                    (self.word(condition), [self.felt(if_false), self.felt(if_true)]);
-                self.new_felt(|dst| Instr::Select { dst, condition, choices })
-            }
-            Step::Pick { index, items } => {
-                let (index, items) =
-                    (self.felt(index), self.operands(&self.body.lists[items.range()]));
-                self.new_felt(|dst| Instr::Pick { dst, index, items })
-            }
-            _ => unreachable!("only operations are computed"),
-        }
-    }
-
-    /// A full product costs two Montgomery products, or one if a factor is already prepared. That is
-    /// free for a constant, and worth doing once for a factor of several products.
-    fn product(&mut self, a: StepId, b: StepId) -> FeltReg {
-        if let Some((bit, other)) =
-            [(a, b), (b, a)].into_iter().find(|pair| self.facts.is_bit(pair.0))
-        {
-            let zero = self.felt_constant(Felt::ZERO);
-            let (condition, choices) = (self.word(bit), [zero, self.felt(other)]);
-            return self.new_felt(|dst| Instr::Select { dst, condition, choices });
-        }
-        let benefit =
-            |id: StepId| match self.held[id].prepared.is_some() || self.body.value(id).is_some() {
-                true => u8::MAX,
-                false => self.uses[id].as_factor,
-            };
-        let (best, other) = if benefit(a) >= benefit(b) { (a, b) } else { (b, a) };
-        if self.is_wide(a) && self.is_wide(b) && benefit(best) > 1 {
-            let (prepared, b) = (self.prepared(best), self.felt(other));
-            return self.new_felt(|dst| Instr::MulPrepared { dst, prepared, b });
-        }
-        let (a, b) = (self.felt(a), self.felt(b));
-        self.new_felt(|dst| Instr::Mul { dst, a, b })
     }
 }
