@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use inferno::flamegraph::TextTruncateDirection;
+use inferno::flamegraph::color::{BasicPalette, Palette};
+
 use crate::build::Build;
 
 /// The constraints that are left after optimisation, by the components that state them.
@@ -81,6 +84,9 @@ impl Profile {
         options.title = "Constraints by component".into();
         (options.count_name, options.name_type) = ("constraints".into(), "Component:".into());
         options.deterministic = true;
+        // A name starts with its template, and ends with arguments.
+        options.text_truncate_direction = TextTruncateDirection::Right;
+        options.colors = Palette::Basic(BasicPalette::Aqua);
         inferno::flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), out)
     }
 }

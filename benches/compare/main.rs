@@ -102,8 +102,9 @@ fn run(case: &Path) -> Results {
             .arg(&output),
         &fresh,
     );
-    llzk::check(&built.join("circuit.r1cs"), &llzk::read_witness(&output).unwrap(), |_, _| ())
-        .unwrap();
+    // In a process of its own, since later children would inherit this one's peak memory.
+    let checked = llzk().arg("check").arg(built.join("circuit.r1cs")).arg(&output).output();
+    assert!(checked.unwrap().status.success(), "the witness breaks a constraint");
     let (cpp, graph) = (case.join("circom-cpp"), case.join("graph.bin"));
     let generators = [
         cpp.exists().then(|| measure(Command::new(&cpp).args([&inputs, &output]), &fresh)),
