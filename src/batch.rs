@@ -65,14 +65,14 @@ fn compute(
     output: Option<&Path>,
 ) -> Result<Value, String> {
     let inputs = program.read_inputs(json).map_err(|error| error.to_string())?;
-    let witness = runner.run(&inputs).map_err(|failure| match &failure.place {
+    let witness = runner.run_in_place(&inputs).map_err(|failure| match &failure.place {
         Some((file, at)) => format!("{failure} ({file}:{}:{})", at.line, at.column),
         None => failure.to_string(),
     })?;
     if let Some(path) = output {
-        write_witness(&witness, path).map_err(|Report(errors)| {
+        write_witness(witness, path).map_err(|Report(errors)| {
             errors.into_iter().map(|error| error.message).collect::<String>()
         })?;
     }
-    Ok(program.outputs(&witness))
+    Ok(program.outputs(witness))
 }

@@ -38,8 +38,6 @@ pub(crate) struct Native {
     are_wires: Vec<u64>,
 }
 
-pub(crate) type Stretches = Native;
-
 impl Native {
     /// Which of the 64 slots from `start` on are wires.
     #[inline]

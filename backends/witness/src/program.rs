@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::code::{Check, CheckId, Procedure, ProcedureId};
 use crate::failure::Places;
-use crate::native::Stretches;
+use crate::native::Native;
 
 /// Computes the witnesses of one constraint system. It needs no source file, and threads can share
 /// it.
@@ -26,7 +26,7 @@ pub struct Program {
     pub(crate) shapes: PrimaryMap<InstanceId, Shape>,
     pub(crate) places: Places,
     #[serde(skip)]
-    pub(crate) native: Stretches,
+    pub(crate) native: Native,
 }
 
 impl Program {
