@@ -8,7 +8,7 @@ use hashbrown::HashTable;
 use llzk_dialects::scalar::ScalarOp;
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{Interner, Span};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// A node's operands always have smaller ids than the node.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -80,6 +80,8 @@ pub struct Graph {
     honest: SecondaryMap<NodeId, PackedOption<NodeId>>,
     /// Where the nodes of `@constrain` that are not polynomials come from.
     origins: FxHashMap<NodeId, Span>,
+    /// See [`Self::is_partial`].
+    partial: FxHashSet<NodeId>,
 }
 
 impl Graph {
@@ -95,6 +97,7 @@ impl Graph {
             listed: 0,
             honest: SecondaryMap::new(),
             origins: FxHashMap::default(),
+            partial: FxHashSet::default(),
         };
         graph.constant(Felt::ZERO);
         graph.constant(Felt::ONE);
@@ -129,6 +132,25 @@ impl Graph {
 
     /// Adds a node exactly as given, unless it exists.
     pub fn share(&mut self, node: Node) -> NodeId {
+        let id = self.intern(node);
+        if !self.partial.is_empty() && self.operands(id).any(|operand| self.is_partial(operand)) {
+            self.partial.insert(id);
+        }
+        id
+    }
+
+    /// Whether a constraint that depends on the node also constrains a divisor or an index. Such a
+    /// node is not folded away, as in `0 * node`.
+    pub(crate) fn is_partial(&self, node: NodeId) -> bool {
+        self.partial.contains(&node)
+    }
+
+    pub(crate) fn mark_partial(&mut self, node: NodeId) {
+        self.partial.insert(node);
+    }
+
+    #[inline]
+    fn intern(&mut self, node: Node) -> NodeId {
         let latest = match node {
             Node::Op(_, a, b) => a.max(b),
             Node::Select { condition, if_true, if_false } => condition.max(if_true).max(if_false),
@@ -176,8 +198,8 @@ impl Graph {
             (ScalarOp::Add | ScalarOp::OR | ScalarOp::XOR, ZERO, x) => x,
             (ScalarOp::Mul | ScalarOp::AND, ONE, x) => x,
             (ScalarOp::Sub | ScalarOp::Shl | ScalarOp::Shr, x, ZERO) => x,
-            (ScalarOp::Mul | ScalarOp::AND, ZERO, _) => ZERO,
-            (ScalarOp::OR, ONE, _) => ONE,
+            (ScalarOp::Mul | ScalarOp::AND, ZERO, x) if !self.is_partial(x) => ZERO,
+            (ScalarOp::OR, ONE, x) if !self.is_partial(x) => ONE,
             _ => match (self.nodes[a], self.nodes[b]) {
                 (Node::Const(x), Node::Const(y)) => {
                     let value = op.apply(&self.field, self.constants[x], self.constants[y]);
@@ -203,11 +225,8 @@ impl Graph {
         }
         let arm = |value: NodeId, taken: bool| match self.nodes[value] {
             Node::Select { condition: inner, if_true, if_false } if inner == condition => {
-                if taken {
-                    if_true
-                } else {
-                    if_false
-                }
+                let (used, unused) = if taken { (if_true, if_false) } else { (if_false, if_true) };
+                if self.is_partial(unused) { value } else { used }
             }
             _ => value,
         };

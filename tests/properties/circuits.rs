@@ -39,11 +39,20 @@ enum Step {
     Quotient(Index, Index),
     /// A member that is constrained to be one of two values, by an index.
     Lookup(Index, [Index; 2]),
+    /// A member that is constrained to be the first of two values, once an index has overwritten
+    /// one of them with the other plus 1.
+    Overwrite(Index, [Index; 2]),
+    /// A member that is constrained to be 0, as worked out from a quotient in one of [`ABSORBERS`].
+    Absorbed(Index, Index, &'static str),
+    /// Whether two values are equal, by way of an integer.
+    Widened(Index, Index),
     /// Adds the child's output.
     Child {
         component: usize,
         args: Vec<Index>,
         constrained_twice: bool,
+        /// Unless the parent is main, whose outputs would change.
+        is_public: bool,
     },
     /// These two add no value.
     Equal(Index, Index),
@@ -52,6 +61,16 @@ enum Step {
         sides: [Index; 2],
     },
 }
+
+/// Ways to define `%Tr` as 0 from the quotient `%Tq`, given the zero `%Tz` and the flag `%Te`.
+const ABSORBERS: [&str; 4] = [
+    "%Tr = felt.mul %Tq, %Tz : !F, !F",
+    "%Tf = arith.constant false\n%Ta = bool.and %Tf, %Te\n%Tr = cast.tofelt %Ta : i1, !F",
+    "%Tt = arith.constant true\n%Ta = bool.or %Te, %Tt\n%Tn = bool.not %Ta\n\
+     %Tr = cast.tofelt %Tn : i1, !F",
+    "%Tc = bool.cmp eq(%v0, %Tz) : !F, !F\n%Ts = arith.select %Tc, %Tz, %Tq : !F\n\
+     %Tr = arith.select %Tc, %Ts, %Tz : !F",
+];
 
 struct Component {
     inputs: usize,
@@ -93,7 +112,7 @@ impl Circuit {
         let [a, b, c, d] =
             [(); 4].map(|()| values - 1 - rng.usize(..values).min(rng.usize(..values)));
         let small = rng.u64(..self.field.prime().low_word().min(9));
-        match rng.u8(..if features.gadgets { 26 } else { 20 }) {
+        match rng.u8(..if features.gadgets { 29 } else { 20 }) {
             0..3 => Step::Const(small),
             3..6 => Step::Op(Op::Mul, a, b),
             6..8 => Step::Op(Op::Sub, a, b),
@@ -103,7 +122,8 @@ impl Circuit {
             13..18 if !self.components.is_empty() => {
                 let component = rng.usize(..self.components.len());
                 let args = [a, b][..self.components[component].inputs].to_vec();
-                Step::Child { component, args, constrained_twice: rng.u8(..8) == 0 }
+                let (constrained_twice, is_public) = (rng.u8(..8) == 0, rng.bool());
+                Step::Child { component, args, constrained_twice, is_public }
             }
             20 => Step::Op(
                 rng.choice([Op::Less, Op::Equal, Op::BitAnd, Op::BitXor, Op::Pow]).unwrap(),
@@ -115,6 +135,9 @@ impl Circuit {
             23 => Step::Quotient(a, b),
             24 => Step::Lookup(a, [b, c]),
             25 => Step::EqualIfNonzero { guard: a, sides: [b, c] },
+            26 => Step::Overwrite(a, [b, c]),
+            27 => Step::Absorbed(a, b, rng.choice(ABSORBERS).unwrap()),
+            28 => Step::Widened(a, b),
             _ => Step::Op(Op::Add, a, b),
         }
     }
@@ -180,6 +203,13 @@ impl Circuit {
                     Some(values[items[usize::from(!values[index].is_zero())]]),
                 );
             }
+            Step::Overwrite(index, [a, b]) => {
+                let written = field.add(values[b], Felt::ONE);
+                let first = if values[index].is_zero() { written } else { values[a] };
+                return only_if(values[index] <= Felt::ONE, Some(first));
+            }
+            Step::Absorbed(_, b, _) => return only_if(!values[b].is_zero(), Some(Felt::ZERO)),
+            Step::Widened(a, b) => (values[a] == values[b]).into(),
             Step::Child { component, ref args, .. } => {
                 let args: Vec<Felt> = args.iter().map(|&arg| values[arg]).collect();
                 return self.outputs(component, &args, honest).into_iter().map(Some).collect();
@@ -193,14 +223,15 @@ impl Circuit {
     }
 
     pub fn text(&self) -> String {
-        let structs: String =
-            self.components.iter().enumerate().map(|(id, component)| component.text(id)).collect();
-        module(self.field, &format!("@C{}", self.components.len() - 1), &structs)
+        let (main, components) = (self.components.len() - 1, self.components.iter().enumerate());
+        let structs: String = components.map(|(id, it)| it.text(id, id == main)).collect();
+        module(self.field, &format!("@C{main}"), &structs)
     }
 }
 
 /// The three parts of a struct's text.
 struct Writer {
+    is_main: bool,
     own_type: String,
     members: String,
     compute: String,
@@ -208,9 +239,10 @@ struct Writer {
 }
 
 impl Component {
-    fn text(&self, id: usize) -> String {
+    fn text(&self, id: usize, is_main: bool) -> String {
         let own_type = format!("!struct.type<@C{id}>");
         let mut writer = Writer {
+            is_main,
             own_type,
             members: String::new(),
             compute: String::new(),
@@ -222,7 +254,7 @@ impl Component {
         }
         writer.member("out", "{llzk.pub}", &format!("%v{}", next - 1), "%out", true);
 
-        let Writer { own_type, members, compute, constrain } = writer;
+        let Writer { own_type, members, compute, constrain, .. } = writer;
         let args =
             (0..self.inputs).map(|input| format!("%v{input}: !F")).collect::<Vec<_>>().join(", ");
         let allow = "attributes {function.allow_non_native_field_ops}";
@@ -295,11 +327,32 @@ impl Writer {
                 ));
                 self.member(&name, "", &t, &result, true);
             }
-            Step::Child { component, ref args, constrained_twice } => {
+            Step::Overwrite(at, [a, b]) => {
+                self.both(format!(
+                    "{t}a = array.new %v{a}, %v{b} : <2 x !F>\n{t}i = cast.toindex %v{at} : !F\n\
+                     {t}o = felt.const 1 : !F\n{t}w = felt.add %v{b}, {t}o : !F, !F\n\
+                     array.write {t}a[{t}i] = {t}w : <2 x !F>, !F\n{t}z = arith.constant 0 : index\n\
+                     {t} = array.read {t}a[{t}z] : <2 x !F>, !F"
+                ));
+                self.member(&name, "", &t, &result, true);
+            }
+            Step::Absorbed(a, b, how) => {
+                self.both(format!(
+                    "{t}q = felt.div %v{a}, %v{b} : !F, !F\n{t}z = felt.const 0 : !F\n\
+                     {t}e = bool.cmp eq({t}q, {t}z) : !F, !F\n{}",
+                    how.replace("%T", &t)
+                ));
+                self.member(&name, "", &format!("{t}r"), &result, true);
+            }
+            Step::Widened(a, b) => self.both(format!(
+                "{t} = bool.cmp eq(%v{a}, %v{b}) : !F, !F\n{t}i = arith.index_castui {t} : i1 to index\n\
+                 {result} = cast.tofelt {t}i : index, !F"
+            )),
+            Step::Child { component, ref args, constrained_twice, is_public } => {
                 let (ty, types) = (format!("!struct.type<@C{component}>"), vec!["!F"; args.len()].join(", "));
                 let args = args.iter().map(|arg| format!("%v{arg}")).collect::<Vec<_>>().join(", ");
                 writeln!(self.compute, "{t} = function.call @C{component}::@compute({args}) : ({types}) -> {ty}").unwrap();
-                self.store(&name, &ty, "", &t, &t);
+                self.store(&name, &ty, if is_public && !self.is_main { "{llzk.pub}" } else { "" }, &t, &t);
                 let call = format!("function.call @C{component}::@constrain({t}, {args}) : ({ty}, {types}) -> ()\n");
                 self.constrain += &call.repeat(1 + usize::from(constrained_twice));
                 self.both(format!("{result} = struct.readm {t}[@out] : {ty}, !F"));

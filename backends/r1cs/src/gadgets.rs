@@ -26,6 +26,7 @@ struct Gadgets<'a> {
     /// The largest value that the constraints allow a node, where that is less than p - 1.
     bounds: FxHashMap<NodeId, Felt>,
     bits: FxHashMap<NodeId, Vec<NodeId>>,
+    /// For a node, a wire that is 1 if the node is 0, and otherwise 0.
     zero_tests: FxHashMap<NodeId, NodeId>,
     selectors: FxHashMap<(NodeId, usize), Vec<NodeId>>,
 }
@@ -284,9 +285,11 @@ impl Gadgets<'_> {
 
     /// With d = a - b: d·inverse = 1 - flag and d·flag = 0.
     fn equal(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let difference = self.sub(a, b);
+        // With the constant last, a selector can serve as the flag.
+        let difference =
+            if self.graph.value(a).is_some() { self.sub(b, a) } else { self.sub(a, b) };
         if let Some(&known) = self.zero_tests.get(&difference) {
-            return known;
+            return self.bounded(known, Felt::ONE);
         }
         let flag = self.advice(ScalarOp::Eq, difference, ZERO);
         let inverse = self.advice(ScalarOp::Div, ONE, difference);
@@ -297,31 +300,38 @@ impl Gadgets<'_> {
         self.bounded(flag, Felt::ONE)
     }
 
-    /// Each selector is 0 unless the index is its position, and they add up to 1.
     fn pick(&mut self, index: NodeId, items: &[NodeId]) -> Option<NodeId> {
         (Felt::from(items.len() as u64) <= self.field.prime()).then_some(())?;
-        let key = (index, items.len());
-        if !self.selectors.contains_key(&key) {
-            let (mut selectors, mut total) = (Vec::new(), ZERO);
-            for position in 0..items.len() as u64 {
-                let position = self.graph.constant(position.into());
-                let (selector, distance) =
-                    (self.advice(ScalarOp::Eq, index, position), self.sub(index, position));
-                self.constrain_zero_product(selector, distance);
-                total = self.add(total, selector);
-                selectors.push(selector);
-            }
-            self.constrain(total, ONE);
-            self.selectors.insert(key, selectors);
+        let selectors = self.selectors(index, items.len());
+        let bound = items.iter().map(|&item| self.bound(item)).max()?;
+        if (0u64..).zip(items).all(|(at, &item)| self.graph.value(item) == Some(at.into())) {
+            return Some(self.bounded(index, bound));
         }
-        let picked = self.selectors[&key].clone().into_iter().zip(items).fold(
-            ZERO,
-            |total, (selector, &item)| {
-                let term = self.mul(selector, item);
-                self.add(total, term)
-            },
-        );
-        Some(self.bounded(picked, items.iter().map(|&item| self.bound(item)).max()?))
+        let picked = selectors.into_iter().zip(items).fold(ZERO, |total, (selector, &item)| {
+            let term = self.mul(selector, item);
+            self.add(total, term)
+        });
+        Some(self.bounded(picked, bound))
+    }
+
+    /// One for each position. Each is 0 unless the index is its position, and they add up to 1.
+    fn selectors(&mut self, index: NodeId, len: usize) -> Vec<NodeId> {
+        if let Some(known) = self.selectors.get(&(index, len)) {
+            return known.clone();
+        }
+        let (mut selectors, mut total) = (Vec::new(), ZERO);
+        for position in 0..len as u64 {
+            let position = self.graph.constant(position.into());
+            let (selector, distance) =
+                (self.advice(ScalarOp::Eq, index, position), self.sub(index, position));
+            self.constrain_zero_product(selector, distance);
+            self.zero_tests.entry(distance).or_insert(selector);
+            total = self.add(total, selector);
+            selectors.push(selector);
+        }
+        self.constrain(total, ONE);
+        self.selectors.insert((index, len), selectors.clone());
+        selectors
     }
 
     /// The bits of a value's canonical form, lowest first; any above its bound are left out.

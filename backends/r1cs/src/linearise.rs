@@ -110,13 +110,14 @@ pub fn linearise(
     Ok(this.draft)
 }
 
-/// How many constraints and constrained nodes use each node, saturating.
+/// How many constraints, outputs and constrained nodes use each node, saturating.
 fn count_uses(
     instance: &Instance,
     instances: &PrimaryMap<InstanceId, Instance>,
 ) -> SecondaryMap<NodeId, u8> {
     let mut uses = SecondaryMap::<NodeId, u8>::with_capacity(instance.graph.len());
-    instance.constraint_roots(instances).for_each(|root| uses[root] = uses[root].saturating_add(1));
+    let roots = instance.constraint_roots(instances).chain(instance.outputs.iter().copied());
+    roots.for_each(|root| uses[root] = uses[root].saturating_add(1));
     for node in instance.graph.ids().rev() {
         if uses[node] > 0 {
             instance

@@ -108,13 +108,23 @@ impl Machine<'_> {
             return Err(self.error(Kind::Trap, "this indexes an empty array"));
         }
         if self.trace.phase == Phase::Constrain {
-            self.trace.has_partial_op = true;
             return Ok(graph.select(self.trace.guard, index, NodeId::ZERO));
         }
         let bound = graph.constant((len as u64).into());
         let inside = graph.op(ScalarOp::Lt, index, bound);
         self.require(inside, &format!("an index is out of bounds for a dimension of {len}"))?;
         Ok(index)
+    }
+
+    /// Like [`Self::bounded`] for a write. Only reading constrains an index, and a write out of bounds
+    /// must not just be lost, so in `@constrain` the index is read from a list of the positions.
+    fn written_position(&mut self, index: NodeId, len: usize) -> Result<NodeId> {
+        let index = self.bounded(index, len)?;
+        if self.trace.phase != Phase::Constrain {
+            return Ok(index);
+        }
+        let positions: Vec<_> = (0..len as u64).map(|at| self.step_node(Step::At(at))).collect();
+        Ok(self.choose_node(Choice::Index(index), &positions))
     }
 
     /// A copy of the part of `value` at `path`.
@@ -184,7 +194,7 @@ impl Machine<'_> {
                 self.update(item, rest, value, condition)
             }
             Step::Signal(index) => {
-                let index = self.bounded(index, len)?;
+                let index = self.written_position(index, len)?;
                 (0..len).try_for_each(|position| {
                     self.charge(8)?;
                     let here = self.same_place(
@@ -231,15 +241,18 @@ impl Machine<'_> {
         }
     }
 
+    /// Whether the choice constrains an index to be in bounds, even if every element is the same.
+    fn binds_index(&self, choice: Choice) -> bool {
+        matches!(choice, Choice::Index(_)) && self.trace.phase == Phase::Constrain
+    }
+
     fn choose(&mut self, choice: Choice, values: &[Value]) -> Result<Value> {
         self.charge(values.len() as u64)?;
         let is_blank = |value: &&Value| matches!(value, Value::Blank(..));
         let Some(model) = values.iter().find(|value| !is_blank(value)) else {
             return Ok(values[0].clone());
         };
-        // An index is constrained to be in bounds even if every element is the same.
-        let binds_index =
-            matches!(choice, Choice::Index(_)) && self.trace.phase == Phase::Constrain;
+        let binds_index = self.binds_index(choice);
         if !binds_index && values.iter().all(|value| value.is_identical(model)) {
             return Ok(model.clone());
         }
@@ -299,6 +312,9 @@ impl Machine<'_> {
             Choice::If(condition) => self.trace.graph.select(condition, nodes[0], nodes[1]),
             Choice::Index(index) => self.trace.graph.pick(index, nodes),
         };
+        if self.binds_index(choice) {
+            self.trace.graph.mark_partial(node);
+        }
         self.locate(node)
     }
 

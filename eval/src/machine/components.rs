@@ -203,7 +203,10 @@ impl Machine<'_> {
         let callee = &self.library.instances[instance];
         let is_regular = nodes.is_some_and(|nodes| {
             child.constrained_on = nodes;
-            child.constrained_on.len() == child.computed_from.len()
+            // Only inlining shows whether a quotient that the child folds away reaches a constraint.
+            let mut args = child.constrained_on.iter().zip(&callee.input_is_constrained);
+            args.all(|(&arg, &is_constrained)| is_constrained || !graph.is_partial(arg))
+                && child.constrained_on.len() == child.computed_from.len()
                 && child.constrained_args(callee).all(|(position, arg)| {
                     // A constant can make a branch or a comparison cheaper, or possible at all.
                     (callee.is_polynomial || graph.value(arg).is_none())

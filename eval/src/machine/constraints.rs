@@ -121,10 +121,9 @@ impl Machine<'_> {
             }
         }
         if trace.is_guarded() {
-            // Built as written: simplifying could lose a divisor or an index that must be valid.
+            // Not folded, since two integers that differ may be equal in the field.
             let difference = trace.graph.share(Node::Op(ScalarOp::Sub, sides[0], sides[1]));
-            sides =
-                [trace.graph.share(Node::Op(ScalarOp::Mul, trace.guard, difference)), NodeId::ZERO];
+            sides = [trace.graph.op(ScalarOp::Mul, trace.guard, difference), NodeId::ZERO];
         }
         trace.constraints.push(Constraint { sides, span: self.span, component: trace.component });
         Ok(())

@@ -50,7 +50,8 @@ pub struct Handles {
     spent: u64,
     /// By address, which the `Rc` beside each handle holds on to.
     of_arrays: FxHashMap<*const Aggregate, (Rc<Aggregate>, NodeId)>,
-    unpacked: FxHashMap<NodeId, Rc<Aggregate>>,
+    /// By type too, since the zeros of every type share a handle.
+    unpacked: FxHashMap<(TyId, NodeId), Rc<Aggregate>>,
     made: Vec<NodeId>,
     /// A result of each hint that takes a handle.
     pub users: Vec<NodeId>,
@@ -125,14 +126,14 @@ impl Machine<'_> {
     }
 
     pub(super) fn unpack(&mut self, ty: TyId, handle: NodeId) -> Result<Rc<Aggregate>> {
-        if let Some(known) = self.trace.handles.unpacked.get(&handle) {
+        if let Some(known) = self.trace.handles.unpacked.get(&(ty, handle)) {
             return Ok(Rc::clone(known));
         }
         let first =
             self.access(AccessKind::Unpack, ty, NodeId::ONE, vec![handle], self.length(ty)?);
         let array = self.assemble(ty, &mut Self::results_from(first))?;
         let array = self.open(&array)?;
-        self.trace.handles.unpacked.insert(handle, Rc::clone(&array));
+        self.trace.handles.unpacked.insert((ty, handle), Rc::clone(&array));
         Ok(array)
     }
 

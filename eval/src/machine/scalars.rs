@@ -82,20 +82,17 @@ impl Machine<'_> {
     fn constrained_op(&mut self, op: ScalarOp, a: NodeId, b: NodeId) -> NodeId {
         let (guard, graph) = (self.trace.guard, &mut self.trace.graph);
         let may_be_zero = graph.value(b).is_none_or(Felt::is_zero);
-        let node = if may_be_zero && (op == ScalarOp::Div || op.trap() == Some(Trap::ZeroDivisor)) {
-            self.trace.has_partial_op = true;
-            let divisor = graph.select(guard, b, NodeId::ONE);
-            graph.share(Node::Op(op, a, divisor))
-        } else if op == ScalarOp::ToIndex {
-            self.trace.has_partial_op = true;
-            let a = graph.select(guard, a, NodeId::ZERO);
-            graph.op(op, a, a)
-        } else if op == ScalarOp::Mul && self.trace.has_partial_op && a.min(b) == NodeId::ZERO {
-            // Folding this to 0 would lose the constraint on a divisor or an index.
-            graph.share(Node::Op(op, a, b))
-        } else {
-            graph.op(op, a, b)
+        let divides = op == ScalarOp::Div || op.trap() == Some(Trap::ZeroDivisor);
+        let operands = match op {
+            ScalarOp::ToIndex => [graph.select(guard, a, NodeId::ZERO); 2],
+            _ if divides && may_be_zero => [a, graph.select(guard, b, NodeId::ONE)],
+            _ => {
+                let node = graph.op(op, a, b);
+                return self.locate(node);
+            }
         };
+        let node = graph.share(Node::Op(op, operands[0], operands[1]));
+        graph.mark_partial(node);
         self.locate(node)
     }
 

@@ -36,8 +36,6 @@ pub struct Trace {
     pub extra_weight: u64,
     /// The conditions that a `Require` effect already checks.
     pub required: FxHashSet<NodeId>,
-    /// Whether `@constrain` has done something that constrains its operand, such as a division.
-    pub has_partial_op: bool,
     /// The struct whose `@constrain` is running.
     pub component: ComponentId,
     /// The calls in progress, each with the guard under which it began.
@@ -79,7 +77,6 @@ impl Trace {
             declarations: Vec::new(),
             extra_weight: 0,
             required: FxHashSet::default(),
-            has_partial_op: false,
             component: ComponentId::ITSELF,
             calls: Vec::new(),
             handles: Handles::default(),
