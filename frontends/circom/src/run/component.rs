@@ -5,6 +5,7 @@ use std::rc::Rc;
 use cranelift_entity::packed_option::ReservedValue;
 use llzk_ir::{Name, Span};
 
+use super::choices::Assignable;
 use super::instance::InstanceKey;
 use super::place::{Found, Step, Steps, UnknownIndex, WireRef};
 use super::signal::Unassigned;
@@ -207,6 +208,7 @@ impl Machine<'_> {
             return self.assigned_twice((wire, offset), span, None);
         }
         self.tape().lists[entry] = value;
+        self.now.choices.note_write(Assignable::Input(entry));
         if earlier.is_some() {
             return Ok(());
         }

@@ -4,6 +4,7 @@
 //! on a signal goes on the circuit's tape. Constraints are checked by degree alone: no node knows
 //! its terms.
 
+mod choices;
 mod component;
 mod control;
 mod expression;
@@ -24,6 +25,7 @@ use llzk_dialects::builtin::Module;
 use llzk_ir::{Ir, Name, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::choices::Choices;
 use self::component::Pending;
 use self::control::Control;
 use self::function::Frame;
@@ -36,7 +38,7 @@ use crate::arithmetic::Arithmetic;
 use crate::circuit::{ChildId, Circuit, GroupId, Instance};
 use crate::emit::Writer;
 use crate::layout::Bus;
-use crate::syntax::{Action, ComponentSlot, Program, Root, SignalSlot, Statement, Target};
+use crate::syntax::{Action, ComponentSlot, Program, SignalSlot, Statement, Target};
 use crate::tape::{Node, Tape, Truth};
 use crate::value::{Aggregate, Value};
 use crate::{Options, Result, refuse};
@@ -119,10 +121,7 @@ struct Context {
     input_tags: Vec<TagValue>,
     /// The `Pack` node of each array that has needed one. Holding the array keeps it unchanged.
     packs: FxHashMap<*const Aggregate, (Rc<Aggregate>, Node)>,
-    /// What an index that depends on a signal chooses among, for each path that it has been in.
-    choices: FxHashMap<(Root, place::Steps), Value>,
-    /// How often such an index has met a signal with no value yet.
-    unassigned_reads: u64,
+    choices: Choices,
 }
 
 impl Machine<'_> {

@@ -7,6 +7,7 @@ use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use llzk_dialects::boolean::Predicate;
 use llzk_ir::{Name, Span};
 
+use super::choices::{Assignable, Choice};
 use super::operator::small;
 use super::place::{Found, Selection, Step, Steps, UnknownIndex, WireRef};
 use super::{Machine, NODE_STEPS};
@@ -21,8 +22,8 @@ use crate::{Result, refuse, refuse_with_note};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unassigned {
     Refused,
-    /// An index that depends on a signal may never select it.
-    Zero,
+    /// An index that depends on a signal may never select it. The value is for this choice.
+    Zero(Option<Choice>),
 }
 
 impl Machine<'_> {
@@ -100,7 +101,7 @@ impl Machine<'_> {
         self.read_steps(place.root, &mut steps, Unassigned::Refused, span)
     }
 
-    fn read_steps(
+    pub(super) fn read_steps(
         &mut self,
         root: Root,
         steps: &mut [Step],
@@ -124,32 +125,6 @@ impl Machine<'_> {
         };
         let choices = self.choices(root, steps, &unknown, span)?;
         self.part_of(&choices, &[Scalar::Unknown(unknown.index)], span)
-    }
-
-    /// The value of a path for each value of an index, as an array. It is listed only once, unless
-    /// part of it is still to be assigned.
-    fn choices(
-        &mut self,
-        root: Root,
-        steps: &mut [Step],
-        unknown: &UnknownIndex,
-        span: Span,
-    ) -> Result<Value> {
-        let key = unknown.pattern(steps).map(|pattern| (root, pattern));
-        if let Some(known) = key.as_ref().and_then(|key| self.now.choices.get(key)) {
-            return Ok(known.clone());
-        }
-        let (mut choices, unassigned_reads) = (Vec::new(), self.now.unassigned_reads);
-        for value in 0..unknown.size {
-            unknown.assume(steps, value);
-            choices.push(self.read_steps(root, steps, Unassigned::Zero, span)?);
-        }
-        unknown.restore(steps);
-        let choices = self.array(&choices, span)?;
-        if let Some(key) = key.filter(|_| self.now.unassigned_reads == unassigned_reads) {
-            self.now.choices.insert(key, choices.clone());
-        }
-        Ok(choices)
     }
 
     #[inline]
@@ -178,6 +153,11 @@ impl Machine<'_> {
         span: Span,
     ) -> Result<Scalar> {
         let cell = self.wire(wire).start + offset;
+        if let Unassigned::Zero(Some(choice)) = unassigned
+            && let Some(signal) = self.assignable(wire, cell)
+        {
+            self.now.choices.note_read(signal, choice);
+        }
         let circuit = &mut self.now.circuit;
         let node = match wire {
             WireRef::Own(_) => circuit.cells[cell].expand(),
@@ -192,14 +172,24 @@ impl Machine<'_> {
         };
         match (node, unassigned) {
             (Some(node), _) => Ok(Scalar::Unknown(node)),
-            (None, Unassigned::Zero) => {
-                self.now.unassigned_reads += 1;
-                Ok(Scalar::ZERO)
-            }
+            (None, Unassigned::Zero(_)) => Ok(Scalar::ZERO),
             (None, Unassigned::Refused) => refuse(
                 span,
                 format!("`{}` is used before it is assigned", self.signal_name(wire, offset)),
             ),
+        }
+    }
+
+    /// `None` for a signal that this template cannot change.
+    fn assignable(&self, wire: WireRef, cell: usize) -> Option<Assignable> {
+        match wire {
+            WireRef::Own(_) => {
+                (self.wire(wire).role != Role::Input).then_some(Assignable::Cell(cell))
+            }
+            WireRef::Input(child, _) => Some(Assignable::Input(
+                self.now.circuit.children[child].inputs.range().start + cell,
+            )),
+            WireRef::Output(..) => None,
         }
     }
 
@@ -315,9 +305,7 @@ impl Machine<'_> {
         if let Some(earlier) = earlier.filter(|&earlier| !self.now.control.excludes(earlier)) {
             return self.assigned_twice(known_as, span, Some(earlier));
         }
-        if earlier.is_some() {
-            self.now.choices.clear();
-        }
+        self.now.choices.note_write(Assignable::Cell(cell));
         let tape = &mut self.now.circuit.tape;
         if let Truth::Unknown(live) = self.now.control.live {
             let otherwise = match earlier.map(|node| tape[node]) {

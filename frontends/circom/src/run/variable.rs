@@ -159,7 +159,7 @@ impl Machine<'_> {
         )
     }
 
-    fn write_part(
+    pub(super) fn write_part(
         &mut self,
         array: &mut Rc<Aggregate>,
         indices: &[Scalar],
