@@ -59,7 +59,7 @@ macro_rules! programs {
     )*};
 }
 
-programs!(long_arrays partly_assigned anonymous branches buses functions operators tags templates);
+programs!(long_arrays long_calls partly_assigned anonymous branches buses functions operators tags templates);
 
 #[test]
 fn the_sudoku_example_takes_a_solution_and_nothing_else() {

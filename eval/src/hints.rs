@@ -21,7 +21,7 @@ pub struct Hints {
     pub(crate) code: Code,
     pub(crate) routines: PrimaryMap<RoutineId, Routine>,
     pub(crate) limits: Limits,
-    /// How many signals the circuit declares, which the step limit grows with.
+    /// What the step limit grows with: the signals that the circuit declares, and more for long calls.
     pub(crate) signals: u64,
 }
 

@@ -37,7 +37,7 @@ impl Limits {
 
     /// Executed ops, with slow ones counting several times.
     pub fn steps(self, signals: u64) -> u64 {
-        self.scale(signals.saturating_mul(200).saturating_add(400_000_000))
+        self.scale(signals.saturating_mul(Self::STEPS_PER_SIGNAL).saturating_add(400_000_000))
     }
 
     /// Scalar operations that are left in all distinct instances together.
@@ -49,6 +49,8 @@ impl Limits {
     pub fn call_depth(self) -> u64 {
         self.scale(10_000)
     }
+
+    pub(crate) const STEPS_PER_SIGNAL: u64 = 200;
 
     /// What no scale raises [`Self::size`] above.
     pub const LARGEST_SIZE: u64 = (1 << 31) - 1;

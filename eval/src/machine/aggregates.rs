@@ -1,12 +1,11 @@
-//! Arrays, pods and structs as values: reading, updating, choosing between them, and taking them
-//! apart into scalars.
+//! Arrays, pods and structs as values: making, reading and updating them.
 
 use std::rc::Rc;
 
 use llzk_dialects::scalar::{ScalarOp, Sort};
-use llzk_ir::Span;
 
 use super::kept::Spread;
+use super::selection::Choice;
 use super::{Frame, Machine, Phase};
 use crate::code::Reg;
 use crate::error::{Error, Kind, Result};
@@ -14,14 +13,6 @@ use crate::graph::NodeId;
 use crate::types::{Arg, Ty, TyId};
 use crate::value::{Aggregate, Identity, Path, Step, Value, Values};
 use crate::vector::Vector;
-
-/// How a signal chooses among values.
-#[derive(Clone, Copy)]
-enum Choice {
-    /// The first of two if this holds.
-    If(NodeId),
-    Index(NodeId),
-}
 
 impl Machine<'_> {
     #[cold]
@@ -227,97 +218,6 @@ impl Machine<'_> {
         }
     }
 
-    /// One of two values, neither of which is an object.
-    pub(super) fn select(
-        &mut self,
-        condition: NodeId,
-        if_true: Value,
-        if_false: Value,
-    ) -> Result<Value> {
-        match condition {
-            NodeId::ONE => Ok(if_true),
-            NodeId::ZERO => Ok(if_false),
-            _ => self.choose(Choice::If(condition), &[if_true, if_false]),
-        }
-    }
-
-    /// Whether the choice constrains an index to be in bounds, even if every element is the same.
-    fn binds_index(&self, choice: Choice) -> bool {
-        matches!(choice, Choice::Index(_)) && self.trace.phase == Phase::Constrain
-    }
-
-    fn choose(&mut self, choice: Choice, values: &[Value]) -> Result<Value> {
-        self.charge(values.len() as u64)?;
-        let is_blank = |value: &&Value| matches!(value, Value::Blank(..));
-        let Some(model) = values.iter().find(|value| !is_blank(value)) else {
-            return Ok(values[0].clone());
-        };
-        let binds_index = self.binds_index(choice);
-        if !binds_index && values.iter().all(|value| value.is_identical(model)) {
-            return Ok(model.clone());
-        }
-        if let Some(sort) = model.sort() {
-            let nodes: smallvec::SmallVec<[NodeId; 2]> =
-                values.iter().map(|v| self.node(v)).collect::<Result<_>>()?;
-            let node = self.choose_node(choice, &nodes);
-            return Ok(self.value(sort, node));
-        }
-        if let Some(&Value::Kept(ty, _)) = values.iter().find(|it| matches!(it, Value::Kept(..)))
-            && values.iter().all(|value| self.type_of(value) == ty)
-        {
-            let handles = values.iter().map(|value| self.handle_node(value, ty));
-            let handles = handles.collect::<Result<Vec<_>>>()?;
-            return Ok(Value::Kept(ty, self.choose_node(choice, &handles)));
-        }
-        if values.iter().all(|value| matches!(value, Value::Hidden(_))) {
-            return Ok(model.clone());
-        }
-
-        let mut merged =
-            Aggregate { identity: Identity::None, ..Rc::unwrap_or_clone(self.open(model)?) };
-        let (mut opened, mut positions) = (Vec::new(), Vec::new());
-        for value in values {
-            let aggregate = match value {
-                Value::Blank(_, made) => self.open(&Value::Blank(merged.ty, *made))?,
-                _ => self.open(value)?,
-            };
-            if aggregate.items.len() != merged.items.len() || !self.fits(aggregate.ty, merged.ty) {
-                return Err(self.refuse(
-                    "a signal chooses between values of different sizes or template arguments",
-                ));
-            }
-            merged.items.unshared(&aggregate.items, &mut positions);
-            opened.push(aggregate);
-        }
-        if binds_index {
-            positions.extend(0..merged.items.len());
-        }
-        positions.sort_unstable();
-        positions.dedup();
-        for position in positions {
-            let items: Values =
-                opened.iter().filter_map(|a| a.items.get(position)).cloned().collect();
-            let chosen = self.choose(choice, &items)?;
-            if let Some(item) =
-                merged.items.get_mut(position).filter(|item| !item.is_identical(&chosen))
-            {
-                *item = chosen;
-            }
-        }
-        Ok(Value::Aggregate(Rc::new(merged)))
-    }
-
-    fn choose_node(&mut self, choice: Choice, nodes: &[NodeId]) -> NodeId {
-        let node = match choice {
-            Choice::If(condition) => self.trace.graph.select(condition, nodes[0], nodes[1]),
-            Choice::Index(index) => self.trace.graph.pick(index, nodes),
-        };
-        if self.binds_index(choice) {
-            self.trace.graph.mark_partial(node);
-        }
-        self.locate(node)
-    }
-
     /// An array of `ty` from its innermost elements, in row-major order.
     pub(super) fn new_array(&mut self, ty: TyId, elements: &[Value]) -> Result<Value> {
         let Ty::Array(ref len, element) = self.types[ty] else {
@@ -354,75 +254,5 @@ impl Machine<'_> {
             .word(dim)?
             .map_or_else(|| self.node(dim).map(Step::Signal), |at| Ok(Step::At(at)))?;
         self.load(&sizes, &[step])
-    }
-
-    /// Visits the scalars of a value that is not an object, checking that it has the type `ty`.
-    pub(super) fn for_each_scalar(
-        &mut self,
-        value: &Value,
-        ty: TyId,
-        visit: &mut impl FnMut(&mut Self, &Value) -> Result<()>,
-    ) -> Result<()> {
-        match self.types[ty] {
-            Ty::Scalar(_) => visit(self, value),
-            Ty::Inert => Ok(()),
-            Ty::Unknown | Ty::Var(_) if matches!(value, Value::Blank(..)) => Ok(()),
-            _ => {
-                let model = self.open(&Value::Blank(ty, Span::UNKNOWN))?;
-                let aggregate = match value {
-                    Value::Blank(_, made) => self.open(&Value::Blank(ty, *made))?,
-                    _ => self.open(value)?,
-                };
-                let (found, wanted) = (aggregate.items.len(), model.items.len());
-                if found != wanted {
-                    return Err(self.refuse(format!(
-                        "an array of {found} is used where one of {wanted} is needed"
-                    )));
-                }
-                self.charge(found as u64)?;
-                self.nest(|this| {
-                    aggregate.items.iter().zip(model.items.iter()).try_for_each(|(item, model)| {
-                        let ty = this.type_of(model);
-                        this.for_each_scalar(item, ty, visit)
-                    })
-                })
-            }
-        }
-    }
-
-    /// Appends the scalars of a value that is not an object.
-    pub(super) fn flatten(
-        &mut self,
-        value: &Value,
-        ty: TyId,
-        nodes: &mut Vec<NodeId>,
-    ) -> Result<()> {
-        self.for_each_scalar(value, ty, &mut |this, scalar| {
-            this.node(scalar).map(|node| nodes.push(node))
-        })
-    }
-
-    /// The inverse of [`Self::for_each_scalar`]: a value of type `ty` from its scalars.
-    pub(super) fn assemble(
-        &mut self,
-        ty: TyId,
-        next: &mut impl FnMut(&mut Self, Sort) -> Value,
-    ) -> Result<Value> {
-        match self.types[ty] {
-            Ty::Scalar(sort) => Ok(next(self, sort)),
-            Ty::Inert | Ty::Unknown | Ty::Var(_) => Ok(Value::Blank(ty, self.span)),
-            _ => {
-                let model = self.open(&Value::Blank(ty, Span::UNKNOWN))?;
-                self.charge(model.items.len() as u64)?;
-                let items = self.nest(|this| {
-                    let items = model.items.iter().map(|model| {
-                        let ty = this.type_of(model);
-                        this.assemble(ty, next)
-                    });
-                    items.collect::<Result<Vec<_>>>()
-                })?;
-                Ok(Value::aggregate(ty, items))
-            }
-        }
     }
 }

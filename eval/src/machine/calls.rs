@@ -28,9 +28,9 @@ impl<'code> Machine<'code> {
             return Ok(());
         }
         self.span = span;
-        if self.recurs_on_signal(call.callee, scope)
-            && !(self.trace.phase == Phase::Constrain && self.outline(instr).constrains)
-        {
+        let might_not_end = self.recurs_on_signal(call.callee, scope)
+            && !(self.trace.phase == Phase::Constrain && self.outline(instr).constrains);
+        if might_not_end || self.defers_long_call(call, scope, &args) {
             return self.defer(frame, instr);
         }
 
@@ -39,7 +39,8 @@ impl<'code> Machine<'code> {
             self.trace.component = component;
         }
         self.trace.calls.push((call.callee, scope, self.trace.guard));
-        let results = self.invoke(callee, scope, args);
+        let results =
+            self.measure_call(call.callee, scope, |this| this.invoke(callee, scope, args));
         self.trace.calls.pop();
         self.trace.component = caller;
 

@@ -39,12 +39,14 @@ pub fn elaborate(
     let routines = routines.finish();
     code.types = types;
     code.retain_reachable(crate::hints::functions(&routines));
+    // Inlined, those calls would have counted no steps. Their cost is an estimate, hence the margin.
+    let room = library.interfaces[main].deferred_steps / (Limits::STEPS_PER_SIGNAL / 4);
     Ok(Circuit {
         field: code.field,
         instances: library.instances,
         main,
         inputs,
-        hints: Hints { code, routines, limits, signals: budget.signals },
+        hints: Hints { code, routines, limits, signals: budget.signals + room },
         warnings: library.warnings.into_values().collect(),
     })
 }
@@ -71,6 +73,8 @@ struct Interface {
     key: Key,
     /// The struct value, with each output as the node whose id is its position.
     view: Value,
+    /// What the long calls that became hints cost, here and below.
+    deferred_steps: u64,
 }
 
 impl Machine<'_> {
@@ -226,9 +230,10 @@ impl Machine<'_> {
         let parent_weight = self.trace.weight();
         self.budget.nodes += parent_weight;
         self.library.depth += 1;
-        let mut inlined = FxHashSet::default();
+        let (mut inlined, mut must_inline_calls) = (FxHashSet::default(), false);
         let outcome = loop {
-            let fresh = Trace { inlined, ..Trace::new(self.field, Phase::Compute) };
+            let mut fresh = Trace { inlined, ..Trace::new(self.field, Phase::Compute) };
+            fresh.long_calls.must_inline = must_inline_calls;
             let parent = std::mem::replace(&mut self.trace, fresh);
             let attempt = self.attempt(&key, is_main);
             let mut trace = std::mem::replace(&mut self.trace, parent);
@@ -237,14 +242,25 @@ impl Machine<'_> {
                 Err(Kind::Limit) => trace.irregular.clear(),
                 _ => {}
             }
-            if trace.irregular.is_subset(&trace.inlined) {
-                break attempt.and_then(|attempt| self.publish(key, trace, attempt));
+            inlined = std::mem::take(&mut trace.inlined);
+            let has_deferred_calls = trace.long_calls.deferred_steps > 0;
+            must_inline_calls |= has_deferred_calls;
+            if trace.irregular.is_subset(&inlined) {
+                match attempt.and_then(|attempt| self.publish(key.clone(), trace, attempt)) {
+                    Err(error) if has_deferred_calls && error.kind() != Kind::Limit => {}
+                    outcome => break outcome,
+                }
+            } else if !has_deferred_calls {
+                inlined.extend(trace.irregular);
             }
-            inlined = &trace.inlined | &trace.irregular;
         };
         self.library.depth -= 1;
         self.budget.nodes -= parent_weight;
         outcome
+    }
+
+    pub(super) fn is_in_main(&self) -> bool {
+        self.library.depth == 1
     }
 
     #[cold]
@@ -339,7 +355,11 @@ impl Machine<'_> {
         instance
             .analyse(&self.library.instances)
             .map_err(|refusal| Error::new(Kind::Refusal, refusal))?;
-        self.library.interfaces.push(Interface { key, view: attempt.view });
+        let below = instance.children().map(|(_, child)| child.instance);
+        let deferred_steps = below
+            .map(|child| self.library.interfaces[child].deferred_steps)
+            .fold(trace.long_calls.deferred_steps, u64::saturating_add);
+        self.library.interfaces.push(Interface { key, view: attempt.view, deferred_steps });
         Ok(self.library.instances.push(instance))
     }
 }

@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use cranelift_entity::PrimaryMap;
 use llzk_dialects::scalar::{ScalarOp, Sort};
+use llzk_ir::Span;
 use rustc_hash::FxHashMap;
 
 use super::kept::Spread;
 use super::{Frame, Machine, Phase, ScopeId};
 use crate::circuit::{Effect, Hint};
-use crate::code::{ControlKind, End, Instr, Outline, Reg};
+use crate::code::{ControlKind, End, FunctionId, Instr, Outline, Reg};
 use crate::error::Result;
 use crate::graph::NodeId;
 use crate::hints::{Access, Outlined, Port, Returned, Routine, RoutineId, Signature};
@@ -20,9 +21,32 @@ use crate::value::{Object, Storage, Value, new_object};
 pub struct Routines {
     /// By the instruction's address, which identifies it while the code is borrowed.
     outlines: FxHashMap<*const Instr, Rc<Outline>>,
-    ids: FxHashMap<(*const Instr, ScopeId, Signature), RoutineId>,
+    ids: FxHashMap<(Site, ScopeId, Signature), RoutineId>,
     accesses: FxHashMap<Access, RoutineId>,
     routines: PrimaryMap<RoutineId, Routine>,
+}
+
+/// The instructions that can share a routine.
+#[derive(PartialEq, Eq, Hash)]
+enum Site {
+    Instr(*const Instr),
+    /// Plain calls from one place in the source, of which an unrolled loop has many.
+    Call(FunctionId, Span),
+}
+
+impl Site {
+    fn of(instr: &Instr, outline: &Outline) -> Self {
+        match instr {
+            Instr::Call(call)
+                if call.template_args.is_empty()
+                    && call.maps.is_empty()
+                    && outline.captures.iter().map(|capture| &capture.reg).eq(&call.args) =>
+            {
+                Self::Call(call.callee, outline.function.span)
+            }
+            _ => Self::Instr(instr),
+        }
+    }
 }
 
 impl Routines {
@@ -271,7 +295,7 @@ impl<'code> Machine<'code> {
         signature: &Signature,
     ) -> RoutineId {
         let Routines { ids, routines, .. } = &mut self.routines;
-        *ids.entry((instr, scope, signature.clone())).or_insert_with(|| {
+        *ids.entry((Site::of(instr, outline), scope, signature.clone())).or_insert_with(|| {
             let scope = &self.templates.scopes[scope];
             self.budget.nodes += 8 * u64::from(outline.function.registers);
             routines.push(Routine::Outlined(Box::new(Outlined {

@@ -9,12 +9,15 @@ mod constraints;
 mod control;
 mod declare;
 mod deferred;
+mod flatten;
 mod frame;
 mod interpreter;
 mod kept;
 mod kernels;
+mod long_calls;
 mod objects;
 mod scalars;
+mod selection;
 mod templates;
 mod trace;
 

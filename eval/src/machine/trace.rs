@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::ScopeId;
 use super::kept::Handles;
+use super::long_calls::LongCalls;
 use crate::circuit::{Constraint, Effect, Part};
 use crate::code::{FunctionId, StructId};
 use crate::graph::{EffectId, Graph, Node, NodeId};
@@ -42,6 +43,7 @@ pub struct Trace {
     pub calls: Vec<(FunctionId, ScopeId, NodeId)>,
 
     pub handles: Handles,
+    pub long_calls: LongCalls,
 
     /// Holds exactly when the code being evaluated runs.
     pub guard: NodeId,
@@ -80,6 +82,7 @@ impl Trace {
             component: ComponentId::ITSELF,
             calls: Vec::new(),
             handles: Handles::default(),
+            long_calls: LongCalls::default(),
             guard: NodeId::ONE,
             assumptions: Vec::new(),
             arm: ArmId::default(),
