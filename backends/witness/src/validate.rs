@@ -45,6 +45,7 @@ impl Program {
     fn references_are_valid(&self, id: ProcedureId, procedure: &Procedure) -> bool {
         let (sites, calls) = (&procedure.sites, &procedure.lists.calls);
         self.shapes.is_valid(procedure.instance)
+            && procedure.felt_constants.iter().all(|&constant| self.field.is_scalar(constant))
             && procedure.on_bits.expand().is_none_or(|other| other < id)
             && sites.iter().all(|(id, site)| {
                 self.shapes.is_valid(site.instance)

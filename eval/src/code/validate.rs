@@ -50,6 +50,7 @@ impl Code {
 
     fn instr_is_valid(&self, instr: &Instr) -> bool {
         match instr {
+            Instr::Felt { value, .. } => self.field.is_scalar(**value),
             Instr::Param { ty, .. } | Instr::NewArray { ty, .. } => self.types.contains(*ty),
             Instr::Blank { ty, .. } => self.types.contains(ty.ty),
             Instr::ReadGlobal { global, .. } | Instr::WriteGlobal { global, .. } => {

@@ -101,6 +101,11 @@ impl Field {
         self.prime.bit_len()
     }
 
+    /// Whether `value` is an element, or else an integer of up to 64 bits, as every scalar is.
+    pub fn is_scalar(&self, value: Felt) -> bool {
+        value.0 < self.prime || value.to_u64().is_some()
+    }
+
     /// Reduces any 256-bit integer.
     #[inline]
     pub fn reduce(&self, value: Felt) -> Felt {
