@@ -40,7 +40,7 @@ enum Step {
     /// A member that is constrained to be one of two values, by an index.
     Lookup(Index, [Index; 2]),
     /// A member that is constrained to be the first of two values, once an index has overwritten
-    /// one of them with the other plus 1.
+    /// one of them with the first plus 1. A write that changed nothing would reach no constraint.
     Overwrite(Index, [Index; 2]),
     /// A member that is constrained to be 0, as worked out from a quotient in one of [`ABSORBERS`].
     Absorbed(Index, Index, &'static str),
@@ -203,8 +203,8 @@ impl Circuit {
                     Some(values[items[usize::from(!values[index].is_zero())]]),
                 );
             }
-            Step::Overwrite(index, [a, b]) => {
-                let written = field.add(values[b], Felt::ONE);
+            Step::Overwrite(index, [a, _]) => {
+                let written = field.add(values[a], Felt::ONE);
                 let first = if values[index].is_zero() { written } else { values[a] };
                 return only_if(values[index] <= Felt::ONE, Some(first));
             }
@@ -330,7 +330,7 @@ impl Writer {
             Step::Overwrite(at, [a, b]) => {
                 self.both(format!(
                     "{t}a = array.new %v{a}, %v{b} : <2 x !F>\n{t}i = cast.toindex %v{at} : !F\n\
-                     {t}o = felt.const 1 : !F\n{t}w = felt.add %v{b}, {t}o : !F, !F\n\
+                     {t}o = felt.const 1 : !F\n{t}w = felt.add %v{a}, {t}o : !F, !F\n\
                      array.write {t}a[{t}i] = {t}w : <2 x !F>, !F\n{t}z = arith.constant 0 : index\n\
                      {t} = array.read {t}a[{t}z] : <2 x !F>, !F"
                 ));
