@@ -260,11 +260,11 @@ impl Operation {
         let result = Width::of(ir, ir.type_of(result)).map_or(Sort::Felt, Sort::Int);
         let plain = |op| (op, [a, b]);
         let int = |op| Some((ScalarOp::Int(op, operand_width?), [a, b]));
-        let resize = |op| match result {
-            Sort::Int(to) => {
-                Some((ScalarOp::Int(op, operand_width?), [a, Operand::Word(to.truncate(u64::MAX))]))
-            }
-            Sort::Felt => None,
+        let resize = |op| {
+            let (Some(from), Sort::Int(to)) = (operand_width, result) else { return None };
+            // Like any operand of an `and`, its mask must fit the operation's width.
+            let mask = if op == IntOp::And { from.truncate(u64::MAX) } else { u64::MAX };
+            Some((ScalarOp::Int(op, from), [a, Operand::Word(to.truncate(mask))]))
         };
         let (op, operands) = match_op!(ir, op, {
             felt::Add(_) => plain(ScalarOp::Add),

@@ -151,7 +151,9 @@ impl BodyDecoder<'_, '_> {
             felt::Const(_) => self.constant(op, dst)?,
             arith::Constant(_) => self.constant(op, dst)?,
             _ => match Operation::of(ir, op) {
-                Some(operation) => self.scalar(dst, operation),
+                Some(Operation { op, operands, result }) => {
+                    Instr::Scalar { dst, sort: result, op, operands: operands.map(|operand| self.operand(operand)) }
+                }
                 None => return self.rarer_instr(op, dst),
             },
         })))
@@ -294,16 +296,6 @@ impl BodyDecoder<'_, '_> {
             },
             None => refuse("only integers of up to 64 bits can be evaluated"),
         })
-    }
-
-    fn scalar(&mut self, dst: Reg, Operation { op, mut operands, result }: Operation) -> Instr {
-        // Widening a flag is an `and` with a wider mask, but logic is simplified and lowered for
-        // operands that are 0 or 1.
-        if let (ScalarOp::AND, Operand::Word(mask)) = (op, &mut operands[1]) {
-            *mask &= 1;
-        }
-        let operands = operands.map(|operand| self.operand(operand));
-        Instr::Scalar { dst, sort: result, op, operands }
     }
 
     fn operand(&mut self, operand: Operand) -> Reg {
