@@ -4,7 +4,7 @@
 mod syntax;
 mod verify;
 
-use llzk_ir::op;
+use llzk_ir::{Ir, OpView, op};
 
 use crate::type_rules::{ANY, I1, INTEGER};
 
@@ -97,5 +97,12 @@ op! {
         parents: [If, For, While, ExecuteRegion],
         syntax: " attr-dict(? $values : type($values)?)",
         verify: verify::yielded,
+    }
+}
+
+impl For {
+    /// Whether the bounds are compared as unsigned numbers.
+    pub fn is_unsigned(self, ir: &Ir) -> bool {
+        ir.discardable_attr(self.id(), "unsignedCmp").is_some()
     }
 }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use llzk_dialects::scalar::{Operand, Operation, ScalarOp, Sort};
+use llzk_dialects::scalar::{IntOp, Operand, Operation, ScalarOp, Sort, Width};
 use llzk_dialects::{
     arith, array, boolean, cf, constrain, felt, function, global, llzk, map_operands, pod, poly,
     ram, scf, string, structs,
@@ -259,11 +259,7 @@ impl BodyDecoder<'_, '_> {
                 condition: self.reg(branch.condition(ir)),
                 arms: [self.region(branch.then_region(ir))?, self.region(branch.else_region(ir))?],
             },
-            scf::For(counted) => ControlKind::For {
-                bounds: [counted.lower(ir), counted.upper(ir), counted.step(ir)].map(|bound| self.reg(bound)),
-                inits: self.regs(counted.inits(ir)),
-                body: self.region(counted.body(ir))?,
-            },
+            scf::For(counted) => self.counted(counted)?,
             scf::While(repeated) => ControlKind::While {
                 inits: self.regs(repeated.inits(ir)),
                 resumed: false,
@@ -275,6 +271,28 @@ impl BodyDecoder<'_, '_> {
             boolean::Exists(any) => self.quantify(any.array(ir), ScalarOp::OR, any.body(ir))?,
             _ => return Ok(None),
         })))
+    }
+
+    fn counted(&mut self, counted: scf::For) -> Result<ControlKind> {
+        let ir = self.ir;
+        let mut bounds =
+            [counted.lower(ir), counted.upper(ir), counted.step(ir)].map(|bound| self.reg(bound));
+        let (inits, mut body) = (self.regs(counted.inits(ir)), self.region(counted.body(ir))?);
+        let width =
+            Width::of(ir, ir.type_of(counted.lower(ir))).filter(|_| counted.is_unsigned(ir));
+        if let (Some(width), Some(entry)) = (width, body.first_mut()) {
+            // Flipping the top bit turns the unsigned order into the signed one, and back.
+            let top = self.operand(Operand::Word(1 << (u32::from(width) - 1)));
+            let (sort, op) = (Sort::Int(width), ScalarOp::Int(IntOp::Xor, width));
+            let flip = |dst, src| Instr::Scalar { dst, sort, op, operands: [src, top] };
+            for bound in &mut bounds[..2] {
+                let given = std::mem::replace(bound, self.fresh());
+                self.emit(flip(*bound, given));
+            }
+            let counter = std::mem::replace(&mut entry.args[0], self.fresh());
+            entry.instrs.insert(0, (flip(counter, entry.args[0]), self.decoder.span));
+        }
+        Ok(ControlKind::For { bounds, inits, body })
     }
 
     fn quantify(&mut self, array: Value, op: ScalarOp, body: RegionId) -> Result<ControlKind> {

@@ -118,6 +118,26 @@ impl Machine<'_> {
         Ok(self.choose_node(Choice::Index(index), &positions))
     }
 
+    /// A path that has just been read, with each index bounded here and 0 where this code does not
+    /// run. An element can then be used under any other condition.
+    pub(super) fn pinned(&mut self, array: &Value, mut path: Path) -> Result<Path> {
+        if path.iter().all(|step| matches!(step, Step::At(_))) {
+            return Ok(path);
+        }
+        let array = self.load(array, &[])?;
+        let mut ty = self.type_of(&array);
+        for step in &mut path {
+            if let Step::Signal(index) = step {
+                *index = match self.trace.phase {
+                    Phase::Constrain => self.written_position(*index, self.length(ty)?)?,
+                    _ => self.trace.graph.select(self.trace.guard, *index, NodeId::ZERO),
+                };
+            }
+            ty = self.types[ty].items().next().unwrap_or(TyId::UNKNOWN);
+        }
+        Ok(path)
+    }
+
     /// A copy of the part of `value` at `path`.
     #[inline]
     pub(super) fn load(&mut self, mut value: &Value, mut path: &[Step]) -> Result<Value> {

@@ -61,8 +61,12 @@ impl Machine<'_> {
         for candidate in &candidates {
             let mut pairs = Vec::new();
             self.pair_scalars(candidate, &item, &mut pairs)?;
+            // Two integers that differ may be equal in the field.
+            let is_known = |node| self.trace.graph.value(node).is_some();
             let factor = match pairs[..] {
-                [[candidate, item]] => self.trace.graph.op(ScalarOp::Sub, item, candidate),
+                [[candidate, item]] if !(is_known(candidate) && is_known(item)) => {
+                    self.trace.graph.op(ScalarOp::Sub, item, candidate)
+                }
                 _ => pairs.iter().fold(NodeId::ZERO, |differs, &[candidate, item]| {
                     let here = self.trace.graph.op(ScalarOp::Ne, candidate, item);
                     let here = self.locate(here);

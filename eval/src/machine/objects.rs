@@ -173,6 +173,7 @@ impl Machine<'_> {
         if !matches!(self.types[ty], Ty::Pod(_)) {
             return Ok(value);
         }
+        let path = self.pinned(&frame[array], path)?;
         let array = self.object(frame, array)?;
         if let Some(element) = element_of(&array, &path) {
             return Ok(Value::Object(element));

@@ -2,9 +2,12 @@
 
 use std::rc::Rc;
 
+use llzk_dialects::scalar::Sort;
+
 use super::{Machine, Phase};
 use crate::error::Result;
 use crate::graph::NodeId;
+use crate::types::Ty;
 use crate::value::{Aggregate, Identity, Value, Values};
 
 /// How a signal chooses among values.
@@ -38,10 +41,13 @@ impl Machine<'_> {
     pub(super) fn choose(&mut self, choice: Choice, values: &[Value]) -> Result<Value> {
         self.charge(values.len() as u64)?;
         let is_blank = |value: &&Value| matches!(value, Value::Blank(..));
-        let Some(model) = values.iter().find(|value| !is_blank(value)) else {
-            return Ok(values[0].clone());
-        };
         let binds_index = self.binds_index(choice);
+        let Some(model) = values.iter().find(|value| !is_blank(value)) else {
+            return match binds_index.then(|| self.as_written(&values[0])).flatten() {
+                Some(written) => self.choose(choice, &vec![written; values.len()]),
+                None => Ok(values[0].clone()),
+            };
+        };
         if !binds_index && values.iter().all(|value| value.is_identical(model)) {
             return Ok(model.clone());
         }
@@ -94,6 +100,16 @@ impl Machine<'_> {
             }
         }
         Ok(Value::Aggregate(Rc::new(merged)))
+    }
+
+    /// An unwritten flag is false, so a constraint can depend on it, and on an index that leads to it.
+    fn as_written(&mut self, blank: &Value) -> Option<Value> {
+        let ty = self.type_of(blank);
+        match self.types[ty] {
+            Ty::Scalar(Sort::BOOL) => Some(Value::Small(Sort::BOOL, 0)),
+            Ty::Array(..) | Ty::Pod(_) => self.open(blank).ok().map(Value::Aggregate),
+            _ => None,
+        }
     }
 
     pub(super) fn choose_node(&mut self, choice: Choice, nodes: &[NodeId]) -> NodeId {
