@@ -122,17 +122,21 @@ struct Guarded<'a> {
     text: String,
     /// The field elements in scope.
     values: Vec<String>,
+    /// The pods in scope, most of them elements of `%pods`.
+    pods: Vec<String>,
 }
 
 impl<'a> Guarded<'a> {
     fn main_struct(rng: &'a mut Rng) -> String {
         let values = ["%a", "%b", "%zero"].map(String::from).into();
-        let mut this = Self { rng, text: String::new(), values };
+        let mut this = Self { rng, text: String::new(), values, pods: vec!["%pod".into()] };
         let last = this.block(2);
         let start = "%zero = felt.const 0 : !F\n%one = felt.const 1 : !F\n\
                      %first = arith.constant 0 : index\n%second = arith.constant 1 : index\n\
                      %i = cast.toindex %a : !F\n%j = cast.toindex %b : !F\n\
-                     %pair = array.new %b, %one : <2 x !F>\n";
+                     %pair = array.new %b, %one : <2 x !F>\n\
+                     %pod = pod.new { @v = %b } : !pod.type<[@v: !F]>\n\
+                     %pods = array.new %pod, %pod : <2 x !pod.type<[@v: !F]>>\n";
         bare_struct("", "%a: !F, %b: !F", &format!("{start}{}", this.text), &last)
     }
 
@@ -144,10 +148,11 @@ impl<'a> Guarded<'a> {
 
     /// Returns a value for the block to give.
     fn block(&mut self, depth: u32) -> String {
-        let scope = self.values.len();
+        let (scope, pods) = (self.values.len(), self.pods.len());
         (0..self.rng.usize(1..=4)).for_each(|_| self.statement(depth));
         let result = self.value();
         self.values.truncate(scope);
+        self.pods.truncate(pods);
         result
     }
 
@@ -155,7 +160,14 @@ impl<'a> Guarded<'a> {
         let (x, y, name) = (self.value(), self.value(), format!("%v{}", self.text.len()));
         let index = self.rng.choice(["%i", "%i", "%j", "%first", "%second"]).unwrap();
         let element = format!("%pair[{index}]");
-        let value = match self.rng.u8(..if depth > 0 { 11 } else { 8 }) {
+        let (pod, ty) = (self.pods[self.pods.len() - 1].clone(), "!pod.type<[@v: !F]>");
+        let value = match self.rng.u8(..if depth > 0 { 16 } else { 12 }) {
+            8 | 9 => {
+                self.text += &format!("{name} = array.read %pods[{index}] : <2 x {ty}>, {ty}\n");
+                return self.pods.push(name);
+            }
+            10 => return self.text += &format!("pod.write {pod}[@v] = {x} : {ty}, !F\n"),
+            11 => format!("pod.read {pod}[@v] : {ty}, !F"),
             0 => return self.text += &format!("constrain.eq {x}, {y} : !F\n"),
             1 | 2 => return self.text += &format!("array.write {element} = {x} : <2 x !F>, !F\n"),
             3 | 4 => format!("array.read {element} : <2 x !F>, !F"),

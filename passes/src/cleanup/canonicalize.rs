@@ -124,10 +124,12 @@ fn only_run(ir: &Ir, op: OpId) -> Option<(Option<BlockId>, Vec<Value>)> {
     })
 }
 
-/// The result of comparing an integer with itself.
+/// The result of comparing an integer with itself. Outside witness code it may hold a quotient, whose
+/// divisor the comparison constrains.
 fn reflexive(ir: &mut Ir, op: OpId) -> Option<Attr> {
     use arith::Predicate::{Eq, Sge, Sle, Uge, Ule};
     let compare = ir.cast::<arith::CmpI>(op).filter(|it| it.lhs(ir) == it.rhs(ir))?;
+    control::only_computes(ir, op).then_some(())?;
     Some(ir.bool_attr(matches!(compare.predicate(ir), Eq | Sle | Sge | Ule | Uge)))
 }
 

@@ -10,7 +10,7 @@ use llzk_dialects::function::Call;
 use llzk_dialects::type_rules::parameters;
 use llzk_dialects::{array, global, llzk, pod, ram, scf, structs};
 use llzk_ir::{
-    Attr, BlockId, Builder, Ir, Name, OpId, OpView, Rewriter, Symbols, Trait, Value, match_op,
+    Attr, BlockId, Builder, Ir, Name, OpId, OpView, Rewriter, Symbols, Trait, Type, Value, match_op,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -37,7 +37,14 @@ fn run(_: &DuplicateReadWriteElim, context: &mut Context<'_>) -> Outcome {
 
 pub(crate) fn forward(ir: &mut Ir, root: OpId, symbols: &Symbols, rewriter: &mut Rewriter) {
     let (objects, (facts, writes, observed)) = (Objects::new(ir, root), Default::default());
-    Memory { symbols, rewriter, objects, facts, writes, observed, now: 0 }.regions(ir, root);
+    let mut has_bound_pods = false;
+    ir.walk(root, &mut |op| {
+        let is_element = |&result: &Value| element_read(ir, result).is_some();
+        has_bound_pods |=
+            ir.results(op).iter().any(is_element) && control::is_bound_to_block(ir, op);
+    });
+    Memory { symbols, rewriter, objects, has_bound_pods, facts, writes, observed, now: 0 }
+        .regions(ir, root);
     rewriter.apply(ir, root);
     dead_code::remove(ir, root);
 }
@@ -89,6 +96,8 @@ struct Memory<'a> {
     symbols: &'a Symbols,
     rewriter: &'a mut Rewriter,
     objects: Objects,
+    /// Whether any pod is read from an array at an index that it may constrain.
+    has_bound_pods: bool,
     facts: Scoped<Location, Fact>,
     /// By class.
     writes: Scoped<Storage, LastWrites>,
@@ -170,7 +179,7 @@ impl Memory<'_> {
         let is_same_read = |fact: &Fact| {
             fact.write.is_none() && carried::defining_block(ir, fact.value) == ir.block_of(op)
         };
-        let known = known.filter(|fact| is_same_read(fact) || !control::is_bound_to_block(ir, op));
+        let known = known.filter(|fact| is_same_read(fact) || !self.is_bound(ir, op));
         match known.map(|fact| fact.value) {
             Some(known)
                 if ir.type_of(known) == ir.type_of(result)
@@ -192,6 +201,14 @@ impl Memory<'_> {
         }
     }
 
+    /// Whether an access may constrain an index: its own, or that of the element that its pod is.
+    fn is_bound(&self, ir: &Ir, op: OpId) -> bool {
+        let is_on_element = self.has_bound_pods
+            && (ir.is::<pod::Read>(op) || ir.is::<pod::Write>(op))
+            && self.objects.is_aliased(ir.operands(op)[0]);
+        (is_on_element && !control::only_computes(ir, op)) || control::is_bound_to_block(ir, op)
+    }
+
     /// Whether `op` reads a scalar from an unwritten array that has no other use.
     fn is_only_look_at_blank(&self, ir: &Ir, op: OpId) -> bool {
         let Some(read) = ir.cast::<array::Read>(op) else { return false };
@@ -200,6 +217,8 @@ impl Memory<'_> {
         new.is_some_and(|new| {
             new.elements(ir).is_empty() && ir.block_of(new.id()) == ir.block_of(op)
         }) && !is_aggregate(ir, ir.type_of(read.result(ir)))
+            // An unwritten flag is false, and so can reach a constraint with its index.
+            && !(ir.type_of(read.result(ir)) == Type::I1 && self.is_bound(ir, op))
             && !self.objects.is_written(array)
             && !self.observed.contains_key(&self.class(Storage::Object(array)))
             && self.objects.dies_at(array, op)
@@ -211,7 +230,7 @@ impl Memory<'_> {
         let cuts_loose =
             matches!(access.location.0, Storage::Object(object) if self.objects.is_aliased(object));
         // What is stored at an index that is a signal reaches every element, and brings its divisors.
-        let may_constrain = || control::is_bound_to_block(ir, op);
+        let may_constrain = || self.is_bound(ir, op);
         if self.fact(&access.location, access.is_exact).is_some_and(|it| it.value == access.value)
             && !(cuts_loose && is_aggregate(ir, ir.type_of(access.value)))
             && !may_constrain()

@@ -17,13 +17,18 @@ pass! {
 
 /// Lowers the quantifiers inside `root` that pass `test`.
 pub(crate) fn lower_quantifiers(ir: &mut Ir, root: OpId, test: impl Fn(&Ir, OpId) -> bool) {
-    Rewriter::default().walk(ir, root, &mut |rewriter, ir, op| {
+    let (mut rewriter, mut has_lowered) = (Rewriter::default(), false);
+    rewriter.walk(ir, root, &mut |rewriter, ir, op| {
         if !((ir.is::<boolean::ForAll>(op) || ir.is::<boolean::Exists>(op)) && test(ir, op)) {
             return Next::Enter;
         }
         lower(rewriter, ir, op);
+        has_lowered = true;
         Next::Revisit
     });
+    if has_lowered {
+        copies::settle(ir, root, &mut rewriter);
+    }
 }
 
 fn lower(rewriter: &mut Rewriter, ir: &mut Ir, op: OpId) {
@@ -31,6 +36,8 @@ fn lower(rewriter: &mut Rewriter, ir: &mut Ir, op: OpId) {
         (ir.operands(op)[0], ir.blocks_of(op)[0], ir.is::<boolean::ForAll>(op));
     let element_type = ir.type_of(ir.arguments(body)[0]);
     let builder = &mut Builder::before(ir, op);
+    // The body sees copies, whatever it writes.
+    let array = copies::copy(builder, array);
     let [zero, one] = [0, 1].map(|value| fold::build_number(builder, value, Type::INDEX));
     let neutral = fold::build_number(builder, is_all.into(), Type::I1);
     let size = array::Len::build(builder, array, zero).result(builder.ir);
@@ -40,6 +47,7 @@ fn lower(rewriter: &mut Rewriter, ir: &mut Ir, op: OpId) {
 
     let builder = &mut builder.at_end(block);
     let element = array::build_part(builder, array, &[index], element_type);
+    let element = copies::copy(builder, element);
     let element = copies::coerce(builder, element, element_type);
     let verdict = builder.clone_body(body, &[element], &mut Default::default())[0];
     let joined = match is_all {

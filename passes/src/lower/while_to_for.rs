@@ -2,11 +2,11 @@
 //!
 //! The first region must only compare a field element with `lt` against a bound from outside, and
 //! pass its arguments on. The body must add a step from outside to that counter, whose last value
-//! must be unused. Constant bounds must fit an index without wrapping in the field.
+//! must be unused. The counter must fit an index, and must not be able to wrap in the field.
 
 use llzk_dialects::function::{ALLOW_NON_NATIVE, FuncDef};
 use llzk_dialects::{boolean, cast, felt, scf};
-use llzk_ir::{Attr, AttrKind, BigInt, Builder, Ir, Next, OpView, Rewriter, Type, Value};
+use llzk_ir::{Attr, AttrKind, BigInt, Builder, Ir, Next, OpView, Rewriter, Type, TypeKind, Value};
 use rustc_hash::FxHashSet;
 
 use crate::support::fold::{self, Folder};
@@ -95,7 +95,15 @@ impl Counted {
         }
         let [lower, upper, step] =
             bounds.map(|it| if let Bound::Known(value) = it { value } else { 1 });
-        let highest = BigInt::from(lower.max(upper).checked_add(step)?);
+        // An unknown bound or step is below 2^63, which can wrap unless the field is the default.
+        // Counting by ones cannot jump over the bound.
+        let is_default = matches!(ir[ir.type_of(own)], TypeKind::Felt { field: None });
+        let is_exact =
+            matches!(bounds, [_, Bound::Known(_), Bound::Known(_)] | [.., Bound::Known(1)]);
+        let highest = match is_exact || is_default {
+            true => BigInt::from(lower.max(upper).checked_add(step)?),
+            false => u64::MAX.into(),
+        };
         let fits = folder.fields(ir, ir.type_of(own)).iter().all(|it| highest < it.prime().into());
         (lower >= 0 && upper >= 0 && step > 0 && fits).then_some(Self { repeat, counter, bounds })
     }

@@ -17,10 +17,10 @@ use rustc_hash::FxHashSet;
 
 use super::survey::{Layouts, Survey, carry_out, types_in};
 use super::{Layout, Leaf};
-use crate::support::carried;
 use crate::support::fold::{self, Folder};
 use crate::support::objects::{Objects, element_read};
 use crate::support::symbols::{main_structs, outputs};
+use crate::support::{carried, control};
 use crate::templates::InferTypeVariables;
 use crate::{Context, Outcome, Pass, cleanup, lower, pass};
 
@@ -249,6 +249,19 @@ fn examine_elements(ir: &Ir, root: OpId, survey: &mut Survey<'_>) {
                 (_, false) => _ = survey.plan.snapshots.insert(element),
                 (false, true) => {}
                 (true, true) => survey.stuck.push(element),
+            }
+        }
+    });
+    // In an inner block, an access to the arrays would constrain the index on that branch alone.
+    ir.walk(root, &mut |op| {
+        for &element in ir.operands(op) {
+            if let Some(read) = element_read(ir, element)
+                && ir.block_of(read.id()) != ir.block_of(op)
+                && survey.plan.values.contains(&element)
+                && !survey.plan.snapshots.contains(&element)
+                && control::is_bound_to_block(ir, read.id())
+            {
+                survey.stuck.push(element);
             }
         }
     });

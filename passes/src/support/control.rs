@@ -30,8 +30,7 @@ pub fn taken_side(ir: &Ir, op: scf::If) -> Option<RegionId> {
 pub fn counters(ir: &Ir, op: scf::For) -> Option<StepBy<Range<i64>>> {
     let [lower, upper] = [fold::integer(ir, op.lower(ir))?, fold::integer(ir, op.upper(ir))?];
     let step = usize::try_from(fold::integer(ir, op.step(ir))?).ok().filter(|&step| step > 0)?;
-    let is_unsigned = ir.discardable_attr(op.id(), "unsignedCmp").is_some();
-    let is_plain = (!is_unsigned || lower.min(upper) >= 0) && !holds_label(ir, op.id());
+    let is_plain = (!op.is_unsigned(ir) || lower.min(upper) >= 0) && !holds_label(ir, op.id());
     is_plain.then(|| (lower..upper).step_by(step))
 }
 
@@ -57,12 +56,15 @@ pub fn restricts_signal(ir: &Ir, op: OpId) -> bool {
 /// Whether `op` may constrain its operands on just the branch that it is in. Only an equal op in the
 /// same block can then stand in for it.
 pub fn is_bound_to_block(ir: &Ir, op: OpId) -> bool {
-    let only_computes = |function: FuncDef| {
-        function.allows(ir, ALLOW_WITNESS) && !function.allows(ir, ALLOW_CONSTRAINT)
-    };
     // A constant divisor may be 0, which rules out the branch.
     let restricts = can_fail(ir, op) || restricts_signal(ir, op);
     // A constraint uses the conditions of the branches around it, and so any quotient in them.
-    (restricts || ir.def(op).has(Trait::ConstraintGen))
-        && !ir.enclosing(op).is_some_and(only_computes)
+    (restricts || ir.def(op).has(Trait::ConstraintGen)) && !only_computes(ir, op)
+}
+
+/// Whether `op` is in witness code, where nothing reaches a constraint.
+pub fn only_computes(ir: &Ir, op: OpId) -> bool {
+    ir.enclosing(op).is_some_and(|function: FuncDef| {
+        function.allows(ir, ALLOW_WITNESS) && !function.allows(ir, ALLOW_CONSTRAINT)
+    })
 }
