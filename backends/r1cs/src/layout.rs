@@ -1,5 +1,6 @@
 //! Where the values that can become wires lie within an instance.
 
+use bitcode::{Decode, Encode};
 use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
 use llzk_eval::{EffectId, Instance, InstanceId, NodeId, Part};
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,9 @@ use crate::linear::Var;
 
 /// A position among the candidate wires of an instance and all below it. Within main, those that
 /// survive are the wires, in the same order.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Encode, Decode,
+)]
 pub struct Slot(u32);
 entity_impl!(Slot, "slot");
 

@@ -4,6 +4,7 @@
 //! machine integer that stands for the element congruent to it; the compiler has proved that no
 //! instruction on words overflows.
 
+use bitcode::{Decode, Encode};
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use llzk_dialects::scalar::ScalarOp;
@@ -17,6 +18,7 @@ macro_rules! ids {
     ($($(#[$meta:meta])* $name:ident = $prefix:literal;)+) => {$(
         $(#[$meta])*
         #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Encode, Decode)]
         pub struct $name(u32);
         entity_impl!($name, $prefix);
     )+};
@@ -29,18 +31,20 @@ ids! {
     /// A place among a frame's words, which start with the constants.
     WordReg = "w";
     CheckId = "check";
+    /// One of the few operations that a procedure has no instruction for.
+    OpId = "op";
     /// The default is the procedure's own instance.
     SiteId = "site";
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Encode, Decode)]
 pub enum Operand {
     Felt(FeltReg),
     Word(WordReg),
 }
 
 /// A range of one of a procedure's lists.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, Encode, Decode)]
 pub struct List {
     pub start: u32,
     pub len: u32,
@@ -71,6 +75,7 @@ pub struct Procedure {
     pub words: u32,
     pub inputs: List,
     pub outputs: List,
+    #[serde(with = "crate::file::columns")]
     pub code: Vec<Instr>,
     pub lists: Lists,
     /// The inlined instances. Each comes after the one that it is inside.
@@ -80,13 +85,16 @@ pub struct Procedure {
 /// What instructions have too many of to hold themselves.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Lists {
+    #[serde(with = "crate::file::columns")]
     pub operands: Vec<Operand>,
+    #[serde(with = "crate::file::columns")]
     pub terms: Vec<(WordReg, i64)>,
     pub products: Vec<[FeltReg; 2]>,
     pub calls: Vec<Call>,
+    pub ops: PrimaryMap<OpId, ScalarOp>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Encode, Decode)]
 pub enum Instr {
     Add {
         dst: FeltReg,
@@ -119,7 +127,7 @@ pub enum Instr {
         products: List,
     },
     Op {
-        op: ScalarOp,
+        op: OpId,
         dst: FeltReg,
         a: FeltReg,
         b: FeltReg,

@@ -62,6 +62,7 @@ impl Program {
                 Instr::Check { check, site, .. } | Instr::CheckWords { check, site, .. } => {
                     self.checks.is_valid(check) && sites.is_valid(site)
                 }
+                Instr::Op { op, .. } => procedure.lists.ops.is_valid(op),
                 Instr::Call { calls: group } if group.len > 1 => calls[group.range()]
                     .iter()
                     .all(|call| matches!(call.callee, Callee::Child { .. })),

@@ -205,7 +205,7 @@ impl<'program> Runner<'program> {
                     felt!(dst = field.dot(&lists.products[products.range()], |reg| frame[reg]))
                 }
                 Instr::Op { op, dst, a, b } => {
-                    felt!(dst = op.apply(field, frame[a], frame[b]).unwrap_or_default())
+                    felt!(dst = lists.ops[op].apply(field, frame[a], frame[b]).unwrap_or_default())
                 }
                 Instr::Select { dst, condition, choices } => {
                     felt!(dst = frame[choices[usize::from(frame[condition] != 0)]])

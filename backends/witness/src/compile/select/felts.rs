@@ -39,12 +39,15 @@ impl Selector<'_, '_> {
 
     fn operation(&mut self, id: StepId) -> FeltReg {
         match self.body.steps[id] {
-            Step::Op(op, a, b) => {
+            Step::Op(ScalarOp::Sub, a, b) => {
                 let (a, b) = (self.felt(a), self.felt(b));
-                self.new_felt(|dst| match op {
-                    ScalarOp::Sub => Instr::Sub { dst, a, b },
-                    _ => Instr::Op { op, dst, a, b },
-                })
+                self.new_felt(|dst| Instr::Sub { dst, a, b })
+            }
+            Step::Op(op, a, b) => {
+                let ops = &mut self.out.procedure.lists.ops;
+                let op = ops.keys().find(|&known| ops[known] == op).unwrap_or_else(|| ops.push(op));
+                let (a, b) = (self.felt(a), self.felt(b));
+                self.new_felt(|dst| Instr::Op { op, dst, a, b })
             }
             Step::Select { condition, if_true, if_false } => {
                 let (condition, choices) =
