@@ -28,11 +28,11 @@ impl Cost {
     }
 }
 
-/// The median of 25 runs, or of as many as start within five seconds. `outputs` is a folder that
+/// The median of five runs, or of as many as start within five seconds. `outputs` is a folder that
 /// is emptied before each.
 pub fn measure(command: &mut Command, outputs: &Path) -> Cost {
     let mut costs = Vec::<Cost>::new();
-    while costs.len() < 25 && costs.iter().map(|cost| cost.seconds).sum::<f64>() < 5.0 {
+    while costs.len() < 5 && costs.iter().map(|cost| cost.seconds).sum::<f64>() < 5.0 {
         let _ = fs::remove_dir_all(outputs);
         fs::create_dir(outputs).unwrap();
         let start = Instant::now();

@@ -212,13 +212,15 @@ impl Memory<'_> {
     /// Whether `op` reads a scalar from an unwritten array that has no other use.
     fn is_only_look_at_blank(&self, ir: &Ir, op: OpId) -> bool {
         let Some(read) = ir.cast::<array::Read>(op) else { return false };
+        // An unwritten flag is false, and so can reach a constraint with its index.
+        if ir.type_of(read.result(ir)) == Type::I1 && self.is_bound(ir, op) {
+            return false;
+        }
         let array = read.array(ir);
         let new = ir.defining_op(array).and_then(|new| ir.cast::<array::New>(new));
         new.is_some_and(|new| {
             new.elements(ir).is_empty() && ir.block_of(new.id()) == ir.block_of(op)
         }) && !is_aggregate(ir, ir.type_of(read.result(ir)))
-            // An unwritten flag is false, and so can reach a constraint with its index.
-            && !(ir.type_of(read.result(ir)) == Type::I1 && self.is_bound(ir, op))
             && !self.objects.is_written(array)
             && !self.observed.contains_key(&self.class(Storage::Object(array)))
             && self.objects.dies_at(array, op)
