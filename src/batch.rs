@@ -38,21 +38,17 @@ pub fn run(
         || Runner::new(program, Checks::On),
         |runner, &(line, json)| {
             let output = folder.map(|folder| folder.join(format!("{line}.wtns")));
-            let outputs = compute(program, runner, json, output.as_deref()).map_err(|why| {
+            let outputs = compute(program, runner, json, output.as_deref()).map_err(|mut error| {
+                error.position =
+                    Some((inputs.display().to_string(), LineColumn { line, column: 1 }));
                 match output.filter(|path| path.exists()) {
-                    Some(stale) => {
-                        format!("{why}; {} is left from an earlier run", stale.display())
-                    }
-                    None => why,
+                    Some(stale) => error
+                        .between("", &format!("; {} is left from an earlier run", stale.display())),
+                    None => error,
                 }
             });
             progress(lines.len() as u64);
-            let place = (inputs.display().to_string(), LineColumn { line, column: 1 });
-            Outcome {
-                line,
-                log: runner.take_log(),
-                outputs: outputs.map_err(|why| Located::unquoted(Some(place), why)),
-            }
+            Outcome { line, log: runner.take_log(), outputs }
         },
     );
     Ok(outcomes.collect())
@@ -63,15 +59,17 @@ fn compute(
     runner: &mut Runner<'_>,
     json: &[u8],
     output: Option<&Path>,
-) -> Result<Value, String> {
-    let inputs = program.read_inputs(json).map_err(|error| error.to_string())?;
-    let witness = runner.run_in_place(&inputs).map_err(|failure| match &failure.place {
-        Some((file, at)) => format!("{failure} ({file}:{}:{})", at.line, at.column),
-        None => failure.to_string(),
+) -> Result<Value, Located> {
+    let unplaced = |message| Located::unquoted(None, message);
+    let inputs = program.read_inputs(json).map_err(|error| unplaced(error.to_string()))?;
+    let witness = runner.run_in_place(&inputs).map_err(|failure| {
+        let place = failure.place.as_ref();
+        let place = place.map(|(file, at)| format!(" ({file}:{}:{})", at.line, at.column));
+        Located::from(failure).between("", &place.unwrap_or_default())
     })?;
     if let Some(path) = output {
         write_witness(witness, path).map_err(|Report(errors)| {
-            errors.into_iter().map(|error| error.message).collect::<String>()
+            unplaced(errors.into_iter().map(|error| error.message).collect())
         })?;
     }
     Ok(program.outputs(witness))

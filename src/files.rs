@@ -6,11 +6,11 @@ use std::io::BufReader;
 use std::path::Path;
 
 use llzk_eval::Input;
-use llzk_ir::Report;
-use llzk_ir::field::{Felt, Field};
+use llzk_ir::field::Field;
+use llzk_ir::{Located, Report};
 use llzk_r1cs::Counts;
 use llzk_r1cs::iden3::{CheckError, R1csReader, Witness};
-use llzk_witness::Program;
+use llzk_witness::{Inputs, Program};
 
 fn cannot_read<E: Display>(path: &Path) -> impl Fn(E) -> Report {
     move |error| Report::message(format_args!("cannot read {}: {error}", path.display()))
@@ -30,7 +30,7 @@ pub fn read_program(path: &Path) -> Result<Program, Report> {
 }
 
 /// Reads an input file for a program.
-pub fn read_inputs(program: &Program, path: &Path) -> Result<Vec<Felt>, Report> {
+pub fn read_inputs(program: &Program, path: &Path) -> Result<Inputs, Report> {
     parse_inputs(program.inputs(), program.field(), &path.display().to_string(), &read_file(path)?)
 }
 
@@ -40,7 +40,7 @@ pub fn parse_inputs(
     field: Field,
     name: &str,
     json: &[u8],
-) -> Result<Vec<Felt>, Report> {
+) -> Result<Inputs, Report> {
     llzk_witness::read_inputs(inputs, &field, json)
         .map_err(|error| Report::message(format_args!("in {name}: {error}")))
 }
@@ -72,6 +72,13 @@ pub fn check(
     match reader.check(witness, |rows| progress(rows, counts.constraints.into())) {
         Ok(()) => Ok(counts),
         Err(CheckError::Read(error)) => Err(cannot_read(r1cs)(error)),
-        Err(error) => Err(Report::message(error)),
+        Err(error) => {
+            let mut located = Located::unquoted(None, error.to_string());
+            if let CheckError::Violated { sides, .. } = &error {
+                let [a, b, c] = ***sides;
+                located.with_values = Some(format!("{error}: {a} * {b} is not {c}").into());
+            }
+            Err(located.into())
+        }
     }
 }

@@ -131,6 +131,10 @@ impl Hints {
             })
     }
 
+    pub fn raise_limits(&mut self, limits: Limits) {
+        self.limits = self.limits.max(limits);
+    }
+
     pub fn has_routine(&self, routine: RoutineId) -> bool {
         self.routines.is_valid(routine)
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Steps and nodes have a fixed allowance and one that grows with the signals that the circuit
 /// declares. An endless loop in a small circuit then stops within seconds, and a large circuit
 /// still has room.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Limits {
     scale: NonZeroU32,
 }

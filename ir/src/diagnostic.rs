@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use miette::{LabeledSpan, NamedSource, SourceCode};
 
-use crate::{LineColumn, SourceFile, Sources, Span};
+use crate::{LineColumn, Secret, SourceFile, Sources, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -63,6 +63,7 @@ impl Diagnostic {
                 .file_of(self.span)
                 .map(|file| (file.name.clone(), file.line_column(self.span))),
             message: self.message,
+            with_values: None,
             notes: self.notes.into_iter().map(|note| note.locate(sources)).collect(),
         }
     }
@@ -75,6 +76,8 @@ impl Diagnostic {
 pub struct Located {
     pub severity: Severity,
     pub message: String,
+    /// The message with the witness values that it leaves out, if there are any.
+    pub with_values: Option<Secret<String>>,
     /// The file's name and the position in it.
     pub position: Option<(String, LineColumn)>,
     place: Option<Place>,
@@ -110,7 +113,17 @@ impl SourceCode for Excerpt {
 impl Located {
     /// An error at a position in a file whose text is not at hand.
     pub fn unquoted(position: Option<(String, LineColumn)>, message: String) -> Self {
-        Self { severity: Severity::Error, message, position, place: None, notes: Vec::new() }
+        let (severity, notes) = (Severity::Error, Vec::new());
+        Self { severity, message, with_values: None, position, place: None, notes }
+    }
+
+    /// Adds words before and after both forms of the message.
+    #[must_use]
+    pub fn between(mut self, before: &str, after: &str) -> Self {
+        for message in std::iter::once(&mut self.message).chain(self.with_values.as_deref_mut()) {
+            *message = format!("{before}{message}{after}");
+        }
+        self
     }
 
     /// `file:line:column: error: message`, and a line of the same form for each note.
@@ -186,6 +199,12 @@ impl Report {
     /// An error that has no place in a source file.
     pub fn message(message: impl fmt::Display) -> Self {
         Self::new([Diagnostic::error(Span::UNKNOWN, message.to_string())], &Sources::default())
+    }
+}
+
+impl From<Located> for Report {
+    fn from(error: Located) -> Self {
+        Self(vec![error])
     }
 }
 

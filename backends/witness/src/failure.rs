@@ -1,7 +1,8 @@
 //! Why an input has no witness, and where in the source that shows.
 
 use indexmap::IndexSet;
-use llzk_ir::{LineColumn, Located, Report, Sources, Span};
+use llzk_eval::Limits;
+use llzk_ir::{LineColumn, Located, Report, Secret, Sources, Span};
 use serde::{Deserialize, Serialize};
 
 /// A constraint or an assertion that does not hold, or witness code that fails.
@@ -12,14 +13,36 @@ pub struct Failure {
     pub place: Option<(String, LineColumn)>,
     /// Such as `main.hashers[2]`.
     pub component: String,
+    /// Holds no witness value.
     pub message: String,
+    /// The message with the values that it leaves out, if there are any.
+    pub with_values: Option<Secret<String>>,
+}
+
+impl From<Failure> for Located {
+    fn from(Failure { place, component, message, with_values }: Failure) -> Self {
+        let mut error = Self::unquoted(place, message);
+        error.with_values = with_values;
+        error.between(&format!("in `{component}`: "), "")
+    }
 }
 
 impl From<Failure> for Report {
     fn from(failure: Failure) -> Self {
-        let message = failure.to_string();
-        Self(vec![Located::unquoted(failure.place, message)])
+        Located::from(failure).into()
     }
+}
+
+/// Takes the numbers out of a message that the evaluator made while it ran witness code, since any
+/// of them may be a witness value. Returns the whole message if it had any.
+pub fn conceal_values(message: &mut String) -> Option<Secret<String>> {
+    let is_numeric = |c: char| c.is_ascii_digit();
+    if message.ends_with(Limits::ADVICE) || !message.contains(is_numeric) {
+        return None;
+    }
+    let words = message.split(' ').map(|word| if word.contains(is_numeric) { "..." } else { word });
+    let concealed = words.collect::<Vec<_>>().join(" ");
+    Some(std::mem::replace(message, concealed).into())
 }
 
 /// The file, line and column of each span that a program can fail at.

@@ -1,5 +1,14 @@
 //! The `.wgen` file: a magic number, a version, a checksum, and the program in postcard encoding.
 
+use cranelift_entity::PrimaryMap;
+use llzk_eval::{Hints, Input, InstanceId, Shape};
+use llzk_ir::field::Field;
+use llzk_r1cs::{Counts, WireMap};
+use serde::{Deserialize, Serialize};
+
+use crate::code::{Check, CheckId, Procedure, ProcedureId};
+use crate::failure::Places;
+use crate::native::Native;
 use crate::program::Program;
 
 const MAGIC: &[u8; 4] = b"wgen";
@@ -15,11 +24,31 @@ pub enum LoadError {
     Damaged,
 }
 
+/// Private, so that no program can be decoded without the validation that running it relies on.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Program")]
+struct Stored {
+    field: Field,
+    counts: Counts,
+    inputs: Vec<Input>,
+    procedures: PrimaryMap<ProcedureId, Procedure>,
+    wires: WireMap,
+    hints: Hints,
+    checks: PrimaryMap<CheckId, Check>,
+    shapes: PrimaryMap<InstanceId, Shape>,
+    places: Places,
+    #[serde(skip)]
+    native: Native,
+}
+
+#[derive(Serialize)]
+struct Encoding<'a>(#[serde(with = "Stored")] &'a Program);
+
 impl Program {
     pub fn to_bytes(&self) -> Vec<u8> {
         let header = [*MAGIC, VERSION.to_le_bytes(), [0; 4]].concat();
-        let mut bytes =
-            postcard::to_extend(self, header).expect("every part of a program can be encoded");
+        let mut bytes = postcard::to_extend(&Encoding(self), header)
+            .expect("every part of a program can be encoded");
         let checksum = crc32fast::hash(&bytes[12..]);
         bytes[8..12].copy_from_slice(&checksum.to_le_bytes());
         bytes
@@ -36,8 +65,11 @@ impl Program {
         if crc32fast::hash(payload) != u32::from_le_bytes(*checksum) {
             return Err(LoadError::Damaged);
         }
-        let mut program: Self = postcard::from_bytes(payload).map_err(|_| LoadError::Damaged)?;
-        program.is_valid().then_some(program).ok_or(LoadError::Damaged)
+        llzk_ir::stack::with_room(|| {
+            let decoded = Stored::deserialize(&mut postcard::Deserializer::from_bytes(payload));
+            let mut program = decoded.map_err(|_| LoadError::Damaged)?;
+            program.is_valid().then_some(program).ok_or(LoadError::Damaged)
+        })
     }
 }
 

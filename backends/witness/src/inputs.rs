@@ -8,12 +8,15 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use llzk_eval::{Input, Shape};
-use llzk_ir::BigUint;
 use llzk_ir::field::{Felt, Field};
+use llzk_ir::{BigUint, Secret};
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::program::Program;
+
+/// Main's scalar inputs, in order.
+pub type Inputs = Secret<Vec<Felt>>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum InputError {
@@ -44,13 +47,13 @@ const MAX_DEPTH: usize = 100;
 
 impl Program {
     /// The scalars that [`Runner::run`](crate::Runner::run) takes, from the text of an input file.
-    pub fn read_inputs(&self, json: impl AsRef<[u8]>) -> Result<Vec<Felt>> {
+    pub fn read_inputs(&self, json: impl AsRef<[u8]>) -> Result<Inputs> {
         read_inputs(&self.inputs, &self.field, json.as_ref())
     }
 }
 
 /// The scalars of `inputs` in order, from the text of an input file.
-pub fn read_inputs(inputs: &[Input], field: &Field, json: &[u8]) -> Result<Vec<Felt>> {
+pub fn read_inputs(inputs: &[Input], field: &Field, json: &[u8]) -> Result<Inputs> {
     let json = str::from_utf8(json)?;
     let root = Json::parse(serde_json::from_str(json.trim_start_matches('\u{feff}'))?, 0)?;
     let mut wanted = Wanted::default();
@@ -92,7 +95,7 @@ pub fn read_inputs(inputs: &[Input], field: &Field, json: &[u8]) -> Result<Vec<F
         }
         first += values.len();
     }
-    Ok(reader.values.into_iter().flatten().collect())
+    Ok(Vec::from_iter(reader.values.into_iter().flatten()).into())
 }
 
 fn name_scalar(inputs: &[Input], mut position: usize) -> String {
@@ -160,6 +163,22 @@ impl<'a> Json<'a> {
             Self::Leaf(_) => false,
             Self::Array(items) => items.iter().any(Self::has_object),
             Self::Object(_) => true,
+        }
+    }
+
+    /// What is inside any brackets that hold a single item.
+    fn unwrapped(&self) -> &Self {
+        match self {
+            Self::Array(items) if items.len() == 1 => items[0].unwrapped(),
+            _ => self,
+        }
+    }
+
+    /// How deep its arrays nest, not counting those of a single item.
+    fn rank(&self) -> usize {
+        match self.unwrapped() {
+            Self::Array(items) => 1 + items.iter().map(Self::rank).max().unwrap_or(0),
+            _ => 0,
         }
     }
 
@@ -269,36 +288,16 @@ impl Reader<'_> {
                 self.fill_part(shape, first, steps(key), item, path)
             });
         }
-        self.check_rows(shape, json, path)?;
+        let sizes = row_sizes(shape);
+        if json.rank() == sizes.len() {
+            check_rows(&sizes, json, path)?;
+        }
         self.fill_flat(
             (first..first + shape.signals()).collect(),
             json,
             format!("`{path}`"),
             |at| shape.name_signal(at, path),
         )
-    }
-
-    /// Refuses nested arrays of other sizes than the shape's, such as a transposed matrix.
-    fn check_rows(&self, shape: &Shape, json: &Json<'_>, path: &str) -> Result<()> {
-        let (Json::Array(rows), Some(row @ Shape::Array(_))) = (json, shape.elements().next())
-        else {
-            return Ok(());
-        };
-        for (position, given) in
-            rows.iter().enumerate().filter(|(_, row)| matches!(row, Json::Array(_)))
-        {
-            let (path, mut leaves) = (format!("{path}[{position}]"), Vec::new());
-            given.leaves(&mut leaves);
-            if leaves.len() != row.signals() {
-                return Err(InputError::Count {
-                    name: format!("`{path}`"),
-                    wanted: row.signals(),
-                    found: leaves.len(),
-                });
-            }
-            self.check_rows(row, given, &path)?;
-        }
-        Ok(())
     }
 
     /// Fills the part of a shape that `steps` lead to.
@@ -353,6 +352,30 @@ impl Reader<'_> {
     }
 }
 
+/// The scalars in one element, for each dimension of an array that has several elements.
+fn row_sizes(shape: &Shape) -> Vec<usize> {
+    let levels = std::iter::successors(Some(shape), |shape| shape.elements().next());
+    levels.filter_map(|array| array.elements().nth(1)).map(Shape::signals).collect()
+}
+
+/// Refuses nested arrays that have the input's number of dimensions but other sizes, such as a
+/// transposed matrix. Any other nesting can only mean the values in order.
+fn check_rows(sizes: &[usize], json: &Json<'_>, path: &str) -> Result<()> {
+    let (Json::Array(rows), [wanted, inner @ ..]) = (json.unwrapped(), sizes) else {
+        return Ok(());
+    };
+    for (position, row) in rows.iter().enumerate().filter(|(_, row)| row.rank() > 0) {
+        let (path, mut leaves) = (format!("{path}[{position}]"), Vec::new());
+        row.leaves(&mut leaves);
+        if leaves.len() != *wanted {
+            let name = format!("`{path}`");
+            return Err(InputError::Count { name, wanted: *wanted, found: leaves.len() });
+        }
+        check_rows(inner, row, &path)?;
+    }
+    Ok(())
+}
+
 fn unknown(path: &str) -> InputError {
     InputError::Unknown { name: path.to_owned(), known: String::new() }
 }
@@ -379,9 +402,10 @@ fn for_each_entry(
     }
 }
 
+const NOT_A_NUMBER: &str = "is not a decimal, `0x`, `0o` or `0b` number";
+
 /// Reads a JSON number, string or boolean exactly.
 fn parse_number(field: &Field, json: &str) -> std::result::Result<Felt, &'static str> {
-    const NOT_A_NUMBER: &str = "is not a decimal or `0x` number";
     const TOO_LARGE: &str = "is not below the field's prime";
     let unescaped;
     let text = match json {
@@ -395,10 +419,12 @@ fn parse_number(field: &Field, json: &str) -> std::result::Result<Felt, &'static
     let (negative, text) = text
         .strip_prefix('-')
         .map_or((false, text.strip_prefix('+').unwrap_or(text)), |rest| (true, rest));
-    let (digits, radix) = text
-        .strip_prefix("0x")
-        .or_else(|| text.strip_prefix("0X"))
-        .map_or((text, 10), |digits| (digits, 16));
+    let (digits, radix) = match text.split_at_checked(2) {
+        Some(("0x" | "0X", digits)) => (digits, 16),
+        Some(("0o" | "0O", digits)) => (digits, 8),
+        Some(("0b" | "0B", digits)) => (digits, 2),
+        _ => (text, 10),
+    };
     let magnitude = match Felt::from_digits(digits, radix) {
         Some(magnitude) => magnitude,
         None if !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix)) => {
@@ -422,7 +448,7 @@ fn whole_float(text: &str) -> std::result::Result<Felt, &'static str> {
     let (Some(digits), Ok(exponent)) =
         (Felt::from_digits(&format!("{whole}{fraction}"), 10), exponent.parse::<i8>())
     else {
-        return Err("is not a decimal or `0x` number");
+        return Err(NOT_A_NUMBER);
     };
     let shift = i64::from(exponent) - fraction.len() as i64;
     let (digits, power) =

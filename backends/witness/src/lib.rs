@@ -16,9 +16,9 @@ mod program;
 mod run;
 mod validate;
 
-pub use failure::Failure;
+pub use failure::{Failure, conceal_values};
 pub use file::LoadError;
-pub use inputs::{InputError, read_inputs};
+pub use inputs::{InputError, Inputs, read_inputs};
 pub use outputs::to_json;
 pub use program::Program;
 pub use run::{Checks, Runner};

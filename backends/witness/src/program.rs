@@ -1,10 +1,9 @@
 //! The witness program, as it is run and stored.
 
 use cranelift_entity::PrimaryMap;
-use llzk_eval::{Hints, Input, InstanceId, Shape};
+use llzk_eval::{Hints, Input, InstanceId, Limits, Shape};
 use llzk_ir::field::Field;
 use llzk_r1cs::{Counts, WireMap};
-use serde::{Deserialize, Serialize};
 
 use crate::code::{Check, CheckId, Procedure, ProcedureId};
 use crate::failure::Places;
@@ -12,7 +11,6 @@ use crate::native::Native;
 
 /// Computes the witnesses of one constraint system. It needs no source file, and threads can share
 /// it.
-#[derive(Serialize, Deserialize)]
 pub struct Program {
     pub(crate) field: Field,
     pub(crate) counts: Counts,
@@ -25,7 +23,6 @@ pub struct Program {
     /// Names main's outputs, and the components in messages.
     pub(crate) shapes: PrimaryMap<InstanceId, Shape>,
     pub(crate) places: Places,
-    #[serde(skip)]
     pub(crate) native: Native,
 }
 
@@ -42,6 +39,11 @@ impl Program {
     /// The sizes of the constraint system that the witnesses fit.
     pub fn counts(&self) -> Counts {
         self.counts
+    }
+
+    /// Raises the limits on witness code, where they are above those that it was built with.
+    pub fn raise_limits(&mut self, limits: Limits) {
+        self.hints.raise_limits(limits);
     }
 
     pub(crate) fn main(&self) -> (ProcedureId, &Procedure) {

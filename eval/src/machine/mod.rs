@@ -126,13 +126,12 @@ impl<'code> Machine<'code> {
 
     /// Runs `work` one level deeper, on a new piece of stack if need be.
     fn nest<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        const RED_ZONE: usize = 1 << 20;
         let limit = self.budget.limits.call_depth();
         if self.budget.depth >= limit {
             return Err(self.past_limit(format_args!("calls nest more than {limit} deep")));
         }
         self.budget.depth += 1;
-        let result = stacker::maybe_grow(RED_ZONE, 8 * RED_ZONE, || work(self));
+        let result = llzk_ir::stack::grow(|| work(self));
         self.budget.depth -= 1;
         result
     }

@@ -2,14 +2,21 @@
 
 use std::path::Path;
 
-use llzk::ir::Report;
+use llzk::eval::Selection;
+use llzk::ir::{Located, Report};
 use serde_json::Value;
 
 use crate::terminal;
 
 const MOST_SHOWN: usize = 20;
 
-pub fn check(path: &Path, actual: &Value) -> Result<(), Report> {
+struct Difference {
+    path: String,
+    expected: String,
+    actual: String,
+}
+
+pub fn check(path: &Path, actual: &Value, selection: Selection) -> Result<(), Report> {
     let (name, bytes) = terminal::read_input(path)?;
     let expected =
         serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
@@ -19,18 +26,26 @@ pub fn check(path: &Path, actual: &Value) -> Result<(), Report> {
     if differences.is_empty() {
         return Ok(());
     }
-    let (count, shown) =
-        (differences.len(), differences[..differences.len().min(MOST_SHOWN)].join("\n  "));
-    Err(Report::message(format_args!(
-        "the output differs from {name} in {count} of its places:\n  {shown}"
-    )))
+    let list = |describe: fn(&Difference) -> String| {
+        let shown: Vec<_> = differences.iter().take(MOST_SHOWN).map(describe).collect();
+        let (count, shown) = (differences.len(), shown.join("\n  "));
+        format!("the output differs from {name} in {count} of its places:\n  {shown}")
+    };
+    let whole =
+        list(|it| format!("{}: expected {}, but it is {}", it.path, it.expected, it.actual));
+    if selection == Selection::Public {
+        return Err(Report::message(whole));
+    }
+    let mut error = Located::unquoted(None, list(|difference| difference.path.clone()));
+    error.with_values = Some(whole.into());
+    Err(error.into())
 }
 
 fn compare(
     expected: Option<&Value>,
     actual: Option<&Value>,
     path: &str,
-    differences: &mut Vec<String>,
+    differences: &mut Vec<Difference>,
 ) {
     match (expected, actual) {
         (Some(Value::Object(expected)), Some(Value::Object(actual))) => {
@@ -51,11 +66,11 @@ fn compare(
             }
         }
         _ if expected == actual => {}
-        _ => differences.push(format!(
-            "{path}: expected {}, but it is {}",
-            describe(expected),
-            describe(actual)
-        )),
+        _ => differences.push(Difference {
+            path: path.into(),
+            expected: describe(expected),
+            actual: describe(actual),
+        }),
     }
 }
 

@@ -5,16 +5,19 @@ mod backend;
 mod compare;
 #[path = "../../terminal.rs"]
 mod terminal;
+#[path = "../../values.rs"]
+mod values;
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use llzk::eval::{Computation, Selection, Unwritten};
+use llzk::eval::{Computation, Limits, Selection, Unwritten};
 use llzk::ir::Report;
 use llzk::ir::field::Felt;
 use llzk::r1cs::OptLevel;
-use llzk::witness::{Checks, Runner, to_json};
+use llzk::witness::{Checks, Runner, conceal_values, to_json};
 use llzk::{BuildOptions, Source};
 use serde_json::{Value, json};
 
@@ -46,6 +49,11 @@ struct Arguments {
     /// The seed for `--uninitialized-behavior=random` [default: a new one on each run]
     #[arg(long, value_name = "N")]
     uninitialized_seed: Option<u64>,
+    /// Multiply the limits on steps, size and call depth
+    #[arg(long, value_name = "N", default_value = "1")]
+    limit_scale: NonZeroU32,
+    #[command(flatten)]
+    values: values::Values,
     #[command(flatten)]
     backend: backend::Backend,
 }
@@ -66,7 +74,8 @@ enum Behavior {
 }
 
 fn main() -> ExitCode {
-    terminal::run(|| run(&terminal::arguments()))
+    let arguments: Arguments = terminal::arguments();
+    terminal::run(move || run(&arguments).map_err(|report| arguments.values.word_all(report)))
 }
 
 impl Arguments {
@@ -91,6 +100,11 @@ impl Arguments {
         Err(Report::message(format_args!("`--output-wtns` {conflict}")))
     }
 
+    fn options(&self) -> BuildOptions {
+        let limits = Limits::scaled(self.limit_scale);
+        BuildOptions { level: OptLevel::O0, limits, ..Default::default() }
+    }
+
     fn unwritten(&self) -> Unwritten {
         match self.uninitialized_behavior {
             Behavior::Zero => Unwritten::Zero,
@@ -109,7 +123,8 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
     let source = Source::from_bytes(&name, bytes, &arguments.include_dirs)?;
     let report = |error| Report::new([error], &source.ir.sources);
     let mut computation =
-        Computation::new(&source.ir, source.module, &Default::default()).map_err(report)?;
+        Computation::new(&source.ir, source.module, &arguments.options().evaluation())
+            .map_err(report)?;
 
     let (name, bytes) = terminal::read_input(&arguments.inputs)?;
     let inputs = llzk::parse_inputs(&computation.inputs, computation.field(), &name, &bytes)?;
@@ -121,7 +136,11 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
     if needs_evaluator {
         let outcome = computation.run(&inputs, arguments.unwritten(), selection);
         terminal::log(&computation.log);
-        let (shape, scalars) = outcome.map_err(report)?;
+        let (shape, scalars) = outcome.map_err(|error| {
+            let mut error = error.locate(&source.ir.sources);
+            error.with_values = conceal_values(&mut error.message);
+            error
+        })?;
         result = to_json(&shape, &mut scalars.into_iter());
     }
     if selection != Selection::Public {
@@ -142,7 +161,7 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
     }
     result.sort_all_objects();
     match &arguments.check_output {
-        Some(path) => compare::check(path, &result)
+        Some(path) => compare::check(path, &result, selection)
             .and_then(|()| terminal::print("output matched expected JSON\n")),
         None => terminal::print(format!("{result:#}\n")),
     }
@@ -161,8 +180,8 @@ fn run_program(
             "the execution engine takes unwritten storage to be 0, and not random",
         ));
     }
-    let options = BuildOptions { level: OptLevel::O0, ..Default::default() };
-    let program = arguments.backend.prepare(llzk::build(source, &options)?.program())?;
+    let program =
+        arguments.backend.prepare(llzk::build(source, &arguments.options())?.program())?;
     let checks = if arguments.output_wtns.is_some() { Checks::On } else { Checks::Off };
     let mut runner = Runner::new(&program, checks);
     let outcome = runner.run(inputs);

@@ -12,6 +12,8 @@ use llzk::circom::NamedField;
 use llzk::eval::Limits;
 use llzk::r1cs::OptLevel;
 
+use crate::values::Values;
+
 /// Compiles LLZK and Circom circuits to R1CS, and computes their witnesses.
 #[derive(Parser)]
 #[command(name = "llzk", version)]
@@ -26,6 +28,18 @@ pub enum Command {
     Profile(Profile),
     /// Decide whether the inputs determine the outputs
     Audit(Audit),
+}
+
+impl Command {
+    /// For the commands that handle witnesses.
+    pub fn values(&self) -> Option<Values> {
+        match self {
+            Self::Witness(Witness { values, .. })
+            | Self::Check(Check { values, .. })
+            | Self::Audit(Audit { values, .. }) => Some(*values),
+            Self::Build(_) | Self::Profile(_) => None,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -56,8 +70,10 @@ pub struct Witness {
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     #[command(flatten)]
+    pub values: Values,
+    #[command(flatten)]
     pub backend: crate::backend::Backend,
-    #[command(flatten, next_help_heading = "When compiling a source")]
+    #[command(flatten, next_help_heading = "Compiling a source, and limits")]
     pub compile: Compile,
 }
 
@@ -67,6 +83,8 @@ pub struct Check {
     pub r1cs: PathBuf,
     /// The .wtns file
     pub wtns: PathBuf,
+    #[command(flatten)]
+    pub values: Values,
 }
 
 #[derive(Args)]
@@ -105,6 +123,8 @@ pub struct Audit {
     /// `int` for any solver, or `ff` for cvc5's finite fields
     #[arg(long, value_name = "LOGIC", default_value = "int", value_parser = logic())]
     pub smt_logic: Logic,
+    #[command(flatten)]
+    pub values: Values,
     #[command(flatten)]
     pub reading: Reading,
 }

@@ -6,11 +6,12 @@ use llzk::audit::{Counterexample, Difference, Named, Options, Verdict};
 use llzk::ir::field::Felt;
 use llzk::ir::{Diagnostic, Report, Sources, Span};
 use llzk::r1cs::OptLevel;
-use llzk::witness::{Checks, Program, Runner};
+use llzk::witness::{Checks, Inputs, Program, Runner};
 use llzk::{Build, BuildOptions, output};
 use serde_json::{Value, json};
 
 use crate::progress::Progress;
+use crate::values::Values;
 use crate::{arguments, compile, terminal};
 
 /// More undecided signals or components than this are counted and not listed, except in JSON.
@@ -24,6 +25,8 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     }
     let given = arguments.inputs.map(|path| valid_inputs(&mut built, &path)).transpose()?;
     let (program, inputs) = given.unzip();
+    // Witnesses that the audit made up are nobody's secret.
+    let are_secret = inputs.is_some() && !arguments.values.are_shown();
     let verdict = Progress::during("auditing", |_| {
         built.audit(program, &Options { time_limit: arguments.time_limit, inputs })
     });
@@ -47,7 +50,15 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     })?;
     match verdict {
         Verdict::Safe => Ok(()),
-        Verdict::Unsafe(found) => Err(Report::new([explain(&found)], &built.sources)),
+        Verdict::Unsafe(found) if are_secret => {
+            let mut error = explain(&found, |_| "have two values".into());
+            error.message += Values::ADVICE;
+            Err(Report::new([error], &built.sources))
+        }
+        Verdict::Unsafe(found) => {
+            let error = explain(&found, |[first, second]| format!("be {first} or {second}"));
+            Err(Report::new([error], &built.sources))
+        }
         Verdict::Unknown { outputs, components } => {
             Err(Report::new([list_undecided(&outputs, &components)], &built.sources))
         }
@@ -55,16 +66,19 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
 }
 
 /// The witness program, and inputs that it accepts.
-fn valid_inputs(built: &mut Build, path: &Path) -> Result<(Program, Vec<Felt>), Report> {
+fn valid_inputs(built: &mut Build, path: &Path) -> Result<(Program, Inputs), Report> {
     let program = built.program();
     let inputs = llzk::read_inputs(&program, path)?;
     Runner::new(&program, Checks::On).run(&inputs)?;
     Ok((program, inputs))
 }
 
-fn explain(Counterexample { free, output, .. }: &Counterexample) -> Diagnostic {
-    let values = |Difference { signal, values: [first, second] }: &Difference| {
-        format!("`{}` can be {first} or {second}", signal.name)
+fn explain(
+    Counterexample { free, output, .. }: &Counterexample,
+    describe: impl Fn([Felt; 2]) -> String,
+) -> Diagnostic {
+    let values = |Difference { signal, values }: &Difference| {
+        format!("`{}` can {}", signal.name, describe(*values))
     };
     let error =
         Diagnostic::error(free.signal.span, format!("for the same inputs, {}", values(free)));

@@ -7,6 +7,8 @@ mod backend;
 mod progress;
 #[path = "../../terminal.rs"]
 mod terminal;
+#[path = "../../values.rs"]
+mod values;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -20,14 +22,21 @@ use llzk::{Build, BuildOptions, Source};
 use progress::Progress;
 
 fn main() -> ExitCode {
-    let command = terminal::arguments();
-    terminal::run(|| match command {
+    let command: Command = terminal::arguments();
+    terminal::run(|| match command.values() {
+        Some(values) => run(command).map_err(|report| values.word_all(report)),
+        None => run(command),
+    })
+}
+
+fn run(command: Command) -> Result<(), Report> {
+    match command {
         Command::Build(arguments) => build(arguments),
         Command::Witness(arguments) => witness(arguments),
         Command::Check(arguments) => check(&arguments),
         Command::Profile(arguments) => profile(arguments),
         Command::Audit(arguments) => audit::run(arguments),
-    })
+    }
 }
 
 fn compile(source: &Path, options: &BuildOptions) -> Result<Build, Report> {
@@ -78,7 +87,9 @@ fn load_program(path: &Path, options: &BuildOptions) -> Result<Program, Report> 
 
 fn witness(arguments: arguments::Witness) -> Result<(), Report> {
     arguments.backend.check()?;
-    let program = load_program(&arguments.program, &arguments.compile.into())?;
+    let options = arguments.compile.into();
+    let mut program = load_program(&arguments.program, &options)?;
+    program.raise_limits(options.limits);
     let program = arguments.backend.prepare(program)?;
     let Some(inputs) = arguments.inputs else {
         return batch(&program, &arguments.batch.unwrap_or_default(), arguments.output.as_deref());

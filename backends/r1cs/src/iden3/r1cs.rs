@@ -5,6 +5,7 @@ use std::sync::mpsc;
 
 use cranelift_entity::EntityRef;
 use llzk_ir::field::{Felt, Field};
+use llzk_ir::{Secret, stack};
 
 use super::container::{
     Elements, Format, ReadError, Sections, element_size, read_u32, read_u64, section_start,
@@ -83,7 +84,7 @@ impl System {
         let (full, to_write) = mpsc::sync_channel(4);
         let (written, to_reuse) = mpsc::channel();
         std::thread::scope(|scope| {
-            scope.spawn(move || {
+            stack::spawn(scope, move || {
                 let (mut bytes, mut rows) = (Vec::new(), 0);
                 self.try_for_each_row(|row| {
                     encode_row(&field, row, &mut bytes);
@@ -97,7 +98,7 @@ impl System {
                     ))
                 })
                 .and_then(|()| full.send((bytes, rows)))
-            });
+            })?;
             to_write.into_iter().try_for_each(|(mut bytes, rows): (Vec<u8>, u64)| {
                 writer.write_rows(&bytes)?;
                 progress(rows);
@@ -127,8 +128,12 @@ pub enum CheckError {
     Length { witness: usize, system: u32 },
     #[error("wire 0 of the witness is not 1")]
     Constant,
-    #[error("constraint {row} does not hold: {} * {} is not {}", .sides[0], .sides[1], .sides[2])]
-    Violated { row: u32, sides: Box<[Felt; 3]> },
+    #[error("constraint {row} does not hold")]
+    Violated {
+        row: u32,
+        /// The values of `A`, `B` and `C`.
+        sides: Secret<Box<[Felt; 3]>>,
+    },
 }
 
 impl<R: BufRead + Seek> R1csReader<R> {
@@ -208,7 +213,7 @@ impl<R: BufRead + Seek> R1csReader<R> {
                 })
             });
             if field.mul(sides[0], sides[1]) != sides[2] {
-                return Err(CheckError::Violated { row, sides: sides.into() });
+                return Err(CheckError::Violated { row, sides: Box::new(sides).into() });
             }
             row += 1;
             if row % (1 << 14) == 0 {

@@ -1,5 +1,6 @@
 //! The `.wtns` file: the value of each wire.
 
+use std::fmt;
 use std::io::{self, BufRead, Seek, Write};
 
 use llzk_ir::field::{Felt, Field};
@@ -11,10 +12,17 @@ use super::container::{
 const FORMAT: Format = Format { magic: "wtns", version: 2 };
 
 /// The value of every wire, starting with the constant 1.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Witness {
     pub field: Field,
     pub wires: Vec<Felt>,
+}
+
+/// Leaves out the values, since they hold the private inputs.
+impl fmt::Debug for Witness {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "Witness({} wires)", self.wires.len())
+    }
 }
 
 impl Witness {

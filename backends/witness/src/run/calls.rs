@@ -40,10 +40,10 @@ impl<'program> Runner<'program> {
                 operands[call.args.range()].iter().map(|&arg| frame.get(field, arg)).collect();
             let interpreter =
                 self.interpreter.get_or_insert_with(|| Interpreter::new(&program.hints));
-            interpreter.run(routine, &args, &mut self.scratch).map_err(|error| {
-                let unwinding =
-                    Unwinding { span: error.span, message: error.message, components: Vec::new() };
-                Box::new(unwinding).within(caller, call.site, ComponentId::ITSELF)
+            interpreter.run(routine, &args, &mut self.scratch).map_err(|mut error| {
+                let with_values = crate::conceal_values(&mut error.message);
+                let unwinding = Unwinding::new(error.span, error.message, with_values);
+                unwinding.within(caller, call.site, ComponentId::ITSELF)
             })?;
         }
         self.scratch.resize(results.len(), Felt::ZERO);
@@ -66,10 +66,11 @@ impl<'program> Runner<'program> {
         let (program, args) = (self.program, &caller.lists.operands[call.args.range()]);
         let (id, compiled) = self.pass_arguments(general, frame, args);
         let callee = &program.procedures[id];
-        let outcome = match compiled {
+        // This may be one of rayon's threads, whose stacks are small.
+        let outcome = llzk_ir::stack::grow(|| match compiled {
             Some(compiled) => self.run_compiled(compiled, base + offset, wires),
             None => self.interpret(id, 0..callee.code.len(), base + offset, wires),
-        };
+        });
         outcome.map_err(|unwinding| unwinding.within(caller, call.site, component))?;
         Ok(match compiled {
             Some(compiled) if compiled.convention.gives_bits => Returned::Packed(&self.packed),

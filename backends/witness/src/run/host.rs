@@ -31,9 +31,7 @@ impl Runner<'_> {
         if !host.failed {
             return Ok(());
         }
-        let unexplained =
-            Unwinding { span: Span::UNKNOWN, message: String::new(), components: Vec::new() };
-        Err(Box::new(unexplained))
+        Err(Unwinding::new(Span::UNKNOWN, String::new(), None))
     }
 }
 

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use llzk_eval::{ComponentId, InstanceId, Interpreter};
-use llzk_ir::Span;
 use llzk_ir::field::Felt;
+use llzk_ir::{Secret, Span};
 use llzk_r1cs::Slot;
 use llzk_r1cs::iden3::Witness;
 
@@ -50,6 +50,7 @@ pub struct Runner<'program> {
 struct Unwinding {
     span: Span,
     message: String,
+    with_values: Option<Secret<String>>,
     /// The component within each instance, innermost first.
     components: Vec<(InstanceId, ComponentId)>,
 }
@@ -57,6 +58,10 @@ struct Unwinding {
 type Outcome<T = ()> = Result<T, Box<Unwinding>>;
 
 impl Unwinding {
+    fn new(span: Span, message: String, with_values: Option<Secret<String>>) -> Box<Self> {
+        Box::new(Self { span, message, with_values, components: Vec::new() })
+    }
+
     #[cold]
     fn within(
         mut self: Box<Self>,
@@ -102,7 +107,12 @@ impl<'program> Runner<'program> {
             || inputs.iter().any(|&input| input >= field.prime())
         {
             let message = format!("expected {} inputs, each below the prime", main.inputs.len);
-            return Err(Failure { place: None, component: "main".into(), message });
+            return Err(Failure {
+                place: None,
+                component: "main".into(),
+                message,
+                with_values: None,
+            });
         }
         self.interpreter = None;
         let mut values = std::mem::take(&mut self.witness.wires);
@@ -136,6 +146,7 @@ impl<'program> Runner<'program> {
             place: program.places.find(unwinding.span),
             component,
             message: unwinding.message,
+            with_values: unwinding.with_values,
         })
     }
 
@@ -288,17 +299,15 @@ impl<'program> Runner<'program> {
         [lhs, rhs]: [Felt; 2],
     ) -> Outcome {
         let check = &self.program.checks[check];
-        let message = match &check.message {
-            Some(message) => message.to_string(),
+        const BROKEN: &str = "this constraint does not hold";
+        let unwinding = match &check.message {
+            Some(message) => Unwinding::new(check.span, message.to_string(), None),
             None if self.checks == Checks::Off => return Ok(()),
-            None => format!(
-                "this constraint does not hold: the left side is {lhs} and the right side is {rhs}"
-            ),
+            None => {
+                let whole = format!("{BROKEN}: the left side is {lhs} and the right side is {rhs}");
+                Unwinding::new(check.span, BROKEN.into(), Some(whole.into()))
+            }
         };
-        Err(Box::new(Unwinding { span: check.span, message, components: Vec::new() }).within(
-            procedure,
-            site,
-            check.component,
-        ))
+        Err(unwinding.within(procedure, site, check.component))
     }
 }
