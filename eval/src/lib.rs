@@ -27,7 +27,7 @@ mod vector;
 pub use circuit::{
     Child, Circuit, Constraint, Effect, Hint, Input, Instance, InstanceId, Part, Requirement,
 };
-pub use graph::{EffectId, Graph, ListId, Node, NodeId};
+pub use graph::{Demand, EffectId, Graph, ListId, Node, NodeId};
 pub use hints::{Hints, RoutineId};
 pub use inlining::InlineFeatures;
 pub use limits::Limits;

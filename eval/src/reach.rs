@@ -102,6 +102,7 @@ impl Node {
         match self {
             Self::Op(op, ..) => matches!(op, ScalarOp::Add | ScalarOp::Sub | ScalarOp::Mul),
             Self::Select { .. } | Self::Pick { .. } => false,
+            Self::Provided { .. } | Self::Condition { .. } | Self::Both(_) => false,
             _ => true,
         }
     }

@@ -3,12 +3,15 @@
 //! Each becomes a polynomial in new wires, with constraints that leave the prover no choice about
 //! its value. An operation with no gadget here is refused. Conditions are always 0 or 1, because
 //! only comparisons and logic make them.
+//!
+//! A side condition is enforced as soon as its subject has been replaced, so that the operations on
+//! that find its inverse, its selectors and its bound.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use llzk_dialects::scalar::{IntOp, MAX_INDEX, ScalarOp, Width};
 use llzk_eval::{
-    ComponentId, Constraint, Effect, Graph, Instance, InstanceId, Limits, Node, NodeId,
+    ComponentId, Constraint, Demand, Effect, Graph, Instance, InstanceId, Limits, Node, NodeId,
 };
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{BigUint, Diagnostic, Span};
@@ -29,6 +32,7 @@ struct Gadgets<'a> {
     /// For a node, a wire that is 1 if the node is 0, and otherwise 0.
     zero_tests: FxHashMap<NodeId, NodeId>,
     selectors: FxHashMap<(NodeId, usize), Vec<NodeId>>,
+    inverses: FxHashMap<NodeId, NodeId>,
 }
 
 pub fn arithmetise(
@@ -41,11 +45,7 @@ pub fn arithmetise(
     }
     let reached = instances[id].constrained_nodes(instances);
     let instance = &mut instances[id];
-    let indices = reached.iter().filter_map(|node| match instance.graph[node] {
-        Node::Pick { index, .. } => Some(index),
-        _ => None,
-    });
-    let indices: FxHashSet<NodeId> = indices.collect();
+    let conditions = SideConditions::among(&instance.graph, reached.iter());
     let (stated, max_nodes) =
         (instance.constraints.len(), limits.nodes(instance.graph.len() as u64));
     let mut gadgets = Gadgets {
@@ -57,14 +57,15 @@ pub fn arithmetise(
         bits: FxHashMap::default(),
         zero_tests: FxHashMap::default(),
         selectors: FxHashMap::default(),
+        inverses: FxHashMap::default(),
     };
 
     let mut replaced = SecondaryMap::<NodeId, PackedOption<NodeId>>::new();
     for node in reached.iter() {
         gadgets.span = gadgets.graph.origin(node).unwrap_or(gadgets.span);
         let span = gadgets.span;
-        let Some(polynomial) =
-            gadgets.replace(node, |operand| replaced[operand].unwrap(), indices.contains(&node))
+        let polynomial = gadgets.replace(node, |operand| replaced[operand].unwrap());
+        let Some(polynomial) = polynomial.and_then(|it| gadgets.enforce(&conditions, node, it))
         else {
             let why = "a constraint depends on this operation on signals, which has no R1CS form here; \
                        compute it in `@compute` and constrain the result";
@@ -107,21 +108,58 @@ fn is_too_large(graph: &Graph, node: NodeId) -> bool {
     graph.value(node) >= Some(graph.field.prime())
 }
 
+/// The side conditions that constraints depend on.
+#[derive(Default)]
+struct SideConditions {
+    by_subject: FxHashMap<NodeId, Vec<(Demand, Option<Span>)>>,
+    /// The field elements that are cast to an index which is then bounded, and so fit an index.
+    positions: FxHashSet<NodeId>,
+}
+
+impl SideConditions {
+    fn among(graph: &Graph, nodes: impl Iterator<Item = NodeId>) -> Self {
+        let mut found = Self::default();
+        for node in nodes {
+            let Node::Condition { demand, subject } = graph[node] else { continue };
+            found.by_subject.entry(subject).or_default().push((demand, graph.origin(node)));
+            if let (Demand::Below(_), Node::Op(ScalarOp::ToIndex, felt, _)) =
+                (demand, graph[subject])
+            {
+                found.positions.insert(felt);
+            }
+        }
+        found
+    }
+}
+
 impl Gadgets<'_> {
-    /// `is_index` says that an array access already constrains the node to be small.
-    fn replace(
+    /// Constrains `value`, which replaces `subject`, to meet the demands on that.
+    fn enforce(
         &mut self,
-        node: NodeId,
-        replaced: impl Fn(NodeId) -> NodeId,
-        is_index: bool,
+        conditions: &SideConditions,
+        subject: NodeId,
+        value: NodeId,
     ) -> Option<NodeId> {
+        for &(demand, origin) in conditions.by_subject.get(&subject).into_iter().flatten() {
+            self.span = origin.unwrap_or(self.span);
+            match demand {
+                Demand::Nonzero => drop(self.inverse(value)),
+                Demand::Below(len) => drop(self.selectors(value, len as usize)?),
+                Demand::FitsIndex if conditions.positions.contains(&subject) => {
+                    self.bounded(value, MAX_INDEX.into());
+                }
+                Demand::FitsIndex => drop(self.narrow(value, MAX_INDEX.into())),
+            }
+        }
+        Some(value)
+    }
+
+    fn replace(&mut self, node: NodeId, replaced: impl Fn(NodeId) -> NodeId) -> Option<NodeId> {
         if self.graph.operands(node).any(|operand| is_too_large(self.graph, operand)) {
             return None;
         }
         match self.graph[node] {
-            Node::Op(ScalarOp::ToIndex, a, _) if is_index => {
-                Some(self.bounded(replaced(a), MAX_INDEX.into()))
-            }
+            Node::Provided { value, .. } => Some(replaced(value)),
             Node::Op(op, a, b) => self.operation(op, replaced(a), replaced(b)),
             Node::Select { condition, if_true, if_false } => {
                 Some(self.select(replaced(condition), replaced(if_true), replaced(if_false)))
@@ -141,9 +179,7 @@ impl Gadgets<'_> {
             ScalarOp::Sub => self.sub(a, b),
             ScalarOp::Mul => self.mul(a, b),
             ScalarOp::Div => {
-                let inverse = self.advice(ScalarOp::Div, ONE, b);
-                let one = self.mul(b, inverse);
-                self.constrain(one, ONE);
+                let inverse = self.inverse(b);
                 self.mul(a, inverse)
             }
             ScalarOp::Pow => self.power(a, b),
@@ -208,6 +244,18 @@ impl Gadgets<'_> {
     fn advice(&mut self, op: ScalarOp, a: NodeId, b: NodeId) -> NodeId {
         let honest = self.graph.op(op, a, b);
         self.graph.wire(honest)
+    }
+
+    /// The inverse of a value, which is thereby constrained not to be 0.
+    fn inverse(&mut self, value: NodeId) -> NodeId {
+        if let Some(&known) = self.inverses.get(&value) {
+            return known;
+        }
+        let inverse = self.advice(ScalarOp::Div, ONE, value);
+        let one = self.mul(value, inverse);
+        self.constrain(one, ONE);
+        self.inverses.insert(value, inverse);
+        inverse
     }
 
     fn bound(&self, node: NodeId) -> Felt {
@@ -301,12 +349,8 @@ impl Gadgets<'_> {
     }
 
     fn pick(&mut self, index: NodeId, items: &[NodeId]) -> Option<NodeId> {
-        (Felt::from(items.len() as u64) <= self.field.prime()).then_some(())?;
-        let selectors = self.selectors(index, items.len());
+        let selectors = self.selectors(index, items.len())?;
         let bound = items.iter().map(|&item| self.bound(item)).max()?;
-        if (0u64..).zip(items).all(|(at, &item)| self.graph.value(item) == Some(at.into())) {
-            return Some(self.bounded(index, bound));
-        }
         let picked = selectors.into_iter().zip(items).fold(ZERO, |total, (selector, &item)| {
             let term = self.mul(selector, item);
             self.add(total, term)
@@ -314,11 +358,12 @@ impl Gadgets<'_> {
         Some(self.bounded(picked, bound))
     }
 
-    /// One for each position. Each is 0 unless the index is its position, and they add up to 1.
-    fn selectors(&mut self, index: NodeId, len: usize) -> Vec<NodeId> {
+    /// One for each position, of which there is at least one. Each is 0 unless the index is its position, and they add up to 1.
+    fn selectors(&mut self, index: NodeId, len: usize) -> Option<Vec<NodeId>> {
         if let Some(known) = self.selectors.get(&(index, len)) {
-            return known.clone();
+            return Some(known.clone());
         }
+        (Felt::from(len as u64) <= self.field.prime()).then_some(())?;
         let (mut selectors, mut total) = (Vec::new(), ZERO);
         for position in 0..len as u64 {
             let position = self.graph.constant(position.into());
@@ -331,7 +376,8 @@ impl Gadgets<'_> {
         }
         self.constrain(total, ONE);
         self.selectors.insert((index, len), selectors.clone());
-        selectors
+        self.bounded(index, (len as u64 - 1).into());
+        Some(selectors)
     }
 
     /// The bits of a value's canonical form, lowest first; any above its bound are left out.

@@ -9,7 +9,7 @@ use super::selection::Choice;
 use super::{Frame, Machine, Phase};
 use crate::code::Reg;
 use crate::error::{Error, Kind, Result};
-use crate::graph::NodeId;
+use crate::graph::{Demand, NodeId};
 use crate::types::{Arg, Ty, TyId};
 use crate::value::{Aggregate, Identity, Path, Step, Value, Values};
 use crate::vector::Vector;
@@ -99,23 +99,17 @@ impl Machine<'_> {
             return Err(self.error(Kind::Trap, "this indexes an empty array"));
         }
         if self.trace.phase == Phase::Constrain {
-            return Ok(graph.select(self.trace.guard, index, NodeId::ZERO));
+            return Ok(graph.restrict(
+                index,
+                Demand::Below(len as u32),
+                self.trace.guard,
+                self.span,
+            ));
         }
         let bound = graph.constant((len as u64).into());
         let inside = graph.op(ScalarOp::Lt, index, bound);
         self.require(inside, &format!("an index is out of bounds for a dimension of {len}"))?;
         Ok(index)
-    }
-
-    /// Like [`Self::bounded`] for a write. Only reading constrains an index, and a write out of bounds
-    /// must not just be lost, so in `@constrain` the index is read from a list of the positions.
-    fn written_position(&mut self, index: NodeId, len: usize) -> Result<NodeId> {
-        let index = self.bounded(index, len)?;
-        if self.trace.phase != Phase::Constrain {
-            return Ok(index);
-        }
-        let positions: Vec<_> = (0..len as u64).map(|at| self.step_node(Step::At(at))).collect();
-        Ok(self.choose_node(Choice::Index(index), &positions))
     }
 
     /// A path that has just been read, with each index bounded here and 0 where this code does not
@@ -128,10 +122,8 @@ impl Machine<'_> {
         let mut ty = self.type_of(&array);
         for step in &mut path {
             if let Step::Signal(index) = step {
-                *index = match self.trace.phase {
-                    Phase::Constrain => self.written_position(*index, self.length(ty)?)?,
-                    _ => self.trace.graph.select(self.trace.guard, *index, NodeId::ZERO),
-                };
+                let bounded = self.bounded(*index, self.length(ty)?)?;
+                *index = self.trace.graph.select(self.trace.guard, bounded, NodeId::ZERO);
             }
             ty = self.types[ty].items().next().unwrap_or(TyId::UNKNOWN);
         }
@@ -205,7 +197,7 @@ impl Machine<'_> {
                 self.update(item, rest, value, condition)
             }
             Step::Signal(index) => {
-                let index = self.written_position(index, len)?;
+                let index = self.bounded(index, len)?;
                 (0..len).try_for_each(|position| {
                     self.charge(8)?;
                     let here = self.same_place(

@@ -40,6 +40,7 @@ impl Machine<'_> {
             (None, None) => return Err(self.error(Kind::Trap, "both arms of this branch fail")),
         };
 
+        // Each write took the guard's conditions, so the elements that no arm wrote get none.
         let mut written = IndexMap::<_, _, FxBuildHasher>::default();
         for (side, writes) in [first.writes, second.writes].into_iter().enumerate() {
             for (object, content) in writes {
@@ -51,7 +52,7 @@ impl Machine<'_> {
             let before = self.load_object(&object, &[])?;
             let [if_true, if_false] =
                 contents.map(|content| content.unwrap_or_else(|| before.clone()));
-            let merged = self.select(condition, if_true, if_false)?;
+            let merged = self.select(self.trace.graph.bare(condition), if_true, if_false)?;
             self.store(&object, &[], &merged, NodeId::ONE, false)?;
         }
         first

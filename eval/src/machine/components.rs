@@ -209,7 +209,7 @@ impl Machine<'_> {
             child.constrained_on = nodes;
             // Only inlining shows whether a quotient that the child folds away reaches a constraint.
             let mut args = child.constrained_on.iter().zip(&callee.input_is_constrained);
-            args.all(|(&arg, &is_constrained)| is_constrained || !graph.is_partial(arg))
+            args.all(|(&arg, &is_constrained)| is_constrained || !graph.has_conditions(arg))
                 && child.constrained_on.len() == child.computed_from.len()
                 && child.constrained_args(callee).all(|(position, arg)| {
                     // A constant can make a branch or a comparison cheaper, or possible at all.

@@ -6,7 +6,7 @@ use llzk_ir::Diagnostic;
 use super::{Machine, Phase};
 use crate::circuit::Constraint;
 use crate::error::Result;
-use crate::graph::{Node, NodeId};
+use crate::graph::NodeId;
 use crate::types::Ty;
 use crate::value::Value;
 
@@ -62,7 +62,7 @@ impl Machine<'_> {
             let mut pairs = Vec::new();
             self.pair_scalars(candidate, &item, &mut pairs)?;
             // Two integers that differ may be equal in the field.
-            let is_known = |node| self.trace.graph.value(node).is_some();
+            let is_known = |node| self.trace.graph.value(self.trace.graph.bare(node)).is_some();
             let factor = match pairs[..] {
                 [[candidate, item]] if !(is_known(candidate) && is_known(item)) => {
                     self.trace.graph.op(ScalarOp::Sub, item, candidate)
@@ -114,6 +114,7 @@ impl Machine<'_> {
 
     fn record_equal(&mut self, mut sides: [NodeId; 2]) -> Result<()> {
         let trace = &mut self.trace;
+        sides[0] = trace.graph.inherit(sides[0], trace.guard);
         if let [Some(lhs), Some(rhs)] = sides.map(|side| trace.graph.value(side)) {
             if lhs == rhs {
                 return Ok(());
@@ -126,7 +127,7 @@ impl Machine<'_> {
         }
         if trace.is_guarded() {
             // Not folded, since two integers that differ may be equal in the field.
-            let difference = trace.graph.share(Node::Op(ScalarOp::Sub, sides[0], sides[1]));
+            let difference = trace.graph.literal_op(ScalarOp::Sub, sides[0], sides[1]);
             sides = [trace.graph.op(ScalarOp::Mul, trace.guard, difference), NodeId::ZERO];
         }
         trace.constraints.push(Constraint { sides, span: self.span, component: trace.component });

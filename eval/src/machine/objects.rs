@@ -65,7 +65,7 @@ impl Machine<'_> {
             let value = self.load_object(&object, path)?;
             chosen = Some(match chosen {
                 Some(other) => self.select(condition, value, other)?,
-                None => value,
+                None => self.inherit(value, condition)?,
             });
         }
         Ok(chosen.unwrap_or(Value::EMPTY))
@@ -97,6 +97,7 @@ impl Machine<'_> {
             }
             _ => NodeId::ONE,
         };
+        let changes = self.trace.graph.inherit(changes, self.trace.guard);
         if changes == NodeId::ZERO {
             return Ok(());
         }
@@ -258,7 +259,7 @@ impl Machine<'_> {
             return self.select(condition, if_true, if_false);
         }
         if if_true.is_identical(&if_false) {
-            return Ok(if_true);
+            return self.inherit(if_true, condition);
         }
         let [if_true, if_false] = [if_true, if_false].map(|value| match value {
             Value::Object(object) => object,
@@ -282,6 +283,9 @@ impl Machine<'_> {
                     None => merged.push((condition, object)),
                 }
             }
+        }
+        if let [(only, _)] = &mut merged[..] {
+            *only = self.trace.graph.inherit(NodeId::ONE, *only);
         }
         either(merged)
     }
@@ -314,15 +318,16 @@ impl Machine<'_> {
                 any = self.trace.graph.op(ScalarOp::OR, any, *meant);
             }
             choices.retain(|choice| !is_sole(choice));
-            choices.push((if choices.is_empty() { NodeId::ONE } else { any }, new_object(content)));
+            let always = self.trace.graph.inherit(NodeId::ONE, any);
+            choices.push((if choices.is_empty() { always } else { any }, new_object(content)));
         }
         Ok(choices.clone())
     }
 }
 
 fn either(mut choices: Alternatives) -> Value {
-    Value::Object(match choices.len() {
-        1 => choices.remove(0).1,
+    Value::Object(match choices[..] {
+        [(NodeId::ONE, _)] => choices.remove(0).1,
         _ => Rc::new(RefCell::new(Storage::Either(choices))),
     })
 }

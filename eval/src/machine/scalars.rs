@@ -7,7 +7,7 @@ use llzk_ir::field::Felt;
 use super::{Machine, Phase, Unwritten};
 use crate::circuit::{Effect, Requirement};
 use crate::error::{Error, Kind, Result};
-use crate::graph::{Node, NodeId};
+use crate::graph::{Demand, Node, NodeId};
 use crate::limits::extra_steps;
 use crate::types::{Ty, TyId};
 use crate::value::Value;
@@ -77,29 +77,21 @@ impl Machine<'_> {
         Ok(self.trace.graph.op(op, a, b))
     }
 
-    /// An operation in `@constrain`. If it reaches a constraint, its operands are constrained to be
-    /// valid, so off the branch taken it gets harmless ones.
+    /// An operation in `@constrain`, where a failure is ruled out if the result reaches a constraint.
     fn constrained_op(&mut self, op: ScalarOp, a: NodeId, b: NodeId) -> NodeId {
         let (guard, graph) = (self.trace.guard, &mut self.trace.graph);
-        let may_be_zero = graph.value(b).is_none_or(Felt::is_zero);
-        let divides = op == ScalarOp::Div || op.trap() == Some(Trap::ZeroDivisor);
-        let operands = match op {
-            ScalarOp::ToIndex => [graph.select(guard, a, NodeId::ZERO); 2],
-            _ if divides && may_be_zero => [a, graph.select(guard, b, NodeId::ONE)],
-            _ => {
-                let node = graph.op(op, a, b);
-                return self.locate(node);
-            }
-        };
-        let node = graph.share(Node::Op(op, operands[0], operands[1]));
-        graph.mark_partial(node);
+        let demand = Demand::of(op);
+        let b = demand.map_or(b, |demand| graph.restrict(b, demand, guard, self.span));
+        // A cast has one operand, which it is given twice.
+        let node = graph.op(op, if demand == Some(Demand::FitsIndex) { b } else { a }, b);
         self.locate(node)
     }
 
     /// Remembers where a node comes from, if a back end may have to refuse it or add constraints.
     pub(super) fn locate(&mut self, node: NodeId) -> NodeId {
-        if self.trace.phase == Phase::Constrain && !self.trace.graph[node].is_polynomial() {
-            self.trace.graph.set_origin(node, self.span);
+        let graph = &mut self.trace.graph;
+        if self.trace.phase == Phase::Constrain && !graph[graph.bare(node)].is_polynomial() {
+            graph.set_origin(graph.bare(node), self.span);
         }
         node
     }
@@ -139,7 +131,7 @@ impl Machine<'_> {
         }
     }
 
-    fn is_flag(&self, ty: TyId) -> bool {
+    pub(super) fn is_flag(&self, ty: TyId) -> bool {
         self.types[ty] == Ty::Scalar(Sort::BOOL)
     }
 

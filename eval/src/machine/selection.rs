@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use llzk_dialects::scalar::Sort;
 
-use super::{Machine, Phase};
+use super::Machine;
 use crate::error::Result;
 use crate::graph::NodeId;
 use crate::types::Ty;
@@ -26,29 +26,54 @@ impl Machine<'_> {
         if_true: Value,
         if_false: Value,
     ) -> Result<Value> {
-        match condition {
-            NodeId::ONE => Ok(if_true),
-            NodeId::ZERO => Ok(if_false),
+        match self.trace.graph.bare(condition) {
+            NodeId::ONE => self.inherit(if_true, condition),
+            NodeId::ZERO => self.inherit(if_false, condition),
             _ => self.choose(Choice::If(condition), &[if_true, if_false]),
         }
     }
 
-    /// Whether the choice constrains an index to be in bounds, even if every element is the same.
-    fn binds_index(&self, choice: Choice) -> bool {
-        matches!(choice, Choice::Index(_)) && self.trace.phase == Phase::Constrain
+    /// Every part of the result depends on the chooser, also one that is the same in all the values.
+    pub(super) fn choose(&mut self, mut choice: Choice, values: &[Value]) -> Result<Value> {
+        let (Choice::If(node) | Choice::Index(node)) = &mut choice;
+        let chooser = std::mem::replace(node, self.trace.graph.bare(*node));
+        let merged = self.merge(choice, values)?;
+        self.inherit(merged, chooser)
     }
 
-    pub(super) fn choose(&mut self, choice: Choice, values: &[Value]) -> Result<Value> {
+    /// `value`, with the side conditions of `source` on each of its scalars.
+    pub(super) fn inherit(&mut self, value: Value, source: NodeId) -> Result<Value> {
+        if !self.trace.graph.has_conditions(source) {
+            return Ok(value);
+        }
+        let ty = self.type_of(&value);
+        // An unwritten flag is false. A constraint on any other unwritten scalar is refused.
+        if let Some(sort) = value.sort().or(self.is_flag(ty).then_some(Sort::BOOL)) {
+            let node = self.node(&value)?;
+            return Ok(Value::Node(sort, self.trace.graph.inherit(node, source)));
+        }
+        if let Value::Object(object) = value {
+            let always = self.trace.graph.inherit(NodeId::ONE, source);
+            return Ok(self.one_of([(always, object)]));
+        }
+        let is_unwritten_struct =
+            matches!((&value, &self.types[ty]), (Value::Blank(..), Ty::Struct(..)));
+        let Some(aggregate) = self.open(&value).ok().filter(|_| !is_unwritten_struct) else {
+            return Ok(value);
+        };
+        self.charge(aggregate.items.len() as u64)?;
+        let items = aggregate.items.iter().map(|item| self.inherit(item.clone(), source));
+        Ok(Value::aggregate(aggregate.ty, items.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Chooses by a node that has no conditions, and so may skip what all the values share.
+    fn merge(&mut self, choice: Choice, values: &[Value]) -> Result<Value> {
         self.charge(values.len() as u64)?;
         let is_blank = |value: &&Value| matches!(value, Value::Blank(..));
-        let binds_index = self.binds_index(choice);
         let Some(model) = values.iter().find(|value| !is_blank(value)) else {
-            return match binds_index.then(|| self.as_written(&values[0])).flatten() {
-                Some(written) => self.choose(choice, &vec![written; values.len()]),
-                None => Ok(values[0].clone()),
-            };
+            return Ok(values[0].clone());
         };
-        if !binds_index && values.iter().all(|value| value.is_identical(model)) {
+        if values.iter().all(|value| value.is_identical(model)) {
             return Ok(model.clone());
         }
         if let Some(sort) = model.sort() {
@@ -84,15 +109,12 @@ impl Machine<'_> {
             merged.items.unshared(&aggregate.items, &mut positions);
             opened.push(aggregate);
         }
-        if binds_index {
-            positions.extend(0..merged.items.len());
-        }
         positions.sort_unstable();
         positions.dedup();
         for position in positions {
             let items: Values =
                 opened.iter().filter_map(|a| a.items.get(position)).cloned().collect();
-            let chosen = self.choose(choice, &items)?;
+            let chosen = self.merge(choice, &items)?;
             if let Some(item) =
                 merged.items.get_mut(position).filter(|item| !item.is_identical(&chosen))
             {
@@ -102,24 +124,11 @@ impl Machine<'_> {
         Ok(Value::Aggregate(Rc::new(merged)))
     }
 
-    /// An unwritten flag is false, so a constraint can depend on it, and on an index that leads to it.
-    fn as_written(&mut self, blank: &Value) -> Option<Value> {
-        let ty = self.type_of(blank);
-        match self.types[ty] {
-            Ty::Scalar(Sort::BOOL) => Some(Value::Small(Sort::BOOL, 0)),
-            Ty::Array(..) | Ty::Pod(_) => self.open(blank).ok().map(Value::Aggregate),
-            _ => None,
-        }
-    }
-
-    pub(super) fn choose_node(&mut self, choice: Choice, nodes: &[NodeId]) -> NodeId {
+    fn choose_node(&mut self, choice: Choice, nodes: &[NodeId]) -> NodeId {
         let node = match choice {
             Choice::If(condition) => self.trace.graph.select(condition, nodes[0], nodes[1]),
             Choice::Index(index) => self.trace.graph.pick(index, nodes),
         };
-        if self.binds_index(choice) {
-            self.trace.graph.mark_partial(node);
-        }
         self.locate(node)
     }
 }

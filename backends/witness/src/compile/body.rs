@@ -180,11 +180,11 @@ impl Plan {
         needed.extend(tasks.iter().map(|task| task.0).chain(outputs.iter().copied()));
         needed.extend(instance.effects.values().flat_map(effect_operands));
         for node in graph.ids().rev() {
-            match graph[node] {
+            match graph[node].honest_source() {
                 _ if !needed.contains(node) => {}
                 // Effects in `@constrain` can still mention wires.
-                Node::Wire { honest } => drop(needed.insert(honest)),
-                _ => needed.extend(graph.operands(node)),
+                Some(source) => drop(needed.insert(source)),
+                None => needed.extend(graph.operands(node)),
             }
         }
         Self { tasks, outputs, needed }
@@ -295,7 +295,7 @@ impl<'a> Builder<'a> {
 
     fn compute(&mut self, node: NodeId) -> StepId {
         let step = match self.graph[node] {
-            Node::Wire { honest } => return self.steps[honest],
+            other if let Some(source) = other.honest_source() => return self.steps[source],
             Node::Op(ScalarOp::Div, NodeId::ONE, b) => return self.invert(self.steps[b]),
             Node::Op(ScalarOp::Div, a, b) => {
                 Step::Op(ScalarOp::Mul, self.steps[a], self.invert(self.steps[b]))

@@ -1,5 +1,7 @@
 //! Hash-consed scalar expressions: what is left of an instance's functions after evaluation.
 
+mod conditions;
+
 use std::hash::BuildHasher;
 
 use cranelift_entity::packed_option::PackedOption;
@@ -8,7 +10,9 @@ use hashbrown::HashTable;
 use llzk_dialects::scalar::ScalarOp;
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{Interner, Span};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub use conditions::Demand;
 
 /// A node's operands always have smaller ids than the node.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,6 +57,30 @@ pub enum Node {
     Result(EffectId, u32),
     /// Storage that `@constrain` reads and nothing has written.
     Unwritten,
+    /// `value`, for which a constraint that depends on this node also enforces `conditions`. It is
+    /// the operand of no other node.
+    Provided {
+        value: NodeId,
+        conditions: NodeId,
+    },
+    /// That `subject` meets the demand. The guard is part of it: off the branch that makes the
+    /// demand, `subject` selects a value that meets it.
+    Condition {
+        demand: Demand,
+        subject: NodeId,
+    },
+    /// Two sets of conditions.
+    Both([NodeId; 2]),
+}
+
+impl Node {
+    /// The node whose value this one has for an honest prover, if it only stands for another.
+    pub fn honest_source(self) -> Option<NodeId> {
+        match self {
+            Self::Wire { honest: source } | Self::Provided { value: source, .. } => Some(source),
+            _ => None,
+        }
+    }
 }
 
 impl NodeId {
@@ -80,8 +108,8 @@ pub struct Graph {
     honest: SecondaryMap<NodeId, PackedOption<NodeId>>,
     /// Where the nodes of `@constrain` that are not polynomials come from.
     origins: FxHashMap<NodeId, Span>,
-    /// See [`Self::is_partial`].
-    partial: FxHashSet<NodeId>,
+    /// Few graphs have any, and the others need not look for them.
+    has_any_condition: bool,
 }
 
 impl Graph {
@@ -97,7 +125,7 @@ impl Graph {
             listed: 0,
             honest: SecondaryMap::new(),
             origins: FxHashMap::default(),
-            partial: FxHashSet::default(),
+            has_any_condition: false,
         };
         graph.constant(Felt::ZERO);
         graph.constant(Felt::ONE);
@@ -131,28 +159,12 @@ impl Graph {
     }
 
     /// Adds a node exactly as given, unless it exists.
-    pub fn share(&mut self, node: Node) -> NodeId {
-        let id = self.intern(node);
-        if !self.partial.is_empty() && self.operands(id).any(|operand| self.is_partial(operand)) {
-            self.partial.insert(id);
-        }
-        id
-    }
-
-    /// Whether a constraint that depends on the node also constrains a divisor or an index. Such a
-    /// node is not folded away, as in `0 * node`.
-    pub(crate) fn is_partial(&self, node: NodeId) -> bool {
-        self.partial.contains(&node)
-    }
-
-    pub(crate) fn mark_partial(&mut self, node: NodeId) {
-        self.partial.insert(node);
-    }
-
     #[inline]
-    fn intern(&mut self, node: Node) -> NodeId {
+    fn share(&mut self, node: Node) -> NodeId {
         let latest = match node {
-            Node::Op(_, a, b) => a.max(b),
+            Node::Op(_, a, b) | Node::Both([a, b]) | Node::Provided { value: a, conditions: b } => {
+                a.max(b)
+            }
             Node::Select { condition, if_true, if_false } => condition.max(if_true).max(if_false),
             _ => NodeId::ZERO,
         };
@@ -190,6 +202,16 @@ impl Graph {
     }
 
     pub fn op(&mut self, op: ScalarOp, a: NodeId, b: NodeId) -> NodeId {
+        self.derive([a, b], |graph, [a, b]| graph.fold_op(op, a, b))
+    }
+
+    /// Like [`Self::op`], but never folded.
+    pub(crate) fn literal_op(&mut self, op: ScalarOp, a: NodeId, b: NodeId) -> NodeId {
+        self.derive([a, b], |graph, [a, b]| graph.share(Node::Op(op, a, b)))
+    }
+
+    #[inline]
+    fn fold_op(&mut self, op: ScalarOp, a: NodeId, b: NodeId) -> NodeId {
         const ZERO: NodeId = NodeId::ZERO;
         const ONE: NodeId = NodeId::ONE;
         // Ordering by id puts 0 and 1 first.
@@ -198,8 +220,8 @@ impl Graph {
             (ScalarOp::Add | ScalarOp::OR | ScalarOp::XOR, ZERO, x) => x,
             (ScalarOp::Mul | ScalarOp::AND, ONE, x) => x,
             (ScalarOp::Sub | ScalarOp::Shl | ScalarOp::Shr, x, ZERO) => x,
-            (ScalarOp::Mul | ScalarOp::AND, ZERO, x) if !self.is_partial(x) => ZERO,
-            (ScalarOp::OR, ONE, x) if !self.is_partial(x) => ONE,
+            (ScalarOp::Mul | ScalarOp::AND, ZERO, _) => ZERO,
+            (ScalarOp::OR, ONE, _) => ONE,
             _ => match (self.nodes[a], self.nodes[b]) {
                 (Node::Const(x), Node::Const(y)) => {
                     let value = op.apply(&self.field, self.constants[x], self.constants[y]);
@@ -219,37 +241,53 @@ impl Graph {
         self.op(ScalarOp::XOR, NodeId::ONE, condition)
     }
 
+    /// The side that a known condition rules out is no operand, so its conditions do not count.
     pub fn select(&mut self, condition: NodeId, if_true: NodeId, if_false: NodeId) -> NodeId {
+        match self.bare(condition) {
+            NodeId::ONE => self.inherit(if_true, condition),
+            NodeId::ZERO => self.inherit(if_false, condition),
+            _ => self.derive([condition, if_true, if_false], Self::fold_select),
+        }
+    }
+
+    fn fold_select(&mut self, [condition, if_true, if_false]: [NodeId; 3]) -> NodeId {
         if let Node::Op(ScalarOp::XOR, NodeId::ONE, opposite) = self.nodes[condition] {
-            return self.select(opposite, if_false, if_true);
+            return self.fold_select([opposite, if_false, if_true]);
         }
         let arm = |value: NodeId, taken: bool| match self.nodes[value] {
             Node::Select { condition: inner, if_true, if_false } if inner == condition => {
-                let (used, unused) = if taken { (if_true, if_false) } else { (if_false, if_true) };
-                if self.is_partial(unused) { value } else { used }
+                if taken {
+                    if_true
+                } else {
+                    if_false
+                }
             }
             _ => value,
         };
-        match (condition, arm(if_true, true), arm(if_false, false)) {
-            (NodeId::ONE, value, _) | (NodeId::ZERO, _, value) => value,
-            (_, a, b) if a == b => a,
-            (_, NodeId::ONE, NodeId::ZERO) => condition,
-            (_, if_true, if_false) => self.share(Node::Select { condition, if_true, if_false }),
+        match (arm(if_true, true), arm(if_false, false)) {
+            (a, b) if a == b => a,
+            (NodeId::ONE, NodeId::ZERO) => condition,
+            (if_true, if_false) => self.share(Node::Select { condition, if_true, if_false }),
         }
     }
 
     pub fn pick(&mut self, index: NodeId, items: &[NodeId]) -> NodeId {
-        let items = self.lists.find(items).unwrap_or_else(|| {
-            self.listed += items.len();
-            self.lists.intern(items.into())
-        });
-        self.share(Node::Pick { index, items })
+        self.derive([&[index], items].concat(), |graph, operands| {
+            let items = graph.lists.find(&operands[1..]).unwrap_or_else(|| {
+                graph.listed += items.len();
+                graph.lists.intern(operands[1..].into())
+            });
+            graph.share(Node::Pick { index: operands[0], items })
+        })
     }
 
     /// The nodes that a node's value is computed from. A wire has none: the prover chooses it.
     pub fn operands(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         let (fixed, count, list) = match self.nodes[node] {
-            Node::Op(_, a, b) => ([a, b, b], 2, &[][..]),
+            Node::Op(_, a, b) | Node::Both([a, b]) | Node::Provided { value: a, conditions: b } => {
+                ([a, b, b], 2, &[][..])
+            }
+            Node::Condition { subject, .. } => ([subject; 3], 1, &[][..]),
             Node::Select { condition, if_true, if_false } => {
                 ([condition, if_true, if_false], 3, &[][..])
             }
@@ -260,7 +298,7 @@ impl Graph {
     }
 
     /// The same node over other operands.
-    pub fn rebuild(&mut self, node: NodeId, replace: impl Fn(NodeId) -> NodeId) -> NodeId {
+    fn rebuild(&mut self, node: NodeId, replace: impl Fn(NodeId) -> NodeId) -> NodeId {
         if self.operands(node).all(|operand| replace(operand) == operand) {
             return node;
         }
@@ -288,13 +326,11 @@ impl Graph {
         let mut pending = smallvec::SmallVec::<[NodeId; 16]>::from_elem(root, 1);
         while let Some(&node) = pending.last() {
             let waiting = pending.len();
-            let source = match self.nodes[node] {
-                Node::Wire { honest } => Some(honest),
-                _ => None,
-            };
-            pending.extend(
-                self.operands(node).chain(source).filter(|&operand| memo[operand].is_none()),
-            );
+            let source = self.nodes[node].honest_source();
+            match source {
+                Some(source) => pending.extend(memo[source].is_none().then_some(source)),
+                None => pending.extend(self.operands(node).filter(|&it| memo[it].is_none())),
+            }
             if pending.len() == waiting {
                 memo[node] = match source {
                     Some(source) => memo[source],
