@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use llzk_dialects::builtin::Module;
 use llzk_dialects::function::{COMPUTE, CONSTRAIN, FuncDef};
 use llzk_dialects::global::GlobalDef;
-use llzk_dialects::scalar::{Sort, Width};
+use llzk_dialects::scalar::{Sort, width_of};
 use llzk_dialects::structs::StructDef;
 use llzk_dialects::{llzk, poly};
 use llzk_ir::field::{Felt, Field};
@@ -303,7 +303,7 @@ impl Decoder<'_> {
         match &self.ir[attr] {
             AttrKind::Felt { value, .. } => Some((Sort::Felt, self.code.field.element(value))),
             AttrKind::Integer { value, ty } => {
-                let width = Width::of(self.ir, *ty)?;
+                let width = width_of(self.ir, *ty)?;
                 Some((Sort::Int(width), width.truncate(i128::try_from(value).ok()? as u64).into()))
             }
             _ => None,
@@ -361,7 +361,7 @@ impl Decoder<'_> {
                 Ty::Struct(id, self.args(context, params.as_deref().unwrap_or_default())?)
             }
             TypeKind::Var(name) => self.slot(context, *name).map_or(Ty::Unknown, Ty::Var),
-            _ => Width::of(ir, ty).map_or(Ty::Inert, |width| Ty::Scalar(Sort::Int(width))),
+            _ => width_of(ir, ty).map_or(Ty::Inert, |width| Ty::Scalar(Sort::Int(width))),
         };
         let id = self.code.types.intern(decoded);
         self.types.insert((context, ty), id);

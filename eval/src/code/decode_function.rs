@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use llzk_dialects::scalar::{IntOp, Operand, Operation, ScalarOp, Sort, Width};
+use llzk_dialects::scalar::{IntOp, Operand, Operation, ScalarOp, Sort, width_of};
 use llzk_dialects::{
     arith, array, boolean, cf, constrain, felt, function, global, llzk, map_operands, pod, poly,
     ram, scf, string, structs,
@@ -278,8 +278,7 @@ impl BodyDecoder<'_, '_> {
         let mut bounds =
             [counted.lower(ir), counted.upper(ir), counted.step(ir)].map(|bound| self.reg(bound));
         let (inits, mut body) = (self.regs(counted.inits(ir)), self.region(counted.body(ir))?);
-        let width =
-            Width::of(ir, ir.type_of(counted.lower(ir))).filter(|_| counted.is_unsigned(ir));
+        let width = width_of(ir, ir.type_of(counted.lower(ir))).filter(|_| counted.is_unsigned(ir));
         if let (Some(width), Some(entry)) = (width, body.first_mut()) {
             // Flipping the top bit turns the unsigned order into the signed one, and back.
             let top = self.operand(Operand::Word(1 << (u32::from(width) - 1)));

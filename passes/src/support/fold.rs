@@ -1,7 +1,7 @@
 //! Constants: reading them, building them, and computing the ops that have no other operands.
 
 use llzk_dialects::builtin::Module;
-use llzk_dialects::scalar::{Operand, Operation, ScalarOp, Width};
+use llzk_dialects::scalar::{Operand, Operation, ScalarOp, Width, width_of};
 use llzk_dialects::{arith, array, felt, llzk, poly};
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{
@@ -135,7 +135,7 @@ impl Folder {
         let (first, result) = (*ir.operands(op).first()?, ir.type_of(ir.results(op)[0]));
         let operation = known(ir, first).and_then(|_| Operation::of(ir, op))?;
         let types = ir.types_of(ir.operands(op)).chain([result]);
-        let felts = types.filter(|&ty| Width::of(ir, ty).is_none()).map(|ty| self.fields(ir, ty));
+        let felts = types.filter(|&ty| width_of(ir, ty).is_none()).map(|ty| self.fields(ir, ty));
         let fields = felts.min_by_key(|fields| fields.len()).unwrap_or(&[Field::BN254]);
         let in_field = |field: &Field| {
             let [a, b] = operation.operands.map(|operand| match operand {
@@ -150,7 +150,7 @@ impl Folder {
         let (field, others) = fields.split_first()?;
         let value = in_field(field)?;
         others.iter().all(|other| in_field(other) == Some(value)).then_some(())?;
-        Some(match Width::of(ir, result) {
+        Some(match width_of(ir, result) {
             None | Some(Width::BOOL) => value.into(),
             Some(width) => width.sign_extend(value.low_word()).into(),
         })
@@ -162,7 +162,7 @@ fn bits(ir: &Ir, attr: Attr, field: &Field) -> Option<Felt> {
     match &ir[attr] {
         AttrKind::Felt { value, .. } => Some(field.element(value)),
         AttrKind::Integer { value, ty } => {
-            Some(Width::of(ir, *ty)?.truncate(i128::try_from(value).ok()? as u64).into())
+            Some(width_of(ir, *ty)?.truncate(i128::try_from(value).ok()? as u64).into())
         }
         _ => None,
     }

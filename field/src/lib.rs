@@ -1,4 +1,5 @@
-//! Prime fields of up to 256 bits, chosen at run time.
+//! Prime fields of up to 256 bits, chosen at run time, and the meaning of each [`scalar`] op. The
+//! compiler and the runtime share this crate, which knows nothing of either.
 //!
 //! Elements are plain integers below the prime, not in Montgomery form. Circuits are full of bits,
 //! counters and comparisons, which then cost one machine word, and a full-size product costs about
@@ -6,6 +7,7 @@
 
 mod felt;
 mod integer;
+pub mod scalar;
 
 use ark_bn254::{Fr, FrConfig};
 use ark_ff::{Field as _, MontConfig, PrimeField};
