@@ -12,6 +12,9 @@ pub const MAIN: &str = "llzk.main";
 pub const FIELDS: &str = "llzk.fields";
 /// On a member or an argument: it is public.
 pub const PUB: &str = "llzk.pub";
+/// On a member: its symbol starts with a dot that is no part of its name in files and messages.
+/// Unlike a second name, this stays true when a pass splits the member.
+pub const ESCAPED: &str = "llzk.escaped";
 /// On an `array.new`: computing a witness prints its elements.
 pub const LOG: &str = "llzk.log";
 

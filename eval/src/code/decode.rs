@@ -208,8 +208,10 @@ impl Decoder<'_> {
         let members = def.members(ir).map(|member| {
             self.span = ir.span(member.id());
             let ty = self.ty(context, member.ty(ir))?;
+            let symbol = &ir[member.name(ir)];
+            let escaped = ir.discardable_attr(member.id(), llzk::ESCAPED);
             Ok(Member {
-                name: ir[member.name(ir)].into(),
+                name: escaped.and(symbol.strip_prefix('.')).unwrap_or(symbol).into(),
                 span: self.span,
                 ty,
                 public: member.is_public(ir),
