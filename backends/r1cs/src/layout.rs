@@ -38,6 +38,10 @@ pub struct Layout {
     pub width: u64,
     /// The instance's own values that have slots, in slot order.
     pub values: Vec<(NodeId, Slot)>,
+    /// How many of the values are signals. The rest are helpers.
+    signals: usize,
+    /// The signals, with or without a slot, and the helpers, here and below.
+    pub labels: u64,
     /// Where each child's slots start.
     pub children: SecondaryMap<EffectId, Slot>,
 }
@@ -64,10 +68,7 @@ impl Layout {
         let pinned = own()
             .take_while(|(var, _)| var.index() < draft.pinned)
             .map(|(_, node)| Part::Signal(node));
-        for part in pinned
-            .chain(instance.parts.iter().copied())
-            .chain(own().map(|(_, node)| Part::Signal(node)))
-        {
+        let mut add = |layout: &mut Self, part| {
             // A circuit wide enough to overflow this is refused before the slots are used.
             let slot = Slot(layout.width as u32);
             match part {
@@ -81,8 +82,23 @@ impl Layout {
                     layout.width += layouts[instance.child(id).instance].width;
                 }
             }
-        }
+        };
+        pinned.chain(instance.parts.iter().copied()).for_each(|part| add(&mut layout, part));
+        layout.signals = layout.values.len();
+        own().for_each(|(_, node)| add(&mut layout, Part::Signal(node)));
+
+        let inputs = if is_main { 1 + instance.inputs.len() } else { 0 };
+        let labels = instance.parts.iter().map(|part| match *part {
+            Part::Signal(_) => 1,
+            Part::Child(id) => layouts[instance.child(id).instance].labels,
+        });
+        layout.labels = labels.fold((inputs + layout.helpers().len()) as u64, u64::saturating_add);
         layout
+    }
+
+    /// The values that lowering added, which no signal names.
+    pub fn helpers(&self) -> &[(NodeId, Slot)] {
+        &self.values[self.signals..]
     }
 
     /// The slot of each of the instance's own values.

@@ -52,6 +52,8 @@ pub struct System {
     pub layouts: SecondaryMap<InstanceId, Layout>,
     pub wires: WireMap,
     pub counts: Counts,
+    /// Every label in the `.sym` file is below this.
+    pub labels: u64,
 }
 
 impl System {
@@ -128,7 +130,8 @@ pub fn lower(circuit: &mut Circuit, level: OptLevel, limits: Limits) -> Result<S
         public_inputs: inputs(true),
         private_inputs: inputs(false),
     };
-    Ok(System { library, main, units, layouts, wires, counts })
+    let labels = layouts[circuit.main].labels;
+    Ok(System { library, main, units, layouts, wires, counts, labels })
 }
 
 /// Main's outputs and inputs, in wire order.

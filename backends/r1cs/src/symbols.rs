@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use llzk_eval::{Circuit, InstanceId, NodeId, Part, Shape};
+use llzk_eval::{Circuit, Instance, InstanceId, NodeId, Part, Shape};
 
 use crate::layout::Slot;
 use crate::lower::System;
@@ -23,11 +23,28 @@ pub struct Signal<'a> {
     pub component: u64,
 }
 
+/// Whether a walk visits the wires that lowering added.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Helpers {
+    Skipped,
+    /// As `main.hasher.$0` and so on, which no signal in Circom can be called.
+    Named,
+}
+
+/// An instance, where it occurs.
+#[derive(Clone, Copy)]
+struct Occurrence {
+    instance: InstanceId,
+    component: u64,
+    base: Slot,
+}
+
 struct Walk<'a, F> {
     circuit: &'a Circuit,
     system: &'a System,
     slots: SecondaryMap<InstanceId, SecondaryMap<NodeId, PackedOption<Slot>>>,
     components: u64,
+    helpers: Helpers,
     visit: F,
 }
 
@@ -38,41 +55,69 @@ impl System {
         circuit: &Circuit,
         visit: impl FnMut(Signal<'_>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
+        self.walk(circuit, Helpers::Skipped, visit)
+    }
+
+    fn walk<B>(
+        &self,
+        circuit: &Circuit,
+        helpers: Helpers,
+        visit: impl FnMut(Signal<'_>) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
         let slots = self.layouts.iter().map(|(id, layout)| (id, layout.slots())).collect();
-        let mut walk = Walk { circuit, system: self, slots, components: 1, visit };
-        let (main, at) = (&circuit.instances[circuit.main], (circuit.main, 0, Slot::FIRST));
-        let mut inputs = main.inputs.iter().map(|&node| Part::Signal(node));
+        let mut walk = Walk { circuit, system: self, slots, components: 1, helpers, visit };
+        let at = Occurrence { instance: circuit.main, component: 0, base: Slot::FIRST };
+        let mut inputs =
+            circuit.instances[circuit.main].inputs.iter().map(|&node| Part::Signal(node));
         for input in &circuit.inputs {
             walk.parts(at, &input.shape, &mut inputs, &mut format!("main.{}", input.name))?;
         }
-        walk.parts(at, &main.shape, &mut main.parts.iter().copied(), &mut "main".into())
+        walk.component(at, &mut "main".into())
     }
 
-    /// Writes `label,wire,component,name` for each signal, as circom does. A wire's label is its
-    /// number. An eliminated signal has the wire -1, and a label after all those.
+    /// Writes `label,wire,component,name` for each signal, as circom does, and for each helper
+    /// wire. A wire's label is its number. An eliminated signal has the wire -1, and a label
+    /// after all those.
     pub fn write_symbols(&self, circuit: &Circuit, mut out: impl Write) -> io::Result<()> {
         let mut spare_labels = u64::from(self.counts.wires)..;
-        let flow = self.walk_signals(circuit, |Signal { name, wire, component, .. }| {
-            // The format has no quoting, and a name must stay in its own column and line.
-            let name = name.replace(|c: char| c == ',' || c.is_control(), "_");
-            let written = match wire {
-                Some(wire) => writeln!(out, "{0},{0},{component},{name}", wire.as_u32()),
-                None => writeln!(
-                    out,
-                    "{},-1,{component},{name}",
-                    spare_labels.next().unwrap_or_default()
-                ),
-            };
-            written.map_or_else(ControlFlow::Break, ControlFlow::Continue)
-        });
+        let flow =
+            self.walk(circuit, Helpers::Named, |Signal { name, wire, component, .. }| {
+                // The format has no quoting, and a name must stay in its own column and line.
+                let name = name.replace(|c: char| c == ',' || c.is_control(), "_");
+                let written = match wire {
+                    Some(wire) => writeln!(out, "{0},{0},{component},{name}", wire.as_u32()),
+                    None => writeln!(
+                        out,
+                        "{},-1,{component},{name}",
+                        spare_labels.next().unwrap_or_default()
+                    ),
+                };
+                written.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+            });
         flow.break_value().map_or(Ok(()), Err)
     }
 }
 
 impl<B, F: FnMut(Signal<'_>) -> ControlFlow<B>> Walk<'_, F> {
+    fn component(&mut self, at: Occurrence, path: &mut String) -> ControlFlow<B> {
+        let Occurrence { instance, component, base } = at;
+        let Instance { shape, parts, .. } = &self.circuit.instances[instance];
+        self.parts(at, shape, &mut parts.iter().copied(), path)?;
+        if self.helpers == Helpers::Skipped {
+            return ControlFlow::Continue(());
+        }
+        for (number, &(node, slot)) in self.system.layouts[instance].helpers().iter().enumerate() {
+            if let wire @ Some(_) = self.system.wires.wire(base + slot) {
+                let name = &format!("{path}.${number}");
+                (self.visit)(Signal { name, wire, instance, node, component })?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
     fn parts(
         &mut self,
-        (instance, component, base): (InstanceId, u64, Slot),
+        Occurrence { instance, component, base }: Occurrence,
         shape: &Shape,
         parts: &mut dyn Iterator<Item = Part>,
         path: &mut String,
@@ -88,18 +133,13 @@ impl<B, F: FnMut(Signal<'_>) -> ControlFlow<B>> Walk<'_, F> {
                 (self.visit)(Signal { name, wire, instance, node, component })
             }
             Some(Part::Child(effect)) => {
-                let id = self.circuit.instances[instance].child(effect).instance;
-                let (child, base) = (
-                    &self.circuit.instances[id],
-                    base + self.system.layouts[instance].children[effect],
-                );
+                let child = Occurrence {
+                    instance: self.circuit.instances[instance].child(effect).instance,
+                    component: self.components,
+                    base: base + self.system.layouts[instance].children[effect],
+                };
                 self.components += 1;
-                self.parts(
-                    (id, self.components - 1, base),
-                    &child.shape,
-                    &mut child.parts.iter().copied(),
-                    name,
-                )
+                self.component(child, name)
             }
             None => ControlFlow::Continue(()),
         })

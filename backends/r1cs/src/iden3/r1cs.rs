@@ -79,7 +79,7 @@ impl System {
     pub fn write<W: Write + Seek>(&self, out: W, mut progress: impl FnMut(u64)) -> io::Result<()> {
         const CHUNK: usize = 1 << 18;
         let field = self.field();
-        let mut writer = R1csWriter::start(out, &field, self.counts, self.counts.wires.into())?;
+        let mut writer = R1csWriter::start(out, &field, self.counts, self.labels)?;
         // Making rows and copying them into the file take about as long, so they overlap.
         let (full, to_write) = mpsc::sync_channel(4);
         let (written, to_reuse) = mpsc::channel();
