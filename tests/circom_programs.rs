@@ -1,8 +1,10 @@
 //! The programs in `tests/circom/programs` state their inputs and public signals in comments.
+//! `CIRCOM IS WRONG:` skips circom's witnesses and `CIRCOM REFUSES:` skips circom, each with a reason.
 
 #[path = "circom/support/mod.rs"]
 mod support;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -30,8 +32,17 @@ fn check(path: &Path) {
     for name in stated(&text, "SYM:").flat_map(str::split_whitespace) {
         assert!(ours.contains(name), "no signal {name} among {ours:?}");
     }
-    for (compiler, level) in compilers().flat_map(|it| [(it.clone(), 0), (it, 2)]) {
+    let is_marked = |label| stated(&text, label).next().is_some();
+    let compilers = compilers().filter(|it| *it == Compiler::Llzk || !is_marked("CIRCOM REFUSES:"));
+    for (compiler, level) in compilers.flat_map(|it| [(it.clone(), 0), (it, 2)]) {
         let built = compiler.build(path, "bn128", level).unwrap();
+        let is_ours = |name: &String| {
+            ours.contains(name) || ours.iter().any(|it| it.starts_with(&format!("{name}$")))
+        };
+        assert_eq!(built.signal_names().into_iter().find(|name| !is_ours(name)), None);
+        if compiler != Compiler::Llzk && is_marked("CIRCOM IS WRONG:") {
+            continue;
+        }
         for (input, public) in stated(&text, "INPUT:").zip(stated(&text, "PUBLIC:")) {
             let expected = elements(public);
             assert_eq!(
@@ -43,10 +54,6 @@ fn check(path: &Path) {
         for input in stated(&text, "REFUSED INPUT:") {
             assert!(built.witness(input).is_err(), "{compiler:?} took {input}");
         }
-        let is_ours = |name: &String| {
-            ours.contains(name) || ours.iter().any(|it| it.starts_with(&format!("{name}$")))
-        };
-        assert_eq!(built.signal_names().into_iter().find(|name| !is_ours(name)), None);
     }
 }
 
@@ -60,6 +67,52 @@ macro_rules! programs {
 }
 
 programs!(long_arrays long_calls partly_assigned anonymous branches buses functions operators tags templates);
+programs!(array_copies child_tags looped_hints spellings tuples unchosen_branches unchosen_operands);
+
+#[test]
+fn an_include_through_a_link_looks_beside_the_target() {
+    let (folder, main) = saved(
+        r#"include "linked.circom"; include "store/scale.circom"; include "folder/scale.circom";
+        component main = Scale();"#,
+    );
+    let at = |name| folder.path().join(name);
+    fs::create_dir(at("store")).unwrap();
+    let scale = r#"include "factor.circom";
+        template Scale() { signal input in; signal output out <== in * factor(); }"#;
+    fs::write(at("store/scale.circom"), scale).unwrap();
+    fs::write(at("store/factor.circom"), "function factor() { return 5; }").unwrap();
+    fs::write(at("factor.circom"), "function factor() { return 6; }").unwrap();
+    std::os::unix::fs::symlink("store/scale.circom", at("linked.circom")).unwrap();
+    std::os::unix::fs::symlink("store", at("folder")).unwrap();
+    for compiler in compilers() {
+        let built = compiler.build(&main, "bn128", 1).unwrap();
+        assert_eq!(built.first_wires(r#"{"in": 2}"#, 1), Ok(elements("10")), "{compiler:?}");
+    }
+}
+
+#[test]
+fn every_wire_has_a_name_and_every_label_is_counted() {
+    let (_folder, path) = saved(
+        "template Square() { signal input in; signal output out <== in * in; }
+        template Sum() { signal input a, b; signal output out <== Square()(a * b + 1); }
+        template Main() { signal input a, b; signal output out <== Sum()(a * a, Sum()(b * b, a)); }
+        component main = Main();",
+    );
+    for level in 0..=2 {
+        let built = Compiler::Llzk.build(&path, "bn128", level).unwrap();
+        let header = fs::read(built.file("r1cs")).unwrap().split_off(60);
+        let wires = u32::from_le_bytes(header[..4].try_into().unwrap());
+        let labels = i64::from_le_bytes(header[16..24].try_into().unwrap());
+        let symbols = fs::read_to_string(built.file("sym")).unwrap();
+        let column = |position| -> BTreeSet<i64> {
+            let cell = |line: &str| line.split(',').nth(position).unwrap().parse().unwrap();
+            symbols.lines().map(cell).collect()
+        };
+        assert!(column(1).range(0..).copied().eq(1..wires.into()), "{symbols}");
+        assert_eq!(column(0).range(1..labels).count(), symbols.lines().count(), "{symbols}");
+        assert_eq!(built.signal_names().len(), symbols.lines().count(), "{symbols}");
+    }
+}
 
 #[test]
 fn the_sudoku_example_takes_a_solution_and_nothing_else() {
@@ -92,11 +145,15 @@ fn logs_print_in_order_and_only_when_reached() {
             if (a == 3) log("three"); else log("other");
             for (var i = 0; i < a; i++) { if (i != 1) log(i, "of", a); }
             log();
+            log((1, (a)), 2);
         }
         component main = Main();"#,
     );
     let printed = Compiler::Llzk.build(&path, "bn128", 2).unwrap().witness(r#"{"a": 3}"#).unwrap();
-    assert!(printed.contains("known 1\nknown 1\nchild 9\nthree\n0 of 3\n2 of 3\n\n"), "{printed}");
+    assert!(
+        printed.contains("known 1\nknown 1\nchild 9\nthree\n0 of 3\n2 of 3\n\n( 1 3 ) 2\n"),
+        "{printed}"
+    );
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn absurd_programs_meet_a_limit() {
 
 #[test]
 fn broken_files_are_refused_with_the_cause() {
-    let cases: [(&[u8], &str); 7] = [
+    let cases: [(&[u8], &str); 9] = [
         (b"// first\rtemplate T() {}\r", "bare carriage return"),
         (b"", "no main component"),
         (b"\xff\xfe\x00", "UTF-8"),
@@ -87,6 +87,11 @@ fn broken_files_are_refused_with_the_cause() {
         ),
         (b"template T() { var x = [1,", "found the end of the file"),
         (b"\ninclude \"absent.circom\";", "2:1: error: cannot find `absent.circom`"),
+        (b"template T() { log(\"a\nb\"); }", "1:20: error: this string does not end"),
+        (
+            b"bus B() { signal x; { signal x; } } template T() { B b; } component main = T();",
+            "the bus has two fields `x`",
+        ),
         (b"pragma circom 2.3.0;", "the file needs Circom 2.3.0"),
     ];
     for (bytes, words) in cases {

@@ -120,6 +120,21 @@ o <== Pair()(a, b); //~ error: the number of outputs of `Pair` is 2, not 1
 // -----
 (o, _) <== Pair()(a); //~ error: the number of inputs of `Pair` is 2, not 1
 // -----
+(o, _) <== (Pair()(a, b), a); //~ error: a tuple of 3 is assigned to one of 2
+// -----
+var x, y;
+(x, y) = (1, (2, 3)); //~ error: a tuple of 3 is assigned to one of 2
+// -----
+for (var i = 0; i < a; i++) { if (i == 0) o <-- b; } //~ note: it is first assigned here
+o <-- 1; //~ error: `o` is assigned twice
+// -----
+var table[2] = [1, 2];
+o <== a ? table[2] : 1; //~ error: the constraint is not quadratic
+// -----
+component c = Id();
+c.in <== a;
+o <== Bit()(c.in); //~ error: the input `in` needs the tag `binary`
+// -----
 o <== Id()(a) + 1; //~ error: an anonymous component must be all that is assigned
 // -----
 o <-- Id()(a); //~ error: an anonymous component's outputs take `<==`

@@ -1,6 +1,7 @@
 pragma circom 2.2.0;
 
 // Inlined at every call, `find` would leave more operations than the limit allows.
+// CIRCOM REFUSES: it crashes on the array literal that is returned under a condition.
 // INPUT: {"x": 1}
 // PUBLIC: 529438611
 // INPUT: {"x": 6}

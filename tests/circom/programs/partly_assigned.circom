@@ -1,6 +1,7 @@
 pragma circom 2.2.0;
 
 // An index that depends on a signal sees each assignment to its array, and does not list it again.
+// CIRCOM IS WRONG: of a row that a signal chooses, it reads only the first element.
 // INPUT: {"x": 1}
 // PUBLIC: 82276607977 48326 4092 57 32844
 // INPUT: {"x": 6}

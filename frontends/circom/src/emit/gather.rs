@@ -4,11 +4,12 @@
 //! or a whole row of one, that is passed on with one op or none.
 
 use cranelift_entity::packed_option::ReservedValue;
-use llzk_dialects::{array, structs};
+use llzk_dialects::array;
 use llzk_ir::{Span, Value};
 use smallvec::SmallVec;
 
 use super::body::Body;
+use super::members;
 use crate::circuit::{ChildId, Leaf, leaf_at};
 use crate::layout;
 use crate::tape::{Node, Op};
@@ -105,8 +106,7 @@ impl<'a> Body<'a> {
             return value;
         }
         let component = self.children[child].expect("a child runs before its outputs are used");
-        let value = structs::Read::of(&mut self.at_depth(0, span), component, leaf.name, leaf.ty)
-            .result(self.ir);
+        let value = members::read(&mut self.at_depth(0, span), component, leaf.name, leaf.ty);
         if !leaf.dims.is_empty() {
             self.outputs.insert((child, position), value);
         }

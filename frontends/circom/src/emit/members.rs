@@ -2,8 +2,9 @@
 //! and constrains them.
 
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
-use llzk_dialects::{array, constrain, function, structs};
-use llzk_ir::{Ir, Name, Span, Type, Value};
+use llzk_dialects::function::{self, COMPUTE, CONSTRAIN};
+use llzk_dialects::{array, constrain, llzk, structs};
+use llzk_ir::{Attr, Builder, Ir, Name, OpView, Span, Type, Value};
 
 use super::body::{Body, Side};
 use crate::circuit::{ChildId, Circuit, Leaf};
@@ -19,6 +20,29 @@ pub struct Holder<'a> {
     element: Type,
     dims: &'a [u32],
     children: &'a [PackedOption<ChildId>],
+}
+
+/// The symbol of a member. The struct's functions have two of the names that Circom allows.
+fn symbol(ir: &mut Ir, name: Name) -> Name {
+    match &ir[name] {
+        // No name in Circom starts with a dot, so this one is free.
+        taken @ (COMPUTE | CONSTRAIN) => ir.name(&format!(".{taken}")),
+        _ => name,
+    }
+}
+
+pub fn declare(at: &mut Builder<'_>, name: Name, ty: Type, is_signal: bool) -> structs::Member {
+    let symbol = symbol(at.ir, name);
+    let member = structs::Member::build(at, symbol, ty, false, is_signal);
+    if symbol != name {
+        at.ir.set_discardable_attr(member.id(), llzk::ESCAPED, Some(Attr::UNIT));
+    }
+    member
+}
+
+pub fn read(at: &mut Builder<'_>, component: Value, name: Name, ty: Type) -> Value {
+    let symbol = symbol(at.ir, name);
+    structs::Read::of(at, component, symbol, ty).result(at.ir)
 }
 
 /// Splits each array of components into as few members as can hold it, named like `hasher[2]`.
@@ -95,6 +119,7 @@ impl Body<'_> {
     }
 
     fn store(&mut self, this: Value, member: Name, value: Value, span: Span) {
+        let member = symbol(self.ir, member);
         let member = self.ir.path(&[member]);
         structs::Write::build(&mut self.here(span), this, value, member);
     }
@@ -118,8 +143,7 @@ impl Body<'_> {
     }
 
     fn load_signals(&mut self, this: Value, position: usize, leaf: &Leaf) {
-        let member =
-            structs::Read::of(&mut self.here(leaf.span), this, leaf.name, leaf.ty).result(self.ir);
+        let member = read(&mut self.here(leaf.span), this, leaf.name, leaf.ty);
         match self.leaves[position] {
             Some(argument) => {
                 constrain::EmitEq::build(&mut self.here(leaf.span), member, argument);
@@ -133,7 +157,7 @@ impl Body<'_> {
         this: Value,
         &Holder { name, span, ty, element, dims, children }: &Holder<'_>,
     ) {
-        let member = structs::Read::of(&mut self.here(span), this, name, ty).result(self.ir);
+        let member = read(&mut self.here(span), this, name, ty);
         for (position, child) in children.iter().enumerate() {
             let indices = self.indices(dims, position);
             let value = match dims {

@@ -12,7 +12,7 @@ mod node;
 use llzk_dialects::builtin::Module;
 use llzk_dialects::function::{self, COMPUTE, CONSTRAIN, FuncDef};
 use llzk_dialects::llzk::{FIELDS, MAIN, PUB};
-use llzk_dialects::structs::{Member, StructDef};
+use llzk_dialects::structs::StructDef;
 use llzk_ir::field::Field;
 use llzk_ir::{Attr, AttrKind, BlockId, Builder, Ir, Name, OpView, Position, Span, Type, TypeKind};
 use rustc_hash::FxHashMap;
@@ -116,26 +116,16 @@ impl Writer {
         let ty = ir.ty(TypeKind::Struct { name: path, params: None });
         let is_member = |leaf: &Leaf| !is_main || leaf.role != Role::Input;
         for leaf in circuit.leaves.iter().filter(|leaf| is_member(leaf)) {
-            let member = Member::build(
-                &mut Builder::new(ir, Position::End(block), leaf.span),
-                leaf.name,
-                leaf.ty,
-                false,
-                true,
-            );
+            let at = &mut Builder::new(ir, Position::End(block), leaf.span);
+            let member = members::declare(at, leaf.name, leaf.ty, true);
             if leaf.is_public {
                 ir.set_discardable_attr(member.id(), PUB, Some(Attr::UNIT));
             }
         }
         let holders = members::holders(ir, circuit);
         for holder in &holders {
-            Member::build(
-                &mut Builder::new(ir, Position::End(block), holder.span),
-                holder.name,
-                holder.ty,
-                false,
-                false,
-            );
+            let at = &mut Builder::new(ir, Position::End(block), holder.span);
+            members::declare(at, holder.name, holder.ty, false);
         }
 
         let inputs = circuit.ports(Role::Input);

@@ -74,9 +74,11 @@ impl Machine<'_> {
         unknown: &UnknownIndex,
         span: Span,
     ) -> Result<Value> {
+        let (is_carried, failures) = (self.is_hinted_in_loop(root), self.now.deferred_failures);
         let Choices { by_path, listings, .. } = &mut self.now.choices;
-        // A path with further unknown indices is read through their listings.
-        let id = unknown.pattern(steps).map(|pattern| {
+        // A path with further unknown indices is read through their listings, and what a loop
+        // carries differs from one iteration to the next.
+        let id = unknown.pattern(steps).filter(|_| !is_carried).map(|pattern| {
             *by_path.entry((root, pattern)).or_insert_with(|| listings.push(Listing::default()))
         });
         let Listing { array, mut stale } =
@@ -84,13 +86,15 @@ impl Machine<'_> {
         let mut read = |machine: &mut Self, position: u32| {
             unknown.assume(steps, position as usize);
             let choice = id.map(|id| Choice(id, position));
-            let value = machine.read_steps(root, steps, Unassigned::Zero(choice), span);
+            let unassigned =
+                if is_carried { Unassigned::Carried } else { Unassigned::Zero(choice) };
+            let value = machine.read_steps(root, steps, unassigned, span);
             unknown.restore(steps);
             value
         };
 
         // A write inside a loop on signals could not be used after it.
-        let array = match array.filter(|_| stale.is_empty() || self.now.unknown_loops == 0) {
+        let array = match array.filter(|_| stale.is_empty() || self.now.loops.is_empty()) {
             Some(Value::Aggregate(mut array)) => {
                 stale.sort_unstable();
                 stale.dedup();
@@ -108,7 +112,8 @@ impl Machine<'_> {
                 self.array(&values, span)?
             }
         };
-        if let Some(id) = id {
+        // A path with a bad index must fail again wherever it is read.
+        if let Some(id) = id.filter(|_| self.now.deferred_failures == failures) {
             self.now.choices.listings[id].array = Some(array.clone());
         }
         Ok(array)

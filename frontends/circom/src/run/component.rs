@@ -7,21 +7,27 @@ use llzk_ir::{Name, Span};
 
 use super::choices::Assignable;
 use super::instance::InstanceKey;
-use super::place::{Found, Step, Steps, UnknownIndex, WireRef};
+use super::place::{Found, Step, Steps, UnknownIndex, WireRef, field_names};
 use super::signal::Unassigned;
 use super::{Machine, NODE_STEPS};
 use crate::circuit::{self, Child, ChildId, Group, GroupId, Instance};
 use crate::layout::{self, Dims, Shape};
-use crate::syntax::{Anonymous, Arrow, Call, ComponentSlot, Expr, Role, Target};
+use crate::syntax::{
+    Anonymous, Arrow, Call, ComponentSlot, Expr, Form, Role, Target, require_equal_tuples,
+};
+use crate::tags::FieldPath;
 use crate::tape::{Degree, Node, Op};
 use crate::value::{Number, Scalar, Value};
 use crate::{Result, refuse, refuse_with_note};
 
 /// A child with tagged inputs. Which instance it is depends on the values of the tags, so the
-/// assignments to it wait until something is read from it or the template ends.
+/// assignments to it wait until each tagged input has had one, something is read from it, or the
+/// template ends.
 pub struct Pending {
     key: InstanceKey,
     assignments: Vec<Assignment>,
+    /// The inputs, and fields of inputs, that the assignments go to.
+    assigned: Vec<FieldPath>,
 }
 
 pub struct Assignment {
@@ -104,7 +110,9 @@ impl Machine<'_> {
         });
         circuit.groups[group].children[position] = child.into();
         if self.has_tagged_ports(call.callee) {
-            self.now.pending.insert(child, Pending { key, assignments: Vec::new() });
+            self.now
+                .pending
+                .insert(child, Pending { key, assignments: Vec::new(), assigned: Vec::new() });
         } else {
             self.give_instance(child, key)?;
         }
@@ -134,13 +142,13 @@ impl Machine<'_> {
     }
 
     fn settle_pending(&mut self, child: ChildId, span: Span) -> Result<()> {
-        if self.now.unknown_loops > 0 {
+        if !self.now.loops.is_empty() {
             return self
                 .now
                 .control
                 .require_certain(span, "the first use of a component with tagged inputs");
         }
-        let Pending { mut key, assignments } =
+        let Pending { mut key, assignments, .. } =
             self.now.pending.remove(&child).expect("it has no instance");
         key.input_tags = self.tag_values(&assignments);
         // The assignments were made outside the conditions that may be around this use.
@@ -171,12 +179,17 @@ impl Machine<'_> {
             let assignment = Assignment { steps: steps.into(), value: value.clone(), arrow, span };
             self.spend(NODE_STEPS * 2, span)?;
             self.check_required_tags(self.now.pending[&child].key.template, &assignment)?;
-            self.now
-                .pending
-                .get_mut(&child)
-                .expect("it has no instance")
-                .assignments
-                .push(assignment);
+            let pending = self.now.pending.get_mut(&child).expect("it has no instance");
+            pending.assignments.push(assignment);
+            let path = field_names(steps).collect();
+            if !pending.assigned.contains(&path) {
+                pending.assigned.push(path);
+                // Left any longer, it might first be read in a loop on a signal, where it cannot run.
+                let Pending { key, assigned, .. } = &self.now.pending[&child];
+                if !self.awaits_tags(key.template, &[], assigned) {
+                    self.settle(child, span)?;
+                }
+            }
             return Ok(None);
         }
         let wire = self.port(child, steps, span)?;
@@ -204,6 +217,9 @@ impl Machine<'_> {
                 None => self.add_hint(id, entry, wire, offset, span)?,
             };
             value = self.write_cell(cell, value, arrow, span, (wire, offset))?;
+            if let Some(innermost) = self.now.loops.last_mut() {
+                innermost.inputs.push(entry);
+            }
         } else if earlier.is_some() {
             return self.assigned_twice((wire, offset), span, None);
         }
@@ -305,21 +321,47 @@ impl Machine<'_> {
     }
 
     pub(super) fn sole_output(&mut self, anonymous: &Anonymous) -> Result<Value> {
-        let child = self.anonymous(anonymous, 1)?;
+        let child = self.anonymous(anonymous)?;
+        self.require_count(&anonymous.call, "outputs", self.output_count(child), 1)?;
         self.output(child, 0, anonymous.call.span)
     }
 
+    /// As in circom, the anonymous components run before anything is assigned.
     pub(super) fn unpack(
         &mut self,
         targets: &[Target],
-        anonymous: &Anonymous,
+        sources: &[Expr],
         span: Span,
     ) -> Result<()> {
-        let child = self.anonymous(anonymous, targets.len())?;
-        targets.iter().enumerate().try_for_each(|(position, target)| {
-            let value = self.output(child, position, span)?;
+        enum Element<'a> {
+            Expr(&'a Expr),
+            Output { child: ChildId, position: usize },
+        }
+        let mut elements = Vec::new();
+        for source in sources {
+            let Form::Anonymous(anonymous) = &source.form else {
+                elements.push(Element::Expr(source));
+                continue;
+            };
+            let child = self.anonymous(anonymous)?;
+            let outputs = self.output_count(child);
+            if sources.len() == 1 {
+                self.require_count(&anonymous.call, "outputs", outputs, targets.len())?;
+            }
+            elements.extend((0..outputs).map(|position| Element::Output { child, position }));
+        }
+        require_equal_tuples(targets.len(), elements.len(), span)?;
+        targets.iter().zip(elements).try_for_each(|(target, element)| {
+            let value = match element {
+                Element::Expr(source) => self.value_for(target, source)?,
+                Element::Output { child, position } => self.output(child, position, span)?,
+            };
             self.assign(target, value, span)
         })
+    }
+
+    fn output_count(&self, child: ChildId) -> usize {
+        self.now.circuit.children[child].instance().outputs.wires.len()
     }
 
     fn output(&mut self, child: ChildId, position: usize, span: Span) -> Result<Value> {
@@ -328,8 +370,8 @@ impl Machine<'_> {
         self.read_cells(wire, 0, shape.part(), Unassigned::Refused, span)
     }
 
-    /// Creates and runs an anonymous component that should have so many outputs.
-    fn anonymous(&mut self, anonymous: &Anonymous, outputs: usize) -> Result<ChildId> {
+    /// Creates and runs an anonymous component.
+    fn anonymous(&mut self, anonymous: &Anonymous) -> Result<ChildId> {
         let Anonymous { call, inputs, .. } = anonymous;
         let span = call.span;
         self.now.control.require_certain(span, "an anonymous component")?;
@@ -355,8 +397,6 @@ impl Machine<'_> {
             )?;
         }
         self.settle(child, span)?;
-        let found = self.now.circuit.children[child].instance().outputs.wires.len();
-        self.require_count(call, "outputs", found, outputs)?;
         Ok(child)
     }
 

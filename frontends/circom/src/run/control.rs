@@ -10,6 +10,7 @@ use std::ops::Range;
 use llzk_ir::{Attr, AttrKind, Span};
 
 use super::Machine;
+use super::carried::SignalLoop;
 use super::variable::Slot;
 use crate::syntax::{Block, Expr, Form, LogItem, Loop, Statement};
 use crate::tape::{Carried, Deed, Effect, Node, Op, Truth};
@@ -224,7 +225,7 @@ impl Machine<'_> {
         }
 
         let earlier_result = self.frame().result.take();
-        self.now.unknown_loops += 1;
+        self.now.loops.push(SignalLoop::new(&repeated.hinted));
         let (again, not_returned) =
             self.branch(Truth::Known(true), Branch { span, excluded: None }, |machine| {
                 machine.block(&repeated.body)?;
@@ -236,7 +237,7 @@ impl Machine<'_> {
                 };
                 Ok(machine.tape().and(live, holds, span))
             })?;
-        self.now.unknown_loops -= 1;
+        let finished = self.now.loops.pop().expect("it was pushed");
         let mut next = vec![self.tape().truth_node(again, span)];
         for &variable in &repeated.assigned {
             next.push(self.node_of(&self.slot(variable).value.clone(), span)?);
@@ -259,7 +260,8 @@ impl Machine<'_> {
             next: next[at],
             after: after[at],
         };
-        self.tape().loops[id] = (0..next.len()).map(carried).collect();
+        let signals = self.signals_after(finished, span);
+        self.tape().loops[id] = (0..next.len()).map(carried).chain(signals).collect();
         for ((&variable, slot), &node) in repeated.assigned.iter().zip(before).zip(&after[1..]) {
             *self.slot_mut(variable) =
                 Slot { value: Value::of_node(slot.value.shape(), node), ..slot };
@@ -271,20 +273,20 @@ impl Machine<'_> {
             let live = self.tape().and(outer, not_returned, span);
             self.narrow(live);
         }
-        Ok(())
+        self.run_ready_children()
     }
 
     fn carried(&mut self, count: usize, span: Span) -> Vec<Node> {
         (0..count).map(|_| self.tape().push(Op::Carried, span)).collect()
     }
 
-    /// Refuses the program. In a function, where only some inputs may lead here and circom may
-    /// not look, refuses those inputs instead.
+    /// Refuses the program. Where only some inputs may lead here, refuses those inputs instead.
     #[cold]
     pub(super) fn fail(&mut self, span: Span, message: &str) -> Result<()> {
-        if self.now.control.is_certain() || !self.in_function() {
+        if self.now.control.is_certain() {
             return refuse(span, message);
         }
+        self.now.deferred_failures += 1;
         self.assert_at_witness_time(Truth::Known(false), message, span);
         Ok(())
     }
@@ -293,7 +295,9 @@ impl Machine<'_> {
         const MESSAGE: &str = "the assertion does not hold";
         match self.condition(condition)? {
             Truth::Known(true) => {}
-            Truth::Known(false) => self.fail(span, MESSAGE)?,
+            Truth::Known(false) if self.in_function() => self.fail(span, MESSAGE)?,
+            // circom refuses this under any condition on a signal.
+            Truth::Known(false) => return refuse(span, MESSAGE),
             unknown => self.assert_at_witness_time(unknown, MESSAGE, span),
         }
         Ok(())

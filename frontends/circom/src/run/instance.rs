@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use llzk_dialects::function::{COMPUTE, CONSTRAIN};
 use llzk_ir::{Name, Span};
 
 use super::function::led_here;
@@ -100,9 +99,6 @@ impl Machine<'_> {
         self.spend(INSTANCE_STEPS, span)?;
         let finished = self.apart(|machine| {
             machine.now.input_tags.clone_from(&key.input_tags);
-            for function in [COMPUTE, CONSTRAIN] {
-                machine.now.circuit.members.claim(machine.ir, function);
-            }
             let template = machine.definition(key.template);
             machine.nested(8, span, |machine| {
                 machine.enter(template, key.arguments.clone(), None)?;

@@ -4,6 +4,7 @@
 //! on a signal goes on the circuit's tape. Constraints are checked by degree alone: no node knows
 //! its terms.
 
+mod carried;
 mod choices;
 mod component;
 mod control;
@@ -25,6 +26,7 @@ use llzk_dialects::builtin::Module;
 use llzk_ir::{Ir, Name, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::carried::SignalLoop;
 use self::choices::Choices;
 use self::component::Pending;
 use self::control::Control;
@@ -32,7 +34,7 @@ use self::function::Frame;
 use self::instance::InstanceKey;
 use self::outline::Outlined;
 use self::place::Steps;
-use self::tagging::TagValue;
+use self::tagging::{InputRead, TagValue};
 use self::variable::Slot;
 use crate::arithmetic::Arithmetic;
 use crate::circuit::{ChildId, Circuit, GroupId, Instance};
@@ -107,8 +109,10 @@ struct Context {
     /// The variables of all the frames. The innermost frame's start at `base`.
     variables: Vec<Slot>,
     base: usize,
-    /// How many loops that depend on a signal are around the current statement.
-    unknown_loops: usize,
+    /// The loops that depend on a signal around the current statement, outermost first.
+    loops: Vec<SignalLoop>,
+    /// How many known mistakes have been left for the witness program to run into.
+    deferred_failures: usize,
     /// Positions in the circuit's wires.
     signals: SecondaryMap<SignalSlot, usize>,
     groups: SecondaryMap<ComponentSlot, PackedOption<GroupId>>,
@@ -119,6 +123,8 @@ struct Context {
     hints: FxHashMap<usize, usize>,
     /// The values of the tags that this instance's inputs come with.
     input_tags: Vec<TagValue>,
+    /// Empty in a program that has no tags.
+    input_reads: FxHashMap<Node, InputRead>,
     /// The `Pack` node of each array that has needed one. Holding the array keeps it unchanged.
     packs: FxHashMap<*const Aggregate, (Rc<Aggregate>, Node)>,
     choices: Choices,
@@ -212,7 +218,7 @@ impl Machine<'_> {
             Action::Update(variable, indices, op, operand) => {
                 self.update(*variable, indices, *op, operand, span)
             }
-            Action::Unpack(targets, anonymous) => self.unpack(targets, anonymous, span),
+            Action::Unpack(targets, sources) => self.unpack(targets, sources, span),
             Action::Instantiate(slot, indices, call) => {
                 self.instantiate(*slot, indices, call, span)
             }

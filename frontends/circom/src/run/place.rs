@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Machine;
 use super::operator::small;
-use super::variable::too_many_indices;
+use super::variable::{NO_ELEMENTS, too_many_indices};
 use crate::circuit::{ChildId, GroupId, Wire};
 use crate::layout::{Part, Shape};
 use crate::syntax::{Access, Place, Role, Root};
@@ -37,6 +37,8 @@ pub enum Found<T> {
     Exactly(T),
     /// An index depends on a signal, so each of its values must be tried.
     Depending(UnknownIndex),
+    /// An index is out of range, so the witness fails if it gets here.
+    Nowhere,
 }
 
 pub struct UnknownIndex {
@@ -132,6 +134,7 @@ impl Machine<'_> {
                 Found::Exactly((self.port(child, &steps[taken..], span)?, taken + 1))
             }
             Found::Depending(unknown) => Found::Depending(unknown),
+            Found::Nowhere => Found::Nowhere,
         })
     }
 
@@ -148,10 +151,13 @@ impl Machine<'_> {
             let size = self.now.circuit.groups[group].dims[axis];
             match steps.get(axis) {
                 Some(Step::Index(Scalar::Known(index))) => {
-                    position = position * size as usize + self.checked_index(index, size, span)?
+                    let Some(index) = self.checked_index(index, size, span)? else {
+                        return Ok(Found::Nowhere);
+                    };
+                    position = position * size as usize + index;
                 }
                 Some(&Step::Index(Scalar::Unknown(index))) => {
-                    return depending(&steps[axis..], index, size, span);
+                    return self.depending(&steps[axis..], index, size, span);
                 }
                 _ => return refuse(span, "an array of components is used one element at a time"),
             }
@@ -171,6 +177,7 @@ impl Machine<'_> {
         let (position, taken) = match self.find_element(group, steps, span)? {
             Found::Exactly(found) => found,
             Found::Depending(unknown) => return Ok(Found::Depending(unknown)),
+            Found::Nowhere => return Ok(Found::Nowhere),
         };
         let circuit = &self.now.circuit;
         match circuit.groups[group].children[position].expand() {
@@ -217,11 +224,14 @@ impl Machine<'_> {
             match (step, at.part.dims) {
                 (Step::Index(_), []) => return too_many_indices(span),
                 (&Step::Index(Scalar::Unknown(index)), &[size, ..]) => {
-                    return depending(&steps[position..], index, size, span);
+                    return self.depending(&steps[position..], index, size, span);
                 }
                 (Step::Index(Scalar::Known(index)), [size, rest @ ..]) => {
+                    let Some(index) = self.checked_index(index, *size, span)? else {
+                        return Ok(Found::Nowhere);
+                    };
                     at.part.dims = rest;
-                    at.offset += self.checked_index(index, *size, span)? * at.part.cells();
+                    at.offset += index * at.part.cells();
                 }
                 (Step::Field(name), [])
                     if let Some(field) = at.part.bus.and_then(|bus| bus.field(*name)) =>
@@ -243,6 +253,44 @@ impl Machine<'_> {
         Ok(Found::Exactly(at))
     }
 
+    /// `steps` start at the unknown index.
+    fn depending<T>(
+        &mut self,
+        steps: &[Step],
+        index: Node,
+        size: u32,
+        span: Span,
+    ) -> Result<Found<T>> {
+        if size == 0 {
+            return self.fail(span, NO_ELEMENTS).map(|()| Found::Nowhere);
+        }
+        let (later_steps, size) = (steps.len() - 1, size as usize);
+        Ok(Found::Depending(UnknownIndex { later_steps, index, size }))
+    }
+
+    /// What a path leads to, whatever its indices are. An array of components is judged by its
+    /// first instance.
+    pub(super) fn nominal_part(&self, root: Root, steps: &[Step]) -> Option<Part<'_>> {
+        let circuit = &self.now.circuit;
+        let (wire, steps) = match root {
+            Root::Signal(slot) => (&circuit.wires[self.now.signals[slot]], steps),
+            Root::Component(slot) => {
+                let group = &circuit.groups[self.group(slot)];
+                let [Step::Field(name), steps @ ..] = steps.get(group.dims.len()..)? else {
+                    return None;
+                };
+                let mut children = group.children.iter().filter_map(|child| child.expand());
+                let instance = children.find_map(|it| circuit.children[it].instance.as_ref())?;
+                let mut ports = instance.inputs.wires.iter().chain(&instance.outputs.wires);
+                (ports.find(|wire| wire.name == *name)?, steps)
+            }
+        };
+        steps.iter().try_fold(wire.shape.part(), |part, step| match step {
+            Step::Index(_) => Some(Part { dims: part.dims.get(1..)?, ..part }),
+            Step::Field(name) => Some(part.bus?.field(*name)?.shape.part()),
+        })
+    }
+
     /// The signals that a template may assign: its own but for inputs, and its children's inputs.
     pub(super) fn require_assignable(&self, wire: WireRef, span: Span) -> Result<()> {
         let what = match wire {
@@ -255,12 +303,4 @@ impl Machine<'_> {
             format!("`{}` is {what}, so it cannot be assigned", &self.ir[self.wire(wire).name]),
         )
     }
-}
-
-/// `steps` start at the unknown index.
-fn depending<T>(steps: &[Step], index: Node, size: u32, span: Span) -> Result<Found<T>> {
-    if size == 0 {
-        return refuse(span, "the array has no elements");
-    }
-    Ok(Found::Depending(UnknownIndex { later_steps: steps.len() - 1, index, size: size as usize }))
 }

@@ -10,12 +10,13 @@ use llzk_ir::{Name, Span};
 use super::choices::{Assignable, Choice};
 use super::operator::small;
 use super::place::{Found, Selection, Step, Steps, UnknownIndex, WireRef};
+use super::tagging::InputRead;
 use super::{Machine, NODE_STEPS};
 use crate::circuit::{Constraint, Leaf, Wire};
 use crate::layout::{self, Dims, Part, Shape};
 use crate::syntax::{Arrow, Expr, Place, Role, Root, SignalDeclaration};
 use crate::tape::{Degree, Node, Op, Truth};
-use crate::value::{Number, Scalar, Value};
+use crate::value::{Scalar, Value};
 use crate::{Result, refuse, refuse_with_note};
 
 /// What reading a signal that has no value yet gives.
@@ -24,6 +25,8 @@ pub enum Unassigned {
     Refused,
     /// An index that depends on a signal may never select it. The value is for this choice.
     Zero(Option<Choice>),
+    /// The same, in a loop on a signal whose earlier iterations may have assigned it.
+    Carried,
 }
 
 impl Machine<'_> {
@@ -110,10 +113,12 @@ impl Machine<'_> {
     ) -> Result<Value> {
         let unknown = match self.find_wire(root, steps, span)? {
             Found::Depending(unknown) => unknown,
+            Found::Nowhere => return self.stand_in(root, steps, span),
             Found::Exactly((wire, taken)) => {
                 let shape = Rc::clone(&self.wire(wire).shape);
                 match self.select(&shape, &steps[taken..], span)? {
                     Found::Depending(unknown) => unknown,
+                    Found::Nowhere => return self.stand_in(root, steps, span),
                     Found::Exactly(Selection { tag: Some(tag), fields, .. }) => {
                         return self.read_tag(wire, &fields, tag, span);
                     }
@@ -125,6 +130,13 @@ impl Machine<'_> {
         };
         let choices = self.choices(root, steps, &unknown, span)?;
         self.part_of(&choices, &[Scalar::Unknown(unknown.index)], span)
+    }
+
+    /// Zeros, in the shape that a path would have if its indices were in range.
+    #[cold]
+    fn stand_in(&mut self, root: Root, steps: &[Step], span: Span) -> Result<Value> {
+        let shape = self.nominal_part(root, steps).map(Part::to_shape);
+        self.zeros(shape.unwrap_or_default(), span)
     }
 
     #[inline]
@@ -165,19 +177,34 @@ impl Machine<'_> {
                 Some(first) => Some(Node::new(first.index() + cell)),
                 None => return self.not_run(child, span),
             },
-            // It is a signal, so it is linear whatever it was assigned.
             WireRef::Input(child, _) => Some(circuit.tape[circuit.children[child].inputs][cell])
-                .filter(|node| !node.is_reserved_value())
-                .map(|node| circuit.tape.push_with_degree(Op::Alias(node), span, Degree::Linear)),
+                .filter(|node| !node.is_reserved_value()),
         };
-        match (node, unassigned) {
-            (Some(node), _) => Ok(Scalar::Unknown(node)),
-            (None, Unassigned::Zero(_)) => Ok(Scalar::ZERO),
-            (None, Unassigned::Refused) => refuse(
-                span,
-                format!("`{}` is used before it is assigned", self.signal_name(wire, offset)),
-            ),
-        }
+        Ok(Scalar::Unknown(match (node, wire, unassigned) {
+            // Only another branch has assigned it, so this loop still may.
+            (Some(node), ..)
+                if !self.now.loops.is_empty()
+                    && let Op::Signal { cell, .. } = self.now.circuit.tape[node]
+                    && self.now.control.excludes(node) =>
+            {
+                self.value_so_far(cell as usize, span)
+            }
+            (Some(node), WireRef::Input(child, _), _) => {
+                // It is a signal, so it is linear whatever it was assigned.
+                let read = self.tape().push_with_degree(Op::Alias(node), span, Degree::Linear);
+                if self.program.has_tags {
+                    self.now.input_reads.insert(read, InputRead { child, cell });
+                }
+                read
+            }
+            (Some(node), ..) => node,
+            (None, _, Unassigned::Zero(_)) => return Ok(Scalar::ZERO),
+            (None, WireRef::Own(_), Unassigned::Carried) => self.value_so_far(cell, span),
+            (None, ..) => {
+                let name = self.signal_name(wire, offset);
+                return refuse(span, format!("`{name}` is used before it is assigned"));
+            }
+        }))
     }
 
     /// `None` for a signal that this template cannot change.
@@ -204,9 +231,6 @@ impl Machine<'_> {
         if arrow == Arrow::Constrained {
             self.now.control.require_certain(span, "a constraint")?;
         }
-        if self.now.unknown_loops > 0 {
-            return self.now.control.require_certain(span, "a repeated assignment to a signal");
-        }
         let unknown = match root {
             Root::Signal(slot) => {
                 self.write_wire(WireRef::Own(self.now.signals[slot]), steps, value, arrow, span)?
@@ -216,6 +240,7 @@ impl Machine<'_> {
                     self.write_port(child, &steps[taken..], value, arrow, span)?
                 }
                 Found::Depending(unknown) => Some(unknown),
+                Found::Nowhere => None,
             },
         };
         let Some(unknown) = unknown else { return Ok(()) };
@@ -252,6 +277,7 @@ impl Machine<'_> {
         let at = match self.select(&shape, steps, span)? {
             Found::Exactly(at) => at,
             Found::Depending(unknown) => return Ok(Some(unknown)),
+            Found::Nowhere => return Ok(None),
         };
         if let Some(tag) = at.tag {
             return refuse(
@@ -305,22 +331,13 @@ impl Machine<'_> {
         if let Some(earlier) = earlier.filter(|&earlier| !self.now.control.excludes(earlier)) {
             return self.assigned_twice(known_as, span, Some(earlier));
         }
-        self.now.choices.note_write(Assignable::Cell(cell));
-        let tape = &mut self.now.circuit.tape;
         if let Truth::Unknown(live) = self.now.control.live {
-            let otherwise = match earlier.map(|node| tape[node]) {
-                Some(Op::Signal { value, .. }) => value,
-                _ => tape.constant(&Number::ZERO, span),
-            };
-            value = tape.select(live, value, otherwise, span);
+            let otherwise = self.value_so_far(cell, span);
+            value = self.tape().select(live, value, otherwise, span);
+        } else if !self.now.loops.is_empty() {
+            self.now.control.require_certain(span, "a repeated assignment to a signal")?;
         }
-        let signal = tape.push_with_degree(
-            Op::Signal { cell: cell as u32, value, arrow },
-            span,
-            Degree::Linear,
-        );
-        self.now.circuit.cells[cell] = signal.into();
-        Ok(signal)
+        Ok(self.set_cell(cell, value, arrow, span))
     }
 
     #[cold]

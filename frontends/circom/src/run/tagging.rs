@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::Machine;
 use super::component::Assignment;
 use super::place::{Found, Selection, Steps, WireRef, field_names};
-use crate::circuit::wire_at;
+use crate::circuit::{ChildId, wire_at};
 use crate::syntax::{Place, Role};
 use crate::tags::{FieldPath, Tag, Tags, path_to};
 use crate::tape::{Node, Op};
@@ -23,6 +23,12 @@ pub struct TagValue {
     path: FieldPath,
     tag: Name,
     value: Number,
+}
+
+/// The input of a child that a node was read from.
+pub struct InputRead {
+    pub child: ChildId,
+    pub cell: usize,
 }
 
 impl Machine<'_> {
@@ -61,6 +67,20 @@ impl Machine<'_> {
         false
     }
 
+    /// Whether a tagged port of a template, or field of the bus at `prefix`, is not yet `assigned`.
+    pub(super) fn awaits_tags(&self, owner: Name, prefix: &[Name], assigned: &[FieldPath]) -> bool {
+        self.definition(owner).ports.iter().any(|port| {
+            let path = [prefix, &[port.name]].concat();
+            if assigned.iter().any(|it| it[..] == path) {
+                return false;
+            }
+            if assigned.iter().any(|it| it.starts_with(&path)) {
+                return port.bus.is_some_and(|bus| self.awaits_tags(bus, &path, assigned));
+            }
+            !port.tags.is_empty() || port.bus.is_some_and(|bus| self.has_tagged_ports(bus))
+        })
+    }
+
     /// The tags that a node has at a height. Outside a template only declared tags count.
     fn tags_of(&self, node: Option<Node>, height: usize) -> Vec<Tag> {
         let circuit = &self.now.circuit;
@@ -71,7 +91,12 @@ impl Machine<'_> {
             Some(Op::Output { child, cell }) => {
                 (&circuit.children[child].instance().outputs.wires, cell as usize, false)
             }
-            _ => return Vec::new(),
+            _ => match node.and_then(|node| self.now.input_reads.get(&node)) {
+                Some(&InputRead { child, cell }) => {
+                    (&circuit.children[child].instance().inputs.wires, cell, false)
+                }
+                None => return Vec::new(),
+            },
         };
         let wire = &wires[wire_at(wires, cell)];
         let path = path_to(&wire.shape, cell - wire.start);

@@ -22,6 +22,8 @@ pub struct Slot {
     pub depth: usize,
 }
 
+pub const NO_ELEMENTS: &str = "the array has no elements";
+
 pub type Indices = SmallVec<[Scalar; 3]>;
 
 impl Machine<'_> {
@@ -167,7 +169,7 @@ impl Machine<'_> {
         guard: Option<Node>,
         span: Span,
     ) -> Result<()> {
-        let start = self.offset(array.shape.part(), indices, span)?;
+        let Some(start) = self.offset(array.shape.part(), indices, span)? else { return Ok(()) };
         let new = self.cells(value, span)?;
         if let (Scalar::Known(Number::Small(start)), Cells::Each(_)) = (&start, &array.cells) {
             return self.write_cells(array, *start as usize, &new, guard, span);
@@ -238,7 +240,9 @@ impl Machine<'_> {
             _ => return too_many_indices(span),
         };
         let part = Part { dims: &array.shape.dims[indices.len()..], ..array.shape.part() };
-        let start = self.offset(array.shape.part(), indices, span)?;
+        let Some(start) = self.offset(array.shape.part(), indices, span)? else {
+            return self.zeros(part.to_shape(), span);
+        };
         self.allocate(part.cells() as u64, span)?;
         let cells = match (&start, &array.cells) {
             (Scalar::Known(Number::Small(start)), Cells::Each(cells)) => {
@@ -252,17 +256,25 @@ impl Machine<'_> {
         Ok(Value::new(part.to_shape(), cells))
     }
 
-    /// Where a part starts among the cells of an array.
-    fn offset(&mut self, array: Part<'_>, indices: &[Scalar], span: Span) -> Result<Scalar> {
+    /// Where a part starts among the cells of an array. `None` as for [`Self::checked_index`].
+    fn offset(
+        &mut self,
+        array: Part<'_>,
+        indices: &[Scalar],
+        span: Span,
+    ) -> Result<Option<Scalar>> {
         let (mut known, mut unknown) = (0, None);
         for (axis, (index, &size)) in indices.iter().zip(array.dims).enumerate() {
             let stride = Part { dims: &array.dims[axis + 1..], ..array }.cells();
             match index {
                 Scalar::Known(number) => {
-                    known += stride * self.checked_index(number, size, span)?
+                    let Some(index) = self.checked_index(number, size, span)? else {
+                        return Ok(None);
+                    };
+                    known += stride * index;
                 }
                 Scalar::Unknown(_) if size == 0 => {
-                    return refuse(span, "the array has no elements");
+                    return self.fail(span, NO_ELEMENTS).map(|()| None);
                 }
                 Scalar::Unknown(_) => {
                     let term = self.tape().felt(FeltOp::Mul, index, &small(stride), span);
@@ -271,25 +283,30 @@ impl Machine<'_> {
                 }
             }
         }
-        let Some(unknown) = unknown else { return Ok(small(known)) };
+        let Some(unknown) = unknown else { return Ok(Some(small(known))) };
         let offset = self.tape().felt(FeltOp::Add, &unknown, &small(known), span);
-        Ok(self.harmless(&offset, Number::ZERO, span))
+        Ok(Some(self.harmless(&offset, Number::ZERO, span)))
     }
 
-    /// An index that is in range, if only because the witness fails before it matters.
+    /// `None` for an index that is out of range where only some inputs lead, whose witnesses fail.
     #[inline]
-    pub(super) fn checked_index(&mut self, index: &Number, size: u32, span: Span) -> Result<usize> {
+    pub(super) fn checked_index(
+        &mut self,
+        index: &Number,
+        size: u32,
+        span: Span,
+    ) -> Result<Option<usize>> {
         match index.to_usize() {
-            Some(index) if index < size as usize => Ok(index),
-            _ => self.out_of_range(index, size, span),
+            Some(index) if index < size as usize => Ok(Some(index)),
+            _ => self.out_of_range(index, size, span).map(|()| None),
         }
     }
 
     #[cold]
-    fn out_of_range(&mut self, index: &Number, size: u32, span: Span) -> Result<usize> {
+    fn out_of_range(&mut self, index: &Number, size: u32, span: Span) -> Result<()> {
         let message =
             format!("index {} is out of range for {size} elements", self.arithmetic.text(index));
-        if size == 0 { refuse(span, message) } else { self.fail(span, &message).map(|()| 0) }
+        self.fail(span, &message)
     }
 
     fn index_node(&mut self, start: &Scalar, position: usize, span: Span) -> Result<Node> {

@@ -49,9 +49,7 @@ impl Reader<'_> {
                 (Class::Signal { .. }, _) => return refuse(span, "a signal takes `<==` or `<--`"),
                 _ => return refuse(span, "a variable or component takes `=`"),
             }
-            let pattern =
-                if patterns.len() == 1 { patterns.remove(0) } else { Pattern::Tuple(patterns) };
-            self.assignment(span, pattern, operator.as_str(), parts.required(), out)?;
+            self.assignment(span, patterns, operator.as_str(), parts.required(), out)?;
         }
         Ok(())
     }
@@ -99,6 +97,9 @@ impl Reader<'_> {
                     self.only_in_templates(span, "have inputs or outputs");
                 }
                 if *role == Role::Input || self.kind == Kind::Bus {
+                    if self.kind == Kind::Bus && self.ports.iter().any(|port| port.name == name) {
+                        self.object(span, format!("the bus has two fields `{}`", word.as_str()));
+                    }
                     let bus = bus.as_ref().map(|call| call.callee);
                     self.ports.push(Port { name, tags: tags.clone(), bus });
                 }

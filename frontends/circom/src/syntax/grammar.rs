@@ -20,6 +20,11 @@ pub fn parse(file: &SourceFile) -> Result<impl Iterator<Item = Pair<'_>>> {
             return refuse(file.span(at..at), "the text nests too deeply");
         };
         let rest = &file.text[at..];
+        if let Some(string) = rest.strip_prefix('"')
+            && !string.lines().next().is_some_and(|line| line.contains('"'))
+        {
+            return refuse(file.span(at..at + 1), "this string does not end on its line");
+        }
         let found = match rest.chars().next() {
             _ if rest.starts_with("/*") => "a comment that never ends".into(),
             None => "the end of the file".into(),

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use llzk_ir::{Diagnostic, Ir, Name, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::statement::require_equal_tuples;
 pub use self::tree::*;
 use self::{grammar::Pair, grammar::Parts, grammar::Rule, scope::Reader, scope::Use};
 use crate::arithmetic::Arithmetic;
@@ -81,6 +82,10 @@ fn check_line_ends(file: &SourceFile) -> Result<()> {
 }
 
 /// The file that an include names: beside the including file, or else in a library.
+///
+/// A link gives way to its target, so that its own includes are found beside that, as in circom.
+/// Only the main file can still be a link. circom looks beside the link itself, so its target's
+/// folder comes last.
 fn find(
     name: &str,
     span: Span,
@@ -88,9 +93,12 @@ fn find(
     real: &Path,
     libraries: &[PathBuf],
 ) -> Result<PathBuf> {
-    let beside = [from, real].into_iter().filter_map(Path::parent);
-    let folders = beside.chain(libraries.iter().map(PathBuf::as_path));
+    let libraries = libraries.iter().map(PathBuf::as_path);
+    let folders = from.parent().into_iter().chain(libraries).chain(real.parent());
     match folders.map(|folder| folder.join(name)).find(|path| path.is_file()) {
+        Some(link) if link.is_symlink() => {
+            link.canonicalize().or_else(|why| refuse(span, format!("cannot read `{name}`: {why}")))
+        }
         Some(path) => Ok(path.components().collect()),
         None => refuse(span, format!("cannot find `{name}`; name the folder that has it with -l")),
     }

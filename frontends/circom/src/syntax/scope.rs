@@ -33,6 +33,7 @@ pub struct OpenLoop {
     /// Variables from this one on are declared inside.
     pub first_local: Variable,
     pub assigned: Vec<Variable>,
+    pub hinted: Vec<Root>,
     pub counter: Option<Variable>,
 }
 

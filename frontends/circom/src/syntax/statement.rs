@@ -10,11 +10,10 @@ use super::unquote;
 use crate::value::Number;
 use crate::{Result, refuse};
 
-/// What an assignment assigns to.
+/// What an assignment, or one element of a tuple, assigns to.
 pub enum Pattern {
     Discard,
     One(Expr),
-    Tuple(Vec<Pattern>),
 }
 
 impl Reader<'_> {
@@ -30,7 +29,7 @@ impl Reader<'_> {
 
     fn statement(&mut self, pair: Pair<'_>, out: &mut Vec<Statement>) -> Result<()> {
         let (span, rule) = (self.span(&pair), pair.as_rule());
-        if self.kind == Kind::Bus && !matches!(rule, Rule::signals | Rule::buses) {
+        if self.kind == Kind::Bus && !matches!(rule, Rule::signals | Rule::buses | Rule::block) {
             self.object(span, "a bus holds only signals and buses");
         }
         if rule == Rule::block {
@@ -54,7 +53,11 @@ impl Reader<'_> {
                 Action::Return(self.expression(parts.required())?)
             }
             Rule::assertion => Action::Assert(self.expression(parts.required())?),
-            Rule::log => Action::Log(parts.map(|it| self.log_item(it)).collect::<Result<_>>()?),
+            Rule::log => {
+                let mut items = Vec::new();
+                parts.try_for_each(|item| self.log_item(item, &mut items))?;
+                Action::Log(items.into())
+            }
             _ => return self.declaration(span, rule, parts, out),
         };
         out.push(Statement { span, action });
@@ -73,23 +76,42 @@ impl Reader<'_> {
     fn repeat<const N: usize>(&mut self, test: Pair<'_>, blocks: [Pair<'_>; N]) -> Result<Action> {
         let condition = self.expression(test)?;
         let first_local = self.variables.next_key();
-        self.loops.push(OpenLoop { first_local, assigned: Vec::new(), counter: None });
+        self.loops.push(OpenLoop {
+            first_local,
+            assigned: Vec::new(),
+            hinted: Vec::new(),
+            counter: None,
+        });
         let mut body = Vec::new();
         for block in blocks {
             body.extend(self.block(block)?);
         }
-        let OpenLoop { mut assigned, counter, .. } = self.loops.pop().expect("it was pushed");
+        let OpenLoop { mut assigned, hinted, counter, .. } =
+            self.loops.pop().expect("it was pushed");
         assigned.sort_unstable();
         assigned.dedup();
-        let (body, assigned) = (body.into(), assigned.into());
-        Ok(Action::Loop(Box::new(Loop { condition, body, assigned, counter })))
+        let (body, assigned, hinted) = (body.into(), assigned.into(), hinted.into());
+        Ok(Action::Loop(Box::new(Loop { condition, body, assigned, hinted, counter })))
     }
 
-    fn log_item(&mut self, pair: Pair<'_>) -> Result<LogItem> {
-        if pair.as_rule() != Rule::string {
-            return self.expression(pair).map(LogItem::Value);
+    /// A tuple is printed with its brackets.
+    fn log_item(&mut self, pair: Pair<'_>, out: &mut Vec<LogItem>) -> Result<()> {
+        if pair.as_rule() == Rule::string {
+            let text = unquote(&pair).replace("\\n", "\n").replace("\\t", "\t");
+            out.push(LogItem::Text(self.ir.name(&text)));
+            return Ok(());
         }
-        Ok(LogItem::Text(self.ir.name(&unquote(&pair).replace("\\n", "\n").replace("\\t", "\t"))))
+        let Some(elements) = bracketed(&pair) else {
+            out.push(LogItem::Value(self.expression(pair)?));
+            return Ok(());
+        };
+        let is_tuple = elements.len() > 1;
+        out.extend(is_tuple.then(|| LogItem::Text(self.ir.name("("))));
+        self.nested(self.span(&pair), |reader| {
+            elements.into_iter().try_for_each(|element| reader.log_item(element, out))
+        })?;
+        out.extend(is_tuple.then(|| LogItem::Text(self.ir.name(")"))));
+        Ok(())
     }
 
     fn simple(&mut self, span: Span, mut parts: Parts<'_>, out: &mut Vec<Statement>) -> Result<()> {
@@ -97,13 +119,13 @@ impl Reader<'_> {
         let (operator, right) = (parts.next(), parts.next());
         let action = match (operator.as_ref().map(Pair::as_str), right) {
             (Some(operator @ ("=" | "<==" | "<--")), Some(right)) => {
-                let pattern = self.pattern(left)?;
-                return self.assignment(span, pattern, operator, right, out);
+                let patterns = self.patterns(left)?;
+                return self.assignment(span, patterns, operator, right, out);
             }
             (Some(operator @ ("==>" | "-->")), Some(right)) => {
-                let pattern = self.pattern(right)?;
+                let patterns = self.patterns(right)?;
                 let mirrored = if operator == "==>" { "<==" } else { "<--" };
-                return self.assignment(span, pattern, mirrored, left, out);
+                return self.assignment(span, patterns, mirrored, left, out);
             }
             (Some("==="), Some(right)) => {
                 self.only_in_templates(span, "hold a constraint");
@@ -120,8 +142,10 @@ impl Reader<'_> {
                 let (op, _) = infix(&operator[..operator.len() - 1]);
                 Action::Update(variable, indices, op, operand)
             }
-            (None, _) => match self.source(left)?.form {
-                Form::Anonymous(anonymous) => Action::Unpack([].into(), anonymous),
+            (None, _) => match self.source(left)? {
+                source @ Expr { form: Form::Anonymous(_), .. } => {
+                    Action::Unpack([].into(), [source].into())
+                }
                 _ => return refuse(span, "this expression is not a statement"),
             },
         };
@@ -129,21 +153,58 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn pattern(&mut self, pair: Pair<'_>) -> Result<Pattern> {
-        if sole_operand(&pair).is_some_and(|operand| operand.as_rule() == Rule::discard) {
-            return Ok(Pattern::Discard);
-        }
-        let Some(elements) = tuple_elements(&pair) else {
-            return self.expression(pair).map(Pattern::One);
-        };
+    /// The elements of a tuple and of the tuples in it, or else the expression itself.
+    fn flattened<'p>(&mut self, pair: Pair<'p>) -> Result<Vec<Pair<'p>>> {
+        let Some(elements) = bracketed(&pair) else { return Ok(vec![pair]) };
         self.nested(self.span(&pair), |reader| {
-            let patterns = elements.into_iter().map(|element| reader.pattern(element));
-            patterns.collect::<Result<_>>().map(Pattern::Tuple)
+            let mut flat = Vec::new();
+            for element in elements {
+                flat.extend(reader.flattened(element)?);
+            }
+            Ok(flat)
         })
+    }
+
+    fn patterns(&mut self, pair: Pair<'_>) -> Result<Vec<Pattern>> {
+        let elements = self.flattened(pair)?;
+        let pattern = |element| match sole_operand(&element) {
+            Some(operand) if operand.as_rule() == Rule::discard => Ok(Pattern::Discard),
+            _ => self.expression(element).map(Pattern::One),
+        };
+        elements.into_iter().map(pattern).collect()
     }
 
     /// Assigns `source` with `=`, `<==` or `<--`. Tuples are assigned one element after another.
     pub fn assignment(
+        &mut self,
+        span: Span,
+        mut patterns: Vec<Pattern>,
+        operator: &str,
+        source: Pair<'_>,
+        out: &mut Vec<Statement>,
+    ) -> Result<()> {
+        if patterns.len() == 1 {
+            return self.single_assignment(span, patterns.remove(0), operator, source, out);
+        }
+        let sources = self.flattened(source)?;
+        // How many elements an anonymous component stands for is known only when it has run.
+        if sources.iter().any(is_anonymous) {
+            let sources = sources.into_iter().map(|source| self.assigned(source, operator));
+            let sources = sources.collect::<Result<_>>()?;
+            let targets = patterns.into_iter().map(|it| self.pattern_target(it, operator));
+            let action = Action::Unpack(targets.collect::<Result<_>>()?, sources);
+            out.push(Statement { span, action });
+            return Ok(());
+        }
+        if sources.len() == 1 {
+            return refuse(span, "a tuple takes a tuple or an anonymous component");
+        }
+        require_equal_tuples(patterns.len(), sources.len(), span)?;
+        std::iter::zip(patterns, sources)
+            .try_for_each(|(to, from)| self.single_assignment(span, to, operator, from, out))
+    }
+
+    fn single_assignment(
         &mut self,
         span: Span,
         pattern: Pattern,
@@ -151,40 +212,11 @@ impl Reader<'_> {
         source: Pair<'_>,
         out: &mut Vec<Statement>,
     ) -> Result<()> {
-        let action = match (pattern, tuple_elements(&source)) {
-            (Pattern::Tuple(patterns), Some(sources)) => {
-                if patterns.len() != sources.len() {
-                    let (left, right) = (patterns.len(), sources.len());
-                    return refuse(
-                        span,
-                        format!("a tuple of {right} is assigned to one of {left}"),
-                    );
-                }
-                let mut pairs = patterns.into_iter().zip(sources);
-                return pairs
-                    .try_for_each(|(to, from)| self.assignment(span, to, operator, from, out));
-            }
-            (Pattern::Tuple(patterns), None) => {
-                let Form::Anonymous(anonymous) = self.assigned(source, operator)?.form else {
-                    return refuse(span, "a tuple takes a tuple or an anonymous component");
-                };
-                let targets = patterns.into_iter().map(|pattern| match pattern {
-                    Pattern::Discard => Ok(Target::Discard),
-                    Pattern::One(expr) => self.target(expr, operator),
-                    Pattern::Tuple(_) => refuse(span, "an output cannot be assigned to a tuple"),
-                });
-                Action::Unpack(targets.collect::<Result<_>>()?, anonymous)
-            }
-            (Pattern::Discard, _) => {
-                Action::Assign(Target::Discard, self.assigned(source, operator)?)
-            }
-            (
-                Pattern::One(Expr {
-                    form: Form::Place(Place { root: Root::Component(slot), path }),
-                    ..
-                }),
-                _,
-            ) if operator == "=" && path.iter().all(|step| matches!(step, Access::Index(_))) => {
+        let action = match pattern {
+            Pattern::One(Expr {
+                form: Form::Place(Place { root: Root::Component(slot), path }),
+                ..
+            }) if operator == "=" && path.iter().all(|step| matches!(step, Access::Index(_))) => {
                 let call = self.instantiation(source)?;
                 let template = *self.components[slot].get_or_insert(call.callee);
                 if template != call.callee {
@@ -196,9 +228,10 @@ impl Reader<'_> {
                 }
                 Action::Instantiate(slot, only_indices(path).unwrap_or_default(), call)
             }
-            (Pattern::One(expr), _) => {
-                Action::Assign(self.target(expr, operator)?, self.assigned(source, operator)?)
-            }
+            pattern => Action::Assign(
+                self.pattern_target(pattern, operator)?,
+                self.assigned(source, operator)?,
+            ),
         };
         out.push(Statement { span, action });
         Ok(())
@@ -212,12 +245,22 @@ impl Reader<'_> {
         Ok(expr)
     }
 
+    fn pattern_target(&mut self, pattern: Pattern, operator: &str) -> Result<Target> {
+        match pattern {
+            Pattern::Discard => Ok(Target::Discard),
+            Pattern::One(expr) => self.target(expr, operator),
+        }
+    }
+
     fn target(&mut self, Expr { span, form }: Expr, operator: &str) -> Result<Target> {
         let (variable, indices) = match (form, operator) {
             (Form::Variable(variable), _) => (variable, Box::default()),
             (Form::Element(variable, indices), _) => (variable, indices),
             (Form::Place(place), "<==") => return Ok(Target::Signal(place, Arrow::Constrained)),
-            (Form::Place(place), "<--") => return Ok(Target::Signal(place, Arrow::Unconstrained)),
+            (Form::Place(place), "<--") => {
+                self.loops.iter_mut().for_each(|open| open.hinted.push(place.root));
+                return Ok(Target::Signal(place, Arrow::Unconstrained));
+            }
             (Form::Place(place), _) => {
                 if !matches!(
                     (place.root, place.path.last()),
@@ -240,8 +283,20 @@ impl Reader<'_> {
     }
 }
 
-/// The elements of an expression that is a tuple, and not merely in parentheses.
-fn tuple_elements<'a>(expression: &Pair<'a>) -> Option<Vec<Pair<'a>>> {
+pub fn require_equal_tuples(targets: usize, sources: usize, span: Span) -> Result<()> {
+    if targets == sources {
+        return Ok(());
+    }
+    refuse(span, format!("a tuple of {sources} is assigned to one of {targets}"))
+}
+
+/// What is between the brackets, if they enclose the whole expression.
+fn bracketed<'a>(expression: &Pair<'a>) -> Option<Vec<Pair<'a>>> {
     let tuple = sole_operand(expression).filter(|operand| operand.as_rule() == Rule::tuple)?;
-    Some(Parts::of(tuple).collect::<Vec<_>>()).filter(|elements| elements.len() > 1)
+    Some(Parts::of(tuple).collect())
+}
+
+fn is_anonymous(expression: &Pair<'_>) -> bool {
+    sole_operand(expression)
+        .is_some_and(|operand| Parts::of(operand).any(|part| part.as_rule() == Rule::inputs))
 }

@@ -87,8 +87,8 @@ pub enum Action {
     Assign(Target, Expr),
     /// `variable[indices] op= operand`.
     Update(Variable, Box<[Expr]>, Binary, Expr),
-    /// Gives each output of an anonymous component to a target.
-    Unpack(Box<[Target]>, Box<Anonymous>),
+    /// Assigns a tuple in which each anonymous component stands for all its outputs.
+    Unpack(Box<[Target]>, Box<[Expr]>),
     Instantiate(ComponentSlot, Box<[Expr]>, Call),
     Constrain(Expr, Expr),
     /// The first arm whose condition holds, or else the block.
@@ -136,6 +136,8 @@ pub struct Loop {
     pub body: Block,
     /// The variables from outside that the body assigns.
     pub assigned: Box<[Variable]>,
+    /// The signals and components that the body assigns with `<--`.
+    pub hinted: Box<[Root]>,
     /// Counts the iterations, if they number anonymous components.
     pub counter: Option<Variable>,
 }
