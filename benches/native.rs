@@ -1,7 +1,7 @@
 //! `cargo bench --features mlir --bench native [NAME]`: the execution engine's time to compile, and
 //! its time for each witness of a batch beside the interpreter's.
 
-#[path = "../src/allocator.rs"]
+#[path = "../src/process/allocator.rs"]
 mod allocator;
 mod cases;
 

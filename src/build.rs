@@ -4,15 +4,15 @@ use std::ffi::{OsStr, OsString};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use llzk_audit::{Counterexample, Verdict};
+use llzk_audit::{Counterexample, Doubt, Verdict};
 use llzk_circom::NamedField;
+use llzk_dialects::builtin::Module;
 use llzk_eval::{Circuit, Limits};
-use llzk_ir::{Located, Report, Sources};
+use llzk_ir::{Diagnostic, Ir, Located, Report, Sources, Span, stack};
 use llzk_r1cs::{Abi, OptLevel, System};
 use llzk_witness::Program;
 
-use crate::files::{create_folder, write_witness};
-use crate::output::{Staged, stage};
+use crate::output::{Medium, Readers, Staged, commit_together, create_folder, stage, stage_with};
 use crate::source::Source;
 
 #[derive(Clone, Debug, Default)]
@@ -33,6 +33,26 @@ impl BuildOptions {
             limits: self.limits,
         }
     }
+
+    /// Compiles the Circom program that was read from `path`, without verifying the module.
+    pub fn compile_circom(
+        &self,
+        ir: &mut Ir,
+        path: &Path,
+        bytes: Vec<u8>,
+    ) -> Result<Module, Vec<Diagnostic>> {
+        let (name, defaults) = (crate::input::name(path), llzk_circom::Options::default());
+        let text = String::from_utf8(bytes).map_err(|why| {
+            vec![Diagnostic::error(Span::UNKNOWN, format!("{name} is not UTF-8 text: {why}"))]
+        })?;
+        let options = llzk_circom::Options {
+            libraries: self.search_path.clone(),
+            field: self.field.clone().unwrap_or(defaults.field),
+            max_steps: self.limits.scale(defaults.max_steps),
+        };
+        let path = if path == "-" { Path::new(&name) } else { path };
+        llzk_circom::compile_text(ir, path, text, &options)
+    }
 }
 
 /// A compiled circuit.
@@ -41,10 +61,17 @@ pub struct Build {
     pub system: System,
     pub warnings: Vec<Located>,
     pub sources: Sources,
+    limits: Limits,
+    /// The system at `-O0`, if an audit needed it and `system` is not that.
+    unoptimised: Option<System>,
 }
 
 /// Evaluates a source's main struct and lowers its constraints.
 pub fn build(source: Source, options: &BuildOptions) -> Result<Build, Report> {
+    stack::with_room(|| lower(source, options))
+}
+
+fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     let sources = source.ir.sources.clone();
     let report = |error| Report::new([error], &sources);
     let mut circuit =
@@ -53,23 +80,33 @@ pub fn build(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     circuit.warnings.extend(llzk_audit::unmentioned(&circuit));
     let system = llzk_r1cs::lower(&mut circuit, options.level, options.limits).map_err(report)?;
     let warnings = circuit.warnings.drain(..).map(|warning| warning.locate(&sources)).collect();
-    Ok(Build { circuit, system, warnings, sources })
+    Ok(Build { circuit, system, warnings, sources, limits: options.limits, unoptimised: None })
 }
 
 impl Build {
     /// Compiles the program that computes this system's witnesses.
     pub fn program(&mut self) -> Program {
-        Program::compile(&mut self.circuit, &self.system, &self.sources)
+        stack::with_room(|| Program::compile(&mut self.circuit, &self.system, &self.sources))
     }
 
-    /// Decides whether the inputs determine the outputs. The build must be at [`OptLevel::O0`].
+    /// Decides whether the inputs determine the outputs. That takes every signal, so a build that
+    /// is not at [`OptLevel::O0`] is lowered again, and a counterexample is for that system.
     /// Without a `program` from [`Self::program`], one is compiled only if a search needs it.
     pub fn audit(&mut self, program: Option<Program>, options: &llzk_audit::Options) -> Verdict {
-        let Self { circuit, system, sources, .. } = self;
-        let program = |circuit: &mut Circuit| {
-            program.unwrap_or_else(|| Program::compile(circuit, system, sources))
-        };
-        llzk_audit::audit(circuit, system, program, options)
+        let Self { circuit, system, sources, limits, unoptimised, .. } = self;
+        stack::with_room(|| {
+            let (system, program) = match system.library.level {
+                OptLevel::O0 => (&*system, program),
+                _ => match llzk_r1cs::lower(circuit, OptLevel::O0, *limits) {
+                    Ok(lowered) => (&*unoptimised.insert(lowered), None),
+                    Err(_) => return Verdict::unknown(Doubt::TooLarge),
+                },
+            };
+            let program = |circuit: &mut Circuit| {
+                program.unwrap_or_else(|| Program::compile(circuit, system, sources))
+            };
+            llzk_audit::audit(circuit, system, program, options)
+        })
     }
 
     /// Writes `STEM.r1cs`, `first.wtns` and `second.wtns`, with which anyone can confirm a finding.
@@ -80,16 +117,18 @@ impl Build {
         stem: &OsStr,
     ) -> Result<(), Report> {
         create_folder(folder)?;
-        let constraints =
-            stage(&file_name(folder, stem, ".r1cs"), |out| self.system.write(out, |_| ()))?;
+        let system = self.unoptimised.as_ref().unwrap_or(&self.system);
+        let mut files = vec![stage_system(system, &file_name(folder, stem, ".r1cs"), |_| ())?];
         for (name, witness) in ["first.wtns", "second.wtns"].into_iter().zip(&found.witnesses) {
-            write_witness(witness, &folder.join(name))?;
+            files
+                .push(stage_with(&folder.join(name), Readers::Owner, |out, _| witness.write(out))?);
         }
-        constraints.commit()
+        commit_together(folder, files, Some(&file_name(folder, stem, ".sym")))
     }
 
     /// Writes `STEM.r1cs`, `STEM.wgen`, `STEM.abi.json` and, with `symbols`, `STEM.sym`. Earlier
-    /// files are replaced only once all have been written. `progress` gets the rows done so far.
+    /// files are replaced only once all have been written, and an earlier `STEM.sym` never stays.
+    /// `progress` gets the rows done so far.
     pub fn write_files(
         &mut self,
         folder: &Path,
@@ -100,8 +139,8 @@ impl Build {
         create_folder(folder)?;
         let path = |suffix| file_name(folder, stem, suffix);
         let Self { circuit, system, sources, .. } = self;
-        let (constraints, others) = std::thread::scope(|scope| {
-            let others = scope.spawn(|| -> Result<Vec<Staged>, Report> {
+        let files = std::thread::scope(|scope| {
+            let others = stack::spawn(scope, || -> Result<Vec<Staged>, Report> {
                 let program = Program::compile(circuit, system, sources);
                 let mut staged = vec![
                     stage(&path(".wgen"), |out| out.write_all(&program.to_bytes()))?,
@@ -113,12 +152,21 @@ impl Build {
                     staged.push(stage(&path(".sym"), |out| system.write_symbols(circuit, out))?);
                 }
                 Ok(staged)
-            });
-            let constraints = stage(&path(".r1cs"), |out| system.write(out, progress));
-            (constraints, others.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        });
-        std::iter::once(constraints?).chain(others?).try_for_each(Staged::commit)
+            })
+            .map_err(Report::message)?;
+            let constraints = stage_system(system, &path(".r1cs"), progress);
+            let others = others.join();
+            Ok::<_, Report>(std::iter::once(constraints?).chain(others?))
+        })?;
+        commit_together(folder, files, (!symbols).then(|| path(".sym")).as_deref())
     }
+}
+
+fn stage_system(system: &System, path: &Path, progress: impl FnMut(u64)) -> Result<Staged, Report> {
+    stage_with(path, Readers::Usual, |out, medium| match medium {
+        Medium::File => system.write(out, progress),
+        Medium::Stream => system.write_in_order(out, progress),
+    })
 }
 
 fn file_name(folder: &Path, stem: &OsStr, suffix: &str) -> PathBuf {

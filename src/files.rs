@@ -1,8 +1,5 @@
 //! Reading and writing the files of a built circuit, with errors that name them.
 
-use std::fmt::Display;
-use std::fs::File;
-use std::io::BufReader;
 use std::path::Path;
 
 use llzk_eval::Input;
@@ -12,26 +9,20 @@ use llzk_r1cs::Counts;
 use llzk_r1cs::iden3::{CheckError, R1csReader, Witness};
 use llzk_witness::{Inputs, Program};
 
-fn cannot_read<E: Display>(path: &Path) -> impl Fn(E) -> Report {
-    move |error| Report::message(format_args!("cannot read {}: {error}", path.display()))
-}
-
-pub fn read_file(path: &Path) -> Result<Vec<u8>, Report> {
-    std::fs::read(path).map_err(cannot_read(path))
-}
-
-fn open(path: &Path) -> Result<BufReader<File>, Report> {
-    Ok(BufReader::with_capacity(1 << 16, File::open(path).map_err(cannot_read(path))?))
-}
+use crate::input::{self, cannot_read, open_seekable, read_file};
 
 /// Reads a `.wgen` file.
 pub fn read_program(path: &Path) -> Result<Program, Report> {
-    Program::from_bytes(&read_file(path)?).map_err(cannot_read(path))
+    parse_program(path, &read_file(path)?)
+}
+
+pub(crate) fn parse_program(path: &Path, bytes: &[u8]) -> Result<Program, Report> {
+    Program::from_bytes(bytes).map_err(cannot_read(path))
 }
 
 /// Reads an input file for a program.
 pub fn read_inputs(program: &Program, path: &Path) -> Result<Inputs, Report> {
-    parse_inputs(program.inputs(), program.field(), &path.display().to_string(), &read_file(path)?)
+    parse_inputs(program.inputs(), program.field(), &input::name(path), &read_file(path)?)
 }
 
 /// Reads the contents of an input file, which messages call `name`, for main's arguments.
@@ -45,17 +36,12 @@ pub fn parse_inputs(
         .map_err(|error| Report::message(format_args!("in {name}: {error}")))
 }
 
-pub fn create_folder(path: &Path) -> Result<(), Report> {
-    std::fs::create_dir_all(path)
-        .map_err(|error| Report::message(format_args!("cannot create {}: {error}", path.display())))
-}
-
 /// Reads a `.wtns` file.
 pub fn read_witness(path: &Path) -> Result<Witness, Report> {
-    Witness::read(open(path)?).map_err(cannot_read(path))
+    Witness::read(open_seekable(path)?).map_err(cannot_read(path))
 }
 
-/// Writes a `.wtns` file. It holds the private inputs, so only its owner can read a new one.
+/// Writes a `.wtns` file. It holds the private inputs, so only its owner can read it.
 pub fn write_witness(witness: &Witness, path: &Path) -> Result<(), Report> {
     crate::output::write_secret(path, |out| witness.write(out))
 }
@@ -65,13 +51,33 @@ pub fn write_witness(witness: &Witness, path: &Path) -> Result<(), Report> {
 pub fn check(
     r1cs: &Path,
     witness: &Witness,
+    progress: impl FnMut(u64, u64),
+) -> Result<Counts, Report> {
+    check_opened(r1cs, open_seekable(r1cs)?, witness, progress)
+}
+
+/// Like [`check`], for a `.wtns` file.
+pub fn check_files(
+    r1cs: &Path,
+    wtns: &Path,
+    progress: impl FnMut(u64, u64),
+) -> Result<Counts, Report> {
+    // One process may be writing two FIFOs, and in this order.
+    let constraints = open_seekable(r1cs)?;
+    check_opened(r1cs, constraints, &read_witness(wtns)?, progress)
+}
+
+fn check_opened(
+    path: &Path,
+    constraints: impl std::io::BufRead + std::io::Seek,
+    witness: &Witness,
     mut progress: impl FnMut(u64, u64),
 ) -> Result<Counts, Report> {
-    let mut reader = R1csReader::open(open(r1cs)?).map_err(cannot_read(r1cs))?;
+    let mut reader = R1csReader::open(constraints).map_err(cannot_read(path))?;
     let counts = reader.counts;
     match reader.check(witness, |rows| progress(rows, counts.constraints.into())) {
         Ok(()) => Ok(counts),
-        Err(CheckError::Read(error)) => Err(cannot_read(r1cs)(error)),
+        Err(CheckError::Read(error)) => Err(cannot_read(path)(error)),
         Err(error) => {
             let mut located = Located::unquoted(None, error.to_string());
             if let CheckError::Violated { sides, .. } = &error {

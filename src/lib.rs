@@ -25,20 +25,26 @@
 //! ```
 //!
 //! Failures are [`ir::Report`]s, whose diagnostics print as plain lines or through `miette`. The
-//! crates that do the work are re-exported, for finer control. Evaluation grows its own stack, but
-//! the deepest nesting that the limits allow needs a thread with 16 MiB.
+//! crates that do the work are re-exported, for finer control. This crate's functions make room
+//! on the stack for the deepest nesting that the limits allow; to call those crates directly, use
+//! [`ir::stack::with_room`]. Wherever a path is taken, `-` is standard input or output.
+//!
+//! `Display` and `Debug` show no witness value. An error that has some gives them in `with_values`.
 
 pub mod batch;
 mod build;
+mod endpoint;
 mod files;
+pub mod input;
 pub mod output;
 mod profile;
 mod source;
 
 pub use build::{Build, BuildOptions, build};
 pub use files::{
-    check, parse_inputs, read_file, read_inputs, read_program, read_witness, write_witness,
+    check, check_files, parse_inputs, read_inputs, read_program, read_witness, write_witness,
 };
+pub use input::read_file;
 pub use llzk_audit as audit;
 pub use llzk_circom as circom;
 pub use llzk_dialects as dialects;
@@ -51,4 +57,4 @@ pub use llzk_passes as passes;
 pub use llzk_r1cs as r1cs;
 pub use llzk_witness as witness;
 pub use profile::{Cost, Profile};
-pub use source::Source;
+pub use source::{Runnable, Source};

@@ -32,7 +32,7 @@ impl Build {
     pub fn profile(&self) -> Profile {
         let name = |id| Arc::clone(&self.circuit.instances[id].name);
         let (mut chains, mut copies) = (BTreeMap::new(), BTreeMap::<_, u64>::new());
-        for (chain, rows) in self.system.costs() {
+        for (chain, rows) in llzk_ir::stack::with_room(|| self.system.costs()) {
             *chains
                 .entry(std::iter::once(self.circuit.main).chain(chain).map(name).collect())
                 .or_default() += rows;

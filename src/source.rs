@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use llzk_dialects::builtin::Module;
-use llzk_ir::{Diagnostic, Ir, Report};
+use llzk_ir::{Diagnostic, Ir, Report, stack};
+use llzk_witness::Program;
 
 use crate::build::BuildOptions;
-use crate::files::read_file;
+use crate::files::parse_program;
+use crate::input::{self, read_file};
 
 /// A verified module, with the IR that holds it.
 pub struct Source {
@@ -14,23 +16,53 @@ pub struct Source {
     pub module: Module,
 }
 
-impl Source {
-    /// Reads Circom from a file named `*.circom`, and LLZK from any other.
+/// What a witness can be computed from.
+pub enum Runnable {
+    Program(Box<Program>),
+    Source(Box<Source>),
+}
+
+impl Runnable {
+    /// Reads a `.wgen` file, or else what [`Source::load`] reads.
     pub fn load(path: &Path, options: &BuildOptions) -> Result<Self, Report> {
-        if path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("circom")) {
-            return Self::from_bytes(
-                &path.display().to_string(),
-                read_file(path)?,
-                &options.search_path,
-            );
+        let bytes = read_file(path)?;
+        Ok(if has_extension(path, "wgen") || bytes.starts_with(b"wgen") {
+            Self::Program(parse_program(path, &bytes)?.into())
+        } else {
+            Self::Source(Source::parse(path, bytes, options)?.into())
+        })
+    }
+}
+
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// Whether the text starts as only Circom can. A pipe has no extension to tell by.
+fn looks_like_circom(bytes: &[u8]) -> bool {
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let line = lines.find(|line| !line.is_empty() && !line.starts_with(b"//")).unwrap_or_default();
+    let word = line.split(|&byte| !byte.is_ascii_alphanumeric() && byte != b'.').next();
+    line.starts_with(b"/*")
+        || matches!(
+            word.unwrap_or_default(),
+            b"pragma" | b"include" | b"template" | b"function" | b"bus" | b"component"
+        )
+}
+
+impl Source {
+    /// Reads Circom from a file that is named `*.circom` or starts like Circom, and LLZK from any
+    /// other.
+    pub fn load(path: &Path, options: &BuildOptions) -> Result<Self, Report> {
+        Self::parse(path, read_file(path)?, options)
+    }
+
+    fn parse(path: &Path, bytes: Vec<u8>, options: &BuildOptions) -> Result<Self, Report> {
+        if !has_extension(path, "circom") && !looks_like_circom(&bytes) {
+            return Self::from_bytes(&input::name(path), bytes, &options.search_path);
         }
-        let defaults = llzk_circom::Options::default();
-        let options = llzk_circom::Options {
-            libraries: options.search_path.clone(),
-            field: options.field.clone().unwrap_or(defaults.field),
-            max_steps: options.limits.scale(defaults.max_steps),
-        };
-        Self::read(|ir| llzk_circom::compile(ir, path, &options))
+        Self::read(|ir| options.compile_circom(ir, path, bytes))
     }
 
     /// Reads LLZK text or bytecode. Messages call the file `name`, and includes are also looked
@@ -47,8 +79,10 @@ impl Source {
         reader: impl FnOnce(&mut Ir) -> Result<Module, Vec<Diagnostic>>,
     ) -> Result<Self, Report> {
         let mut ir = Ir::default();
-        match reader(&mut ir).and_then(|module| llzk_dialects::verify(&ir, module).map(|()| module))
-        {
+        let verified = stack::with_room(|| {
+            reader(&mut ir).and_then(|module| llzk_dialects::verify(&ir, module).map(|()| module))
+        });
+        match verified {
             Ok(module) => Ok(Self { ir, module }),
             Err(diagnostics) => Err(Report::new(diagnostics, &ir.sources)),
         }

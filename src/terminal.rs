@@ -3,29 +3,20 @@
 // No binary uses all of it.
 #![allow(dead_code)]
 
-#[path = "allocator.rs"]
-mod allocator;
+#[path = "process/mod.rs"]
+mod process;
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
 use llzk::ir::{Located, Report};
 use miette::GraphicalReportHandler;
 
-#[global_allocator]
-static ALLOCATOR: allocator::Allocator = allocator::Allocator;
-
-/// Room for the deepest recursion that the limits allow. Pages cost nothing until they are used.
-const STACK_SIZE: usize = 256 << 20;
-
-/// Runs a tool on a large stack. Its status is 0, or 1 after its report has been printed.
-pub fn run(tool: impl FnOnce() -> Result<(), Report> + Send + 'static) -> ExitCode {
-    let outcome = match std::thread::Builder::new().stack_size(STACK_SIZE).spawn(tool) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(error) => Err(Report::message(format_args!("cannot start a thread: {error}"))),
-    };
+/// Runs a tool. Its status is 0, or 1 after its report has been printed.
+pub fn run(tool: impl FnOnce() -> Result<(), Report> + Send) -> ExitCode {
+    let outcome = process::run(tool).unwrap_or_else(|error| Err(Report::message(error)));
     outcome.map_or_else(
         |report| {
             show(&report.0);
@@ -95,6 +86,12 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), Report> {
     }
 }
 
+/// Prints a command's result, unless the `file` that it wrote went to standard output, where it
+/// must be alone.
+pub fn print_beside(file: Option<&Path>, bytes: impl AsRef<[u8]>) -> Result<(), Report> {
+    if file.is_some_and(llzk::output::is_standard_output) { Ok(()) } else { print(bytes) }
+}
+
 /// Writes to a file, or to standard output for `-`.
 pub fn write_output(path: &Path, bytes: &[u8]) -> Result<(), Report> {
     if path == "-" { print(bytes) } else { llzk::output::write(path, |out| out.write_all(bytes)) }
@@ -102,14 +99,5 @@ pub fn write_output(path: &Path, bytes: &[u8]) -> Result<(), Report> {
 
 /// Reads a file, or standard input for `-`, and gives the name that messages call it by.
 pub fn read_input(path: &Path) -> Result<(String, Vec<u8>), Report> {
-    let (name, bytes) = if path == "-" {
-        let mut bytes = Vec::new();
-        ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-    } else {
-        (path.display().to_string(), std::fs::read(path))
-    };
-    match bytes {
-        Ok(bytes) => Ok((name, bytes)),
-        Err(error) => Err(Report::message(format_args!("cannot read {name}: {error}"))),
-    }
+    Ok((llzk::input::name(path), llzk::read_file(path)?))
 }

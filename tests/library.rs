@@ -1,7 +1,9 @@
 //! What the Rust API promises beyond the tools.
 
+use llzk::audit::Verdict;
 use llzk::ir::Report;
 use llzk::r1cs::iden3::{CheckError, R1csReader};
+use llzk::r1cs::{Counts, OptLevel};
 use llzk::witness::{Checks, Runner};
 use llzk::{Build, BuildOptions, Source};
 
@@ -26,4 +28,57 @@ fn formatting_shows_no_witness_value() {
     assert!(failure.with_values.unwrap().contains("7654321"));
     let CheckError::Violated { sides, .. } = &broken else { panic!("{broken}") };
     assert!(!format!("{broken} {broken:?}").contains(&sides[2].to_string()));
+}
+
+#[test]
+fn an_optimised_build_is_audited_with_every_signal() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut built = build("examples/division/division.circom", &BuildOptions::default());
+    let (counts, program) = (built.system.counts, built.program());
+    let Verdict::Unsafe(found) = built.audit(Some(program), &Default::default()) else {
+        panic!("the example lacks a constraint")
+    };
+    built.write_counterexample(&found, folder.path(), "found".as_ref()).unwrap();
+    for witness in &found.witnesses {
+        llzk::check(&folder.path().join("found.r1cs"), witness, |_, _| ()).unwrap();
+    }
+    assert_eq!(built.system.counts.wires, counts.wires);
+}
+
+#[test]
+fn a_second_lowering_adds_no_gadget_twice() {
+    let source = "tests/tools/Inputs/gadgets.llzk";
+    let plain = build(source, &BuildOptions { level: OptLevel::O0, ..Default::default() });
+    let mut built = build(source, &BuildOptions::default());
+    built.program();
+    let again = llzk::r1cs::lower(&mut built.circuit, OptLevel::O0, Default::default()).unwrap();
+    let sizes = |counts: Counts| [counts.constraints, counts.wires];
+    assert_eq!(sizes(again.counts), sizes(plain.system.counts));
+}
+
+#[test]
+fn deep_circuits_need_no_large_stack() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, batch) = (folder.path().join("deep.circom"), folder.path().join("batch.jsonl"));
+    let text = "template Level(n) {
+            signal input x; signal s[40]; s[0] <== x; signal output y;
+            for (var i = 1; i < 40; i++) s[i] <== s[i - 1] * s[i - 1] + n;
+            if (n == 1) { y <== s[39]; } else { y <== Level(n - 1)(s[39]); }
+        }
+        component main = Level(1000);";
+    std::fs::write(&source, text).unwrap();
+    std::fs::write(&batch, "[3]\n\n[3]").unwrap();
+    let work = || {
+        let mut built = build(source.to_str().unwrap(), &BuildOptions::default());
+        built.write_files(folder.path(), "deep".as_ref(), true, |_| ()).unwrap();
+        assert_eq!(built.profile().costs().len(), 1000);
+        assert!(matches!(built.audit(None, &Default::default()), Verdict::Safe));
+        let program = built.program();
+        let witness = Runner::new(&program, Checks::On).run(&[3u64.into()]).unwrap();
+        let outcomes = llzk::batch::run(&program, &batch, None, |total| assert_eq!(total, 2));
+        let last = outcomes.unwrap().pop().unwrap();
+        assert_eq!((last.line, last.outputs.unwrap()), (3, program.outputs(&witness)));
+    };
+    let small = std::thread::Builder::new().stack_size(256 << 10);
+    std::thread::scope(|scope| small.spawn_scoped(scope, work).unwrap().join().unwrap());
 }

@@ -30,10 +30,30 @@ pub enum Verdict {
     Safe,
     Unsafe(Box<Counterexample>),
     Unknown {
+        reason: Doubt,
         outputs: Vec<Named>,
         /// The structs whose outputs are undecided though their subcomponents' are proved.
         components: Vec<Named>,
     },
+}
+
+/// Why a verdict is unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// Neither a proof nor a second witness was found.
+    Undecided,
+    /// There is nothing to determine. Such a circuit is safe if it refuses the right inputs, which
+    /// the audit does not ask.
+    NoOutputs,
+    /// With every signal kept, the circuit is past a limit.
+    TooLarge,
+}
+
+impl Verdict {
+    /// A verdict that is unknown for a reason that no signal or component is to blame for.
+    pub fn unknown(reason: Doubt) -> Self {
+        Self::Unknown { reason, outputs: Vec::new(), components: Vec::new() }
+    }
 }
 
 /// Two witnesses that satisfy every row, with the same inputs and different outputs.
@@ -89,6 +109,9 @@ pub fn audit(
     options: &Options,
 ) -> Verdict {
     assert_eq!(system.library.level, OptLevel::O0, "an audit needs every signal");
+    if system.counts.outputs().is_empty() {
+        return Verdict::unknown(Doubt::NoOutputs);
+    }
     let deadline = Deadline::after(options.time_limit);
     let summaries = prove::summarise(circuit, system, Deadline::after(options.time_limit / 2));
     if summaries[system.main].is_proved() {
@@ -131,7 +154,8 @@ pub fn audit(
     let components = causes
         .map(|instance| Named { name: instance.name.to_string(), span: instance.span })
         .collect();
-    Verdict::Unknown { outputs: name_wires(circuit, system, &outputs), components }
+    let outputs = name_wires(circuit, system, &outputs);
+    Verdict::Unknown { reason: Doubt::Undecided, outputs, components }
 }
 
 /// The names of those of the sorted wires that are signals.

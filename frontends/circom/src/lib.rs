@@ -44,22 +44,27 @@ impl Default for Options {
     }
 }
 
-/// Address space for the recursion that the nesting limits allow. Only what is used is committed.
-const STACK_BYTES: usize = 256 << 20;
-
 /// Compiles the program whose main component is in, or included by, the file at `path`.
 ///
 /// The files are registered in `ir.sources`, and the ops and diagnostics point into them.
 pub fn compile(ir: &mut Ir, path: &Path, options: &Options) -> Result<Module, Vec<Diagnostic>> {
-    let job = || {
+    let text = std::fs::read_to_string(path).map_err(|why| {
+        vec![Diagnostic::error(Span::UNKNOWN, format!("cannot read {}: {why}", path.display()))]
+    })?;
+    compile_text(ir, path, text, options)
+}
+
+/// Like [`compile`], given the text of the file, which may have come through a pipe.
+pub fn compile_text(
+    ir: &mut Ir,
+    path: &Path,
+    text: String,
+    options: &Options,
+) -> Result<Module, Vec<Diagnostic>> {
+    llzk_ir::stack::with_room(|| {
         let arithmetic = arithmetic::Arithmetic::new(options.field.field);
-        let program = syntax::load(ir, path, &options.libraries, &arithmetic)?;
+        let program = syntax::load(ir, path, text, &options.libraries, &arithmetic)?;
         run::main(ir, &program, &arithmetic, options)
-    };
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, job);
-        let thread = thread.or_else(|why| refuse(Span::UNKNOWN, format!("cannot start: {why}")))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
     .map_err(|error| vec![*error])
 }

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use llzk_dialects::builtin::Module;
+use llzk_eval::Limits;
 use llzk_ir::{Diagnostic, Ir, OpId, OpView, Span, Symbols};
 use llzk_parser::PrintOptions;
 
@@ -29,6 +30,8 @@ pub struct Context<'a> {
     pub target: OpId,
     pub warnings: Vec<Diagnostic>,
     pub instruments: Instruments,
+    /// For the passes that evaluate a circuit.
+    pub limits: Limits,
     outermost: Module,
     report: &'a mut dyn FnMut(Stream, &str),
 }
@@ -36,8 +39,17 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// `module` has been verified. `report` gets the text that passes and instruments print.
     pub fn new(ir: &'a mut Ir, module: Module, report: &'a mut dyn FnMut(Stream, &str)) -> Self {
-        let (warnings, instruments) = Default::default();
-        Self { ir, module, target: module.id(), warnings, instruments, outermost: module, report }
+        let (warnings, instruments, limits) = Default::default();
+        Self {
+            ir,
+            module,
+            target: module.id(),
+            warnings,
+            instruments,
+            limits,
+            outermost: module,
+            report,
+        }
     }
 
     /// A snapshot of every symbol that the module can refer to.

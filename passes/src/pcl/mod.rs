@@ -69,10 +69,10 @@ fn lower(options: &ToPcl, context: &mut Context<'_>) -> Verdict {
     let symbols = context.symbols();
     let (ir, module) = (&mut *context.ir, context.module);
     let Lowered { field, modules, warnings } = match options.flat {
-        true => rows::flat(ir, module)?,
+        true => rows::flat(ir, module, context.limits)?,
         false => op_by_op(ir, symbols, module, options.mode).or_else(|refusal| {
             llzk::main_type(ir, module.id()).ok_or(refusal)?;
-            rows::by_instance(ir, module)
+            rows::by_instance(ir, module, context.limits)
         })?,
     };
 

@@ -10,7 +10,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use llzk_dialects::builtin::Module;
 use llzk_dialects::func;
 use llzk_dialects::pcl::{self, Role};
-use llzk_eval::{Circuit, InstanceId, Part, Shape};
+use llzk_eval::{Circuit, InstanceId, Limits, Part, Shape};
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{Builder, Ir, Name, Position, Span, TypeKind, Value, Verdict};
 use llzk_r1cs::linear::Term;
@@ -22,8 +22,8 @@ use super::{Lowered, Names, declare};
 use crate::r1cs::compile;
 
 /// One module with every row.
-pub(super) fn flat(ir: &mut Ir, module: Module) -> Verdict<Lowered> {
-    let (circuit, system) = compile(ir, module, None)?;
+pub(super) fn flat(ir: &mut Ir, module: Module, limits: Limits) -> Verdict<Lowered> {
+    let (circuit, system) = compile(ir, module, None, limits)?;
     let mut names = vec![None; system.counts.wires as usize];
     let _ = system.walk_signals(&circuit, |signal| {
         if let Some(wire) = signal.wire {
@@ -43,8 +43,8 @@ pub(super) fn flat(ir: &mut Ir, module: Module) -> Verdict<Lowered> {
 }
 
 /// One module for each distinct instance, which calls those of its children.
-pub(super) fn by_instance(ir: &mut Ir, module: Module) -> Verdict<Lowered> {
-    let (circuit, system) = compile(ir, module, None)?;
+pub(super) fn by_instance(ir: &mut Ir, module: Module, limits: Limits) -> Verdict<Lowered> {
+    let (circuit, system) = compile(ir, module, None, limits)?;
     let (units, felt) = (&system.library.units, ir.ty(TypeKind::PclFelt));
     let term = |term: &Term| (term.var.index(), system.library.coeffs[term.coeff]);
     let (mut modules, mut module_names) = (FxHashMap::<UnitId, Name>::default(), Names::default());

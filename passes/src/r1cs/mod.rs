@@ -6,7 +6,7 @@
 use llzk_dialects::builtin::Module;
 use llzk_dialects::llzk;
 use llzk_dialects::structs::StructDef;
-use llzk_eval::{Circuit, Options};
+use llzk_eval::{Circuit, Limits, Options};
 use llzk_ir::{Builder, Diagnostic, Ir, OpId, OpView, Position, Type, TypeKind, Verdict};
 use llzk_r1cs::{OptLevel, System, dialect};
 
@@ -28,8 +28,13 @@ pass! {
 }
 
 /// What `llzk build -O0` makes of `main`, or else of the module's `llzk.main`.
-pub(crate) fn compile(ir: &Ir, module: Module, main: Option<Type>) -> Verdict<(Circuit, System)> {
-    let options = Options { main, ..Options::default() };
+pub(crate) fn compile(
+    ir: &Ir,
+    module: Module,
+    main: Option<Type>,
+    limits: Limits,
+) -> Verdict<(Circuit, System)> {
+    let options = Options { main, limits, ..Options::default() };
     let mut circuit = llzk_eval::elaborate(ir, module, &options)?;
     let system = llzk_r1cs::lower(&mut circuit, OptLevel::O0, options.limits)?;
     Ok((circuit, system))
@@ -55,7 +60,8 @@ fn lower(_: &R1csLowering, context: &mut Context<'_>) -> Outcome {
 
     let names_field = ir.all_types().any(|ty| matches!(ty, TypeKind::Felt { field: Some(_) }));
     for main in mains {
-        let (mut circuit, system) = compile(ir, module, Some(main)).map_err(|error| vec![error])?;
+        let (mut circuit, system) =
+            compile(ir, module, Some(main), context.limits).map_err(|error| vec![error])?;
         context.warnings.append(&mut circuit.warnings);
 
         let (main, end) = (&circuit.instances[circuit.main], Position::End(module.block(ir)));

@@ -7,9 +7,11 @@ mod terminal;
 
 use std::io::Write;
 use std::mem::ManuallyDrop;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use llzk::eval::Limits;
 use llzk::ir::{Diagnostic, Ir, OpView, Report, Severity};
 use llzk::parser::PrintOptions;
 use llzk::passes::{Context, Instruments, Pipeline, Stream};
@@ -61,6 +63,9 @@ struct Arguments {
     #[arg(num_args = 0..=1, require_equals = true, action = clap::ArgAction::Set)]
     #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     verify_each: bool,
+    /// Multiply the limits on steps, size and call depth, in the passes that evaluate a circuit
+    #[arg(long, value_name = "N", default_value = "1")]
+    limit_scale: NonZeroU32,
     /// List the name of every op, and exit
     #[arg(long)]
     print_llzk_ops: bool,
@@ -154,6 +159,7 @@ fn transform(
         Stream::Err | Stream::Debug => drop(std::io::stderr().write_all(text.as_bytes())),
     };
     let mut context = Context::new(ir, module, &mut report);
+    context.limits = Limits::scaled(arguments.limit_scale);
     context.instruments = Instruments {
         skip_verifier: !arguments.verify_each,
         print_before: arguments.mlir_print_ir_before_all.then_some(print),

@@ -10,11 +10,11 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use llzk::Source;
-use llzk::circom::{self, NamedField};
+use llzk::circom::NamedField;
 use llzk::eval::Limits;
 use llzk::ir::{Ir, OpView, Report};
 use llzk::parser::PrintOptions;
+use llzk::{BuildOptions, Source};
 
 /// Converts between LLZK and other languages. Flags take one dash or two.
 #[derive(clap::Parser)]
@@ -87,15 +87,16 @@ fn read_llzk(arguments: &Arguments) -> Result<Source, Report> {
 }
 
 fn circom_to_llzk(arguments: &Arguments) -> Result<String, Report> {
-    let options = circom::Options {
-        libraries: arguments.libraries.clone(),
-        field: arguments.field.clone(),
-        max_steps: Limits::scaled(arguments.limit_scale)
-            .scale(circom::Options::default().max_steps),
+    let options = BuildOptions {
+        search_path: arguments.libraries.clone(),
+        field: Some(arguments.field.clone()),
+        limits: Limits::scaled(arguments.limit_scale),
+        ..BuildOptions::default()
     };
     // The process is about to end, which frees the IR faster than dropping it does.
     let ir = &mut *ManuallyDrop::new(Ir::default());
-    let module = circom::compile(ir, &arguments.input, &options)
+    let module = options
+        .compile_circom(ir, &arguments.input, llzk::read_file(&arguments.input)?)
         .map_err(|errors| Report::new(errors, &ir.sources))?;
     Ok(llzk::parser::print(ir, module.id(), PrintOptions::default()))
 }

@@ -80,15 +80,14 @@ fn main() -> ExitCode {
 
 impl Arguments {
     fn selection(&self) -> Result<Selection, Report> {
-        let Some(path) = &self.output_wtns else {
+        if self.output_wtns.is_none() {
             return Ok(if self.output_scope == Some(Scope::FullWitness) {
                 Selection::Signals
             } else {
                 Selection::Public
             });
-        };
+        }
         let conflict = match self {
-            _ if path == "-" => "cannot go to standard output",
             Self { output_scope: Some(Scope::Public), .. } => {
                 "needs `--output-scope=full-witness`, or no scope"
             }
@@ -119,6 +118,8 @@ impl Arguments {
 fn run(arguments: &Arguments) -> Result<(), Report> {
     arguments.backend.check()?;
     let selection = arguments.selection()?;
+    let files = [&*arguments.input, &arguments.inputs];
+    llzk::input::require_one_reader(files.into_iter().chain(arguments.check_output.as_deref()))?;
     let (name, bytes) = terminal::read_input(&arguments.input)?;
     let source = Source::from_bytes(&name, bytes, &arguments.include_dirs)?;
     let report = |error| Report::new([error], &source.ir.sources);
@@ -160,11 +161,14 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
         }
     }
     result.sort_all_objects();
-    match &arguments.check_output {
-        Some(path) => compare::check(path, &result, selection)
-            .and_then(|()| terminal::print("output matched expected JSON\n")),
-        None => terminal::print(format!("{result:#}\n")),
-    }
+    let printed = match &arguments.check_output {
+        Some(path) => {
+            compare::check(path, &result, selection)?;
+            "output matched expected JSON\n".into()
+        }
+        None => format!("{result:#}\n"),
+    };
+    terminal::print_beside(arguments.output_wtns.as_deref(), printed)
 }
 
 /// Runs the witness program, for `--output-wtns` and for the execution engine, and returns its public

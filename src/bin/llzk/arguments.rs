@@ -66,7 +66,7 @@ pub struct Witness {
     /// Many inputs, one on each line, to compute on all cores
     #[arg(long, value_name = "FILE")]
     pub batch: Option<PathBuf>,
-    /// The .wtns file to write; with --batch, the folder for LINE.wtns
+    /// The .wtns file to write, or `-` for standard output; with --batch, the folder for LINE.wtns
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     #[command(flatten)]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use llzk::audit::{Counterexample, Difference, Named, Options, Verdict};
+use llzk::audit::{Counterexample, Difference, Doubt, Named, Options, Verdict};
 use llzk::ir::field::Felt;
 use llzk::ir::{Diagnostic, Report, Sources, Span};
 use llzk::r1cs::OptLevel;
@@ -12,13 +12,16 @@ use serde_json::{Value, json};
 
 use crate::progress::Progress;
 use crate::values::Values;
-use crate::{arguments, compile, terminal};
+use crate::{arguments, compile, stem, terminal};
 
 /// More undecided signals or components than this are counted and not listed, except in JSON.
 const MOST_LISTED: usize = 10;
 
 pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     let options = BuildOptions { level: OptLevel::O0, ..arguments.reading.into() };
+    llzk::input::require_one_reader(
+        [&*arguments.source].into_iter().chain(arguments.inputs.as_deref()),
+    )?;
     let mut built = compile(&arguments.source, &options)?;
     if let Some(path) = &arguments.emit_smt {
         output::write(path, |out| llzk::audit::write_smt(&built.system, arguments.smt_logic, out))?;
@@ -31,23 +34,26 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
         built.audit(program, &Options { time_limit: arguments.time_limit, inputs })
     });
     if let (Verdict::Unsafe(found), Some(folder)) = (&verdict, &arguments.output) {
-        built.write_counterexample(
-            found,
-            folder,
-            arguments.source.file_stem().unwrap_or_default(),
-        )?;
+        built.write_counterexample(found, folder, stem(&arguments.source))?;
     }
 
     let summary = match &verdict {
         Verdict::Safe => "safe: the inputs determine every output",
         Verdict::Unsafe(_) => "unsafe: two witnesses have the same inputs and different outputs",
-        Verdict::Unknown { .. } => "unknown: neither a proof nor a second witness was found",
+        Verdict::Unknown { reason, .. } => match reason {
+            Doubt::Undecided => "unknown: neither a proof nor a second witness was found",
+            Doubt::NoOutputs => "unknown: the circuit has no outputs",
+            Doubt::TooLarge => "unknown: the circuit is too large",
+        },
     };
-    terminal::print(if arguments.json {
-        format!("{:#}\n", to_json(&verdict, &built.sources))
-    } else {
-        format!("{summary}\n")
-    })?;
+    terminal::print_beside(
+        arguments.emit_smt.as_deref(),
+        if arguments.json {
+            format!("{:#}\n", to_json(&verdict, &built.sources))
+        } else {
+            format!("{summary}\n")
+        },
+    )?;
     match verdict {
         Verdict::Safe => Ok(()),
         Verdict::Unsafe(found) if are_secret => {
@@ -59,7 +65,11 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
             let error = explain(&found, |[first, second]| format!("be {first} or {second}"));
             Err(Report::new([error], &built.sources))
         }
-        Verdict::Unknown { outputs, components } => {
+        Verdict::Unknown { reason: Doubt::NoOutputs, .. } => Err(Report::message(
+            "the audit asks whether the inputs determine the outputs, so it cannot tell whether a \
+             circuit with no outputs accepts inputs that it should refuse",
+        )),
+        Verdict::Unknown { outputs, components, .. } => {
             Err(Report::new([list_undecided(&outputs, &components)], &built.sources))
         }
     }
@@ -123,10 +133,15 @@ fn to_json(verdict: &Verdict, sources: &Sources) -> Value {
         Verdict::Unsafe(found) => {
             json!({"version": 1, "verdict": "unsafe", "free": difference(&found.free), "output": difference(&found.output)})
         }
-        Verdict::Unknown { outputs, components } => {
+        Verdict::Unknown { reason, outputs, components } => {
+            let reason = match reason {
+                Doubt::Undecided => "undecided",
+                Doubt::NoOutputs => "no outputs",
+                Doubt::TooLarge => "too large",
+            };
             let [outputs, components]: [Value; 2] =
                 [outputs, components].map(|list| list.iter().map(named).collect());
-            json!({"version": 1, "verdict": "unknown", "outputs": outputs, "components": components})
+            json!({"version": 1, "verdict": "unknown", "reason": reason, "outputs": outputs, "components": components})
         }
     }
 }

@@ -10,6 +10,7 @@ mod terminal;
 #[path = "../../values.rs"]
 mod values;
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -18,8 +19,9 @@ use indicatif::HumanCount;
 use llzk::ir::Report;
 use llzk::r1cs::Counts;
 use llzk::witness::{Checks, Program, Runner};
-use llzk::{Build, BuildOptions, Source};
+use llzk::{Build, BuildOptions, Runnable, Source};
 use progress::Progress;
+use values::Values;
 
 fn main() -> ExitCode {
     let command: Command = terminal::arguments();
@@ -40,15 +42,28 @@ fn run(command: Command) -> Result<(), Report> {
 }
 
 fn compile(source: &Path, options: &BuildOptions) -> Result<Build, Report> {
-    let built =
-        Progress::during("compiling", |_| llzk::build(Source::load(source, options)?, options))?;
+    lower(reading(source, |path| Source::load(path, options))?, options)
+}
+
+/// Reads a source, which for Circom is much of the work. A spinner would garble what is typed.
+fn reading<T>(path: &Path, read: impl FnOnce(&Path) -> T) -> T {
+    if path == "-" { read(path) } else { Progress::during("reading", |_| read(path)) }
+}
+
+fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
+    let built = Progress::during("compiling", |_| llzk::build(source, options))?;
     terminal::show(&built.warnings);
     Ok(built)
 }
 
+/// What the files that are made from a source are called.
+fn stem(source: &Path) -> &OsStr {
+    if source == "-" { "stdin".as_ref() } else { source.file_stem().unwrap_or_default() }
+}
+
 fn build(arguments: arguments::Build) -> Result<(), Report> {
     let mut built = compile(&arguments.source, &arguments.compile.into())?;
-    let (counts, stem) = (built.system.counts, arguments.source.file_stem().unwrap_or_default());
+    let (counts, stem) = (built.system.counts, stem(&arguments.source));
     Progress::during("writing constraints", |progress| {
         built.write_files(&arguments.output, stem, arguments.sym, |rows| {
             progress.reach(rows, counts.constraints.into())
@@ -79,21 +94,23 @@ fn summary(counts: Counts) -> String {
 }
 
 fn load_program(path: &Path, options: &BuildOptions) -> Result<Program, Report> {
-    match path.extension() {
-        Some(extension) if extension == "wgen" => llzk::read_program(path),
-        _ => Ok(compile(path, options)?.program()),
-    }
+    let mut program = match reading(path, |path| Runnable::load(path, options))? {
+        Runnable::Program(program) => *program,
+        Runnable::Source(source) => lower(*source, options)?.program(),
+    };
+    program.raise_limits(options.limits);
+    Ok(program)
 }
 
 fn witness(arguments: arguments::Witness) -> Result<(), Report> {
     arguments.backend.check()?;
-    let options = arguments.compile.into();
-    let mut program = load_program(&arguments.program, &options)?;
-    program.raise_limits(options.limits);
+    let inputs = arguments.batch.clone().or(arguments.inputs).unwrap_or_default();
+    llzk::input::require_one_reader([&*arguments.program, &inputs])?;
+    let program = load_program(&arguments.program, &arguments.compile.into())?;
     let program = arguments.backend.prepare(program)?;
-    let Some(inputs) = arguments.inputs else {
-        return batch(&program, &arguments.batch.unwrap_or_default(), arguments.output.as_deref());
-    };
+    if arguments.batch.is_some() {
+        return batch(&program, &inputs, arguments.output.as_deref(), arguments.values);
+    }
     let inputs = llzk::read_inputs(&program, &inputs)?;
     let mut runner = Runner::new(&program, Checks::On);
     let outcome = Progress::during("computing the witness", |_| runner.run(&inputs));
@@ -102,32 +119,43 @@ fn witness(arguments: arguments::Witness) -> Result<(), Report> {
     if let Some(path) = &arguments.output {
         llzk::write_witness(&witness, path)?;
     }
-    terminal::print(format!("{:#}\n", program.outputs(&witness)))
+    terminal::print_beside(
+        arguments.output.as_deref(),
+        format!("{:#}\n", program.outputs(&witness)),
+    )
 }
 
-fn batch(program: &Program, inputs: &Path, folder: Option<&Path>) -> Result<(), Report> {
-    let outcomes = Progress::during("computing witnesses", |progress| {
-        llzk::batch::run(program, inputs, folder, |total| progress.advance(total))
+fn batch(
+    program: &Program,
+    inputs: &Path,
+    folder: Option<&Path>,
+    values: Values,
+) -> Result<(), Report> {
+    let (mut lines, mut failed) = (0u64, 0u64);
+    Progress::during("computing witnesses", |progress| {
+        llzk::batch::stream(program, inputs, folder, |outcome| {
+            lines += 1;
+            progress.count(lines);
+            progress.aside(|| {
+                terminal::log(&outcome.log);
+                match outcome.outputs {
+                    Ok(outputs) => terminal::print(format!(
+                        "{{\"line\":{},\"outputs\":{outputs}}}\n",
+                        outcome.line
+                    )),
+                    Err(error) => {
+                        failed += 1;
+                        terminal::show(&[values.word(error)]);
+                        Ok(())
+                    }
+                }
+            })
+        })
     })?;
-    let (lines, mut printed, mut errors) = (outcomes.len(), String::new(), Vec::new());
-    for outcome in outcomes {
-        terminal::log(&outcome.log);
-        match outcome.outputs {
-            Ok(outputs) => {
-                printed +=
-                    &format!("{}\n", serde_json::json!({"line": outcome.line, "outputs": outputs}))
-            }
-            Err(error) => errors.push(error),
-        }
+    match failed {
+        0 => Ok(()),
+        _ => Err(Report::message(format_args!("{failed} of {lines} inputs have no witness"))),
     }
-    terminal::print(printed)?;
-    if errors.is_empty() {
-        return Ok(());
-    }
-    errors.extend(
-        Report::message(format_args!("{} of {lines} inputs have no witness", errors.len())).0,
-    );
-    Err(Report(errors))
 }
 
 fn profile(arguments: arguments::Profile) -> Result<(), Report> {
@@ -153,12 +181,13 @@ fn profile(arguments: arguments::Profile) -> Result<(), Report> {
             cost.name.escape_debug()
         );
     }
-    terminal::print(table)
+    terminal::print_beside(arguments.output.as_deref(), table)
 }
 
 fn check(arguments: &arguments::Check) -> Result<(), Report> {
+    llzk::input::require_one_reader([&*arguments.r1cs, &arguments.wtns])?;
     let counts = Progress::during("checking constraints", |progress| {
-        llzk::check(&arguments.r1cs, &llzk::read_witness(&arguments.wtns)?, |rows, total| {
+        llzk::check_files(&arguments.r1cs, &arguments.wtns, |rows, total| {
             progress.reach(rows, total)
         })
     })?;

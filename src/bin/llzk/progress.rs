@@ -18,7 +18,8 @@ impl Progress {
         let result = std::thread::scope(|scope| {
             if std::io::stderr().is_terminal() {
                 let bar = &progress.0;
-                scope.spawn(move || {
+                // The work matters more than its display.
+                let _ = llzk::ir::stack::spawn(scope, move || {
                     if done.recv_timeout(DELAY) == Err(mpsc::RecvTimeoutError::Timeout) {
                         bar.set_draw_target(ProgressDrawTarget::stderr());
                         bar.enable_steady_tick(Duration::from_millis(100));
@@ -33,20 +34,25 @@ impl Progress {
     }
 
     /// Turns the spinner into a bar.
-    fn bar(&self, total: u64) -> &ProgressBar {
+    pub fn reach(&self, done: u64, total: u64) {
         if self.0.length().is_none() {
             self.0.set_length(total);
             self.0.set_style(style("{msg} {wide_bar} {human_pos}/{human_len}"));
         }
-        &self.0
+        self.0.set_position(done);
     }
 
-    pub fn reach(&self, done: u64, total: u64) {
-        self.bar(total).set_position(done);
+    /// Adds a count to the spinner, for work whose end is not known.
+    pub fn count(&self, done: u64) {
+        if self.0.position() == 0 {
+            self.0.set_style(style("{spinner} {msg} {human_pos} {elapsed}"));
+        }
+        self.0.set_position(done);
     }
 
-    pub fn advance(&self, total: u64) {
-        self.bar(total).inc(1);
+    /// Takes the display away while `print` runs.
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.0.suspend(print)
     }
 }
 

@@ -1,7 +1,5 @@
 //! An `r1cs.circuit` as an `.r1cs` file.
 
-use std::io::Cursor;
-
 use cranelift_entity::{EntityRef, SecondaryMap};
 use llzk_dialects::r1cs::{self, Coefficient};
 use llzk_ir::field::Field;
@@ -74,13 +72,14 @@ pub fn export(ir: &Ir, circuit: r1cs::Circuit, field: Field) -> Result<Vec<u8>, 
         private_inputs: inputs(false).count() as u32,
     };
     let (mut file, labels): (_, Vec<u64>) =
-        (Cursor::new(Vec::new()), [0].into_iter().chain(wires.iter().map(|wire| wire.1)).collect());
-    R1csWriter::start(&mut file, &field, counts, first_free + public_inputs.len() as u64)
+        (Vec::new(), [0].into_iter().chain(wires.iter().map(|wire| wire.1)).collect());
+    let label_count = first_free + public_inputs.len() as u64;
+    R1csWriter::start(&mut file, &field, counts, label_count, rows.len() as u64)
         .and_then(|mut writer| {
             writer.write_rows(&rows).and_then(|()| writer.finish(labels.into_iter()))
         })
         .expect("writing to memory does not fail");
-    Ok(file.into_inner())
+    Ok(file)
 }
 
 impl Exporter<'_> {

@@ -24,12 +24,17 @@ const CUSTOM_GATE_USES: u32 = 5;
 /// Writes the parts of a file in order: [`Self::start`], encoded rows, then [`Self::finish`].
 pub struct R1csWriter<W> {
     out: W,
-    /// Where the constraint section starts, to fill in its size at the end.
-    section: u64,
 }
 
-impl<W: Write + Seek> R1csWriter<W> {
-    pub fn start(mut out: W, field: &Field, counts: Counts, labels: u64) -> io::Result<Self> {
+impl<W: Write> R1csWriter<W> {
+    /// `size` is that of all encoded rows, in bytes.
+    pub fn start(
+        mut out: W,
+        field: &Field,
+        counts: Counts,
+        labels: u64,
+        size: u64,
+    ) -> io::Result<Self> {
         let wires =
             [counts.wires, counts.public_outputs, counts.public_inputs, counts.private_inputs];
         let header = [
@@ -40,9 +45,8 @@ impl<W: Write + Seek> R1csWriter<W> {
         .concat();
         FORMAT.write_start(&mut out, 3)?;
         write_header(&mut out, field, &header)?;
-        let section = out.stream_position()?;
-        out.write_all(&section_start(CONSTRAINTS, 0))?;
-        Ok(Self { out, section })
+        out.write_all(&section_start(CONSTRAINTS, size))?;
+        Ok(Self { out })
     }
 
     pub fn write_rows(&mut self, encoded: &[u8]) -> io::Result<()> {
@@ -51,12 +55,9 @@ impl<W: Write + Seek> R1csWriter<W> {
 
     /// Ends the file with the label of each wire.
     pub fn finish(mut self, labels: impl ExactSizeIterator<Item = u64>) -> io::Result<()> {
-        let end = self.out.stream_position()?;
         let mut buffered = io::BufWriter::with_capacity(1 << 16, &mut self.out);
         buffered.write_all(&section_start(LABELS, 8 * labels.len() as u64))?;
         labels.into_iter().try_for_each(|label| buffered.write_all(&label.to_le_bytes()))?;
-        buffered.seek(SeekFrom::Start(self.section))?;
-        buffered.write_all(&section_start(CONSTRAINTS, end - self.section - 12))?;
         buffered.flush()
     }
 }
@@ -76,10 +77,33 @@ pub fn encode_row(field: &Field, row: Row<'_>, bytes: &mut Vec<u8>) {
 
 impl System {
     /// Writes the `.r1cs` file, reporting the number of rows done now and then.
-    pub fn write<W: Write + Seek>(&self, out: W, mut progress: impl FnMut(u64)) -> io::Result<()> {
+    pub fn write<W: Write + Seek>(&self, mut out: W, progress: impl FnMut(u64)) -> io::Result<()> {
+        // The size of the rows comes before them, so the start is written again once it is known.
+        let start = out.stream_position()?;
+        let size = self.write_rows(self.start(&mut out, 0)?, progress)?;
+        out.seek(SeekFrom::Start(start))?;
+        self.start(&mut out, size)?;
+        out.flush()
+    }
+
+    /// Like [`Self::write`], for an output that cannot seek. It makes the rows twice.
+    pub fn write_in_order(&self, out: impl Write, progress: impl FnMut(u64)) -> io::Result<()> {
+        let size = self.write_rows(self.start(io::sink(), 0)?, |_| ())?;
+        self.write_rows(self.start(out, size)?, progress).map(drop)
+    }
+
+    fn start<W: Write>(&self, out: W, size: u64) -> io::Result<R1csWriter<W>> {
+        R1csWriter::start(out, &self.field(), self.counts, self.labels, size)
+    }
+
+    /// Finishes the file, and returns the size of its rows.
+    fn write_rows(
+        &self,
+        mut writer: R1csWriter<impl Write>,
+        mut progress: impl FnMut(u64),
+    ) -> io::Result<u64> {
         const CHUNK: usize = 1 << 18;
-        let field = self.field();
-        let mut writer = R1csWriter::start(out, &field, self.counts, self.labels)?;
+        let (field, mut size) = (self.field(), 0);
         // Making rows and copying them into the file take about as long, so they overlap.
         let (full, to_write) = mpsc::sync_channel(4);
         let (written, to_reuse) = mpsc::channel();
@@ -101,13 +125,14 @@ impl System {
             })?;
             to_write.into_iter().try_for_each(|(mut bytes, rows): (Vec<u8>, u64)| {
                 writer.write_rows(&bytes)?;
+                size += bytes.len() as u64;
                 progress(rows);
                 bytes.clear();
                 let _ = written.send(bytes);
                 io::Result::Ok(())
             })
         })?;
-        writer.finish((0..self.counts.wires).map(u64::from))
+        writer.finish((0..self.counts.wires).map(u64::from)).map(|()| size)
     }
 }
 

@@ -52,6 +52,9 @@ const CELL_STEPS: u64 = 8;
 /// How deep the calls in progress may nest, each counting as deep as its body nests.
 const MAX_NESTING: usize = 100_000;
 
+/// The bytes of stack to allow for each level of a body's nesting.
+const STACK_PER_LEVEL: usize = 8 << 10;
+
 const ADVICE: &str = "`--limit-scale` raises the limit";
 
 /// Runs the main component, and writes every instance that it needs into a new module.
@@ -174,7 +177,7 @@ impl Machine<'_> {
             return refuse(span, "the calls nest too deeply; is there an endless recursion?");
         }
         self.nesting += levels;
-        let result = run(self);
+        let result = llzk_ir::stack::grow_by(levels * STACK_PER_LEVEL, || run(self));
         self.nesting -= levels;
         result
     }

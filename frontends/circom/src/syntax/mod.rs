@@ -23,26 +23,29 @@ use crate::{Result, refuse, refuse_with_note};
 /// The newest major and minor version of the language that this front end reads.
 const VERSION: [u64; 2] = [2, 2];
 
-/// Reads the file at `path` and all that it includes, each file once.
+/// Reads the `text` of the file at `path` and all that it includes, each file once.
 pub fn load(
     ir: &mut Ir,
     path: &Path,
+    text: String,
     libraries: &[PathBuf],
     arithmetic: &Arithmetic,
 ) -> Result<Program> {
     let mut loader = Loader::default();
     let mut waiting = VecDeque::from([(path.to_owned(), Span::UNKNOWN)]);
     let mut seen = FxHashSet::default();
-    let mut first = None;
+    let (mut first, mut main_text) = (None, Some(text));
     while let Some((path, wanted_at)) = waiting.pop_front() {
         let unreadable = |why| {
             Box::new(Diagnostic::error(wanted_at, format!("cannot read {}: {why}", path.display())))
         };
-        let real_path = path.canonicalize().map_err(unreadable)?;
+        // A pipe has no real path.
+        let real_path = path.canonicalize().unwrap_or_else(|_| path.clone());
         if !seen.insert(real_path.clone()) {
             continue;
         }
-        let file = register(ir, &path, std::fs::read_to_string(&path).map_err(unreadable)?)?;
+        let text = main_text.take().map_or_else(|| std::fs::read_to_string(&path), Ok);
+        let file = register(ir, &path, text.map_err(unreadable)?)?;
         check_line_ends(&file)?;
         first.get_or_insert(file.span(0..0));
         for item in grammar::parse(&file)? {

@@ -19,6 +19,7 @@ const LARGE: usize = 4 << 20;
 fn obtained(block: *mut u8, size: usize) -> *mut u8 {
     if block.is_null() {
         let _ = std::io::stderr().write_all(b"error: out of memory\n");
+        llzk::output::abandon_at_once();
         std::process::exit(1);
     }
     #[cfg(target_os = "linux")]
