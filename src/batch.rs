@@ -31,15 +31,19 @@ pub struct Outcome {
 }
 
 /// Computes a witness for each line of a JSON Lines file that is not blank, and writes it to
-/// `LINE.wtns` in `folder`. A bad line affects no other. `receive` gets the outcomes in order, and
-/// can end the batch by failing.
-pub fn stream(
+/// `LINE.wtns` in `folder`. A bad line affects no other.
+///
+/// `prepare` gets each outcome on the thread that computed it, and should keep only what is needed:
+/// outputs take many times the memory of their text. `receive` gets its results in order, and can
+/// end the batch by failing.
+pub fn stream<T: Send>(
     program: &Program,
     inputs: &Path,
     folder: Option<&Path>,
-    receive: impl FnMut(Outcome) -> Result<(), Report>,
+    prepare: impl Fn(Outcome) -> T + Sync,
+    receive: impl FnMut(T) -> Result<(), Report>,
 ) -> Result<(), Report> {
-    Batch { program, inputs, folder }.stream(input::open(inputs)?, receive)
+    Batch { program, inputs, folder }.stream(input::open(inputs)?, prepare, receive)
 }
 
 /// Like [`stream`], but holds the file and all outcomes in memory. `progress` gets the number of
@@ -52,7 +56,7 @@ pub fn run(
 ) -> Result<Vec<Outcome>, Report> {
     let (bytes, mut outcomes) = (input::read_file(inputs)?, Vec::new());
     let total = lines(&bytes[..]).count() as u64;
-    Batch { program, inputs, folder }.stream(&bytes[..], |outcome| {
+    Batch { program, inputs, folder }.stream(&bytes[..], std::convert::identity, |outcome| {
         outcomes.push(outcome);
         progress(total);
         Ok(())
@@ -78,15 +82,15 @@ fn lines(input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> {
 }
 
 /// The lines that no thread has taken, and the queue that keeps their order.
-struct Feed<Lines> {
+struct Feed<Lines, T> {
     lines: Lines,
     /// `None` once the batch is over, which tells the receiving thread so.
-    slots: Option<SyncSender<io::Result<Receiver<Outcome>>>>,
+    slots: Option<SyncSender<io::Result<Receiver<T>>>>,
 }
 
-impl<Lines: Iterator<Item = io::Result<Line>>> Feed<Lines> {
+impl<Lines: Iterator<Item = io::Result<Line>>, T> Feed<Lines, T> {
     /// The next line, and where its outcome goes.
-    fn take(&mut self) -> Option<(Line, SyncSender<Outcome>)> {
+    fn take(&mut self) -> Option<(Line, SyncSender<T>)> {
         let slots = self.slots.take()?;
         let line = self.lines.next()?.map_err(|error| slots.send(Err(error))).ok()?;
         let (outcome, slot) = mpsc::sync_channel(1);
@@ -103,10 +107,11 @@ struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    fn stream(
+    fn stream<T: Send>(
         &self,
         input: impl BufRead + Send,
-        mut receive: impl FnMut(Outcome) -> Result<(), Report>,
+        prepare: impl Fn(Outcome) -> T + Sync,
+        mut receive: impl FnMut(T) -> Result<(), Report>,
     ) -> Result<(), Report> {
         self.folder.map(create_folder).transpose()?;
         // These threads wait for input, so they must not be those of a pool that others share. With
@@ -126,7 +131,7 @@ impl Batch<'_> {
                 let mut runner = Runner::new(self.program, Checks::On);
                 while let Some((line, slot)) = feed.lock().ok().and_then(|mut feed| feed.take()) {
                     // Nobody listens if the batch was ended.
-                    let _ = slot.send(self.outcome(&mut runner, &line));
+                    let _ = slot.send(prepare(self.outcome(&mut runner, &line)));
                 }
             });
             for slot in queue {

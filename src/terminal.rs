@@ -4,7 +4,7 @@
 #![allow(dead_code)]
 
 #[path = "process/mod.rs"]
-mod process;
+pub mod process;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};

@@ -16,6 +16,16 @@ pub struct Allocator;
 
 const LARGE: usize = 4 << 20;
 
+/// For work that frees as fast as it allocates. mimalloc keeps freed memory for a second, which
+/// would double what such work holds.
+#[allow(dead_code, reason = "not every binary has such work")]
+pub fn release_promptly() {
+    /// `mi_option_purge_delay`, which the bindings do not name.
+    const PURGE_DELAY_MS: libmimalloc_sys::mi_option_t = 15;
+    // SAFETY: this stores a number, which mimalloc reads whenever it schedules a purge.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY_MS, 10) };
+}
+
 fn obtained(block: *mut u8, size: usize) -> *mut u8 {
     if block.is_null() {
         let _ = std::io::stderr().write_all(b"error: out of memory\n");

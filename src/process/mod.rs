@@ -2,7 +2,7 @@
 
 #[cfg(unix)]
 mod address_space;
-mod allocator;
+pub mod allocator;
 #[cfg(unix)]
 mod signals;
 

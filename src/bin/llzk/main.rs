@@ -16,7 +16,8 @@ use std::process::ExitCode;
 
 use arguments::Command;
 use indicatif::HumanCount;
-use llzk::ir::Report;
+use llzk::batch::Outcome;
+use llzk::ir::{Located, Report};
 use llzk::r1cs::Counts;
 use llzk::witness::{Checks, Program, Runner};
 use llzk::{Build, BuildOptions, Runnable, Source};
@@ -131,24 +132,30 @@ fn batch(
     folder: Option<&Path>,
     values: Values,
 ) -> Result<(), Report> {
+    struct Answer {
+        log: Vec<String>,
+        printed: Result<String, Located>,
+    }
+    let answer = |Outcome { line, log, outputs }| Answer {
+        log,
+        printed: match outputs {
+            Ok(outputs) => Ok(format!("{{\"line\":{line},\"outputs\":{outputs}}}\n")),
+            Err(error) => Err(values.word(error)),
+        },
+    };
+    terminal::process::allocator::release_promptly();
     let (mut lines, mut failed) = (0u64, 0u64);
     Progress::during("computing witnesses", |progress| {
-        llzk::batch::stream(program, inputs, folder, |outcome| {
+        llzk::batch::stream(program, inputs, folder, answer, |Answer { log, printed }| {
             lines += 1;
             progress.count(lines);
             progress.aside(|| {
-                terminal::log(&outcome.log);
-                match outcome.outputs {
-                    Ok(outputs) => terminal::print(format!(
-                        "{{\"line\":{},\"outputs\":{outputs}}}\n",
-                        outcome.line
-                    )),
-                    Err(error) => {
-                        failed += 1;
-                        terminal::show(&[values.word(error)]);
-                        Ok(())
-                    }
-                }
+                terminal::log(&log);
+                printed.map(terminal::print).unwrap_or_else(|error| {
+                    failed += 1;
+                    terminal::show(&[error]);
+                    Ok(())
+                })
             })
         })
     })?;
