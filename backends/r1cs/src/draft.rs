@@ -43,6 +43,8 @@ pub(crate) struct Draft {
     pub outputs: Table,
     pub children: Vec<Placement<Place>>,
     pub bindings: Table,
+    /// As in [`Size`](crate::eliminate::Size).
+    pub added_terms: i64,
     pub sum: Sum,
 }
 
@@ -93,6 +95,7 @@ impl Draft {
         ports: &mut Table,
     ) {
         let unit = &library.units[id];
+        self.added_terms = self.added_terms.saturating_add(unit.size.added_terms);
         self.adopt(unit.exposed_slots(), base, ports);
         self.add_pending(library, id, |var| &ports[var.index()]);
         if library.level != OptLevel::O0 && library.units[id].is_small() {
@@ -162,6 +165,8 @@ impl Draft {
         let Placement { unit, bindings: first, .. } = self.children[child];
         let specialised = library.specialise(unit, constants)?;
         self.children[child].unit = specialised;
+        let [old, new] = [unit, specialised].map(|id| library.units[id].size.added_terms);
+        self.added_terms = self.added_terms.saturating_add(new.saturating_sub(old));
         let bindings = std::mem::take(&mut self.bindings);
         self.add_pending(library, specialised, |var| &bindings[first + var.index()]);
         self.bindings = bindings;
@@ -211,9 +216,11 @@ impl Draft {
         library: &Library,
         may_expose: impl Fn(Var) -> bool,
     ) -> SecondaryMap<Var, bool> {
+        let exposed = self.exposed();
         for row in std::mem::take(&mut self.linear).iter() {
             if row.iter().all(|term| may_expose(term.var))
                 && library.level.eliminates(row, &library.coeffs)
+                && self.suits_parent(row, &exposed)
             {
                 self.linear.push(row);
             } else {
@@ -247,7 +254,12 @@ impl Draft {
         self.vars.keys().take(bound_ports).chain(exposed).for_each(|var| is_port[var] = true);
 
         let mut order: Vec<Var> = self.vars.keys().filter(|&var| is_port[var]).collect();
-        let ports = self.describe_ports(library, &order, &is_port);
+        // Pending rows become the parent's, which counts them itself.
+        let pending = std::mem::take(&mut self.linear);
+        let uses = self.count_uses(library);
+        self.linear = pending;
+        let size = self.size(library, &uses, |var| is_port[var]);
+        let ports = self.describe_ports(library, &order, &is_port, uses);
         order.extend(self.vars.keys().filter(|&var| kept[var] && !is_port[var]));
         // In slot order, rows come out sorted by wire without further work.
         let mut slots: Vec<(Slot, Var)> =
@@ -272,6 +284,7 @@ impl Draft {
         let unit = Unit {
             pinned: self.pinned.max(ports.len()),
             ports,
+            size,
             bound_ports,
             slots: slots.into_iter().map(|entry| entry.0).collect(),
             total_rows: library
@@ -286,15 +299,12 @@ impl Draft {
     }
 
     fn describe_ports(
-        &mut self,
+        &self,
         library: &Library,
         ports: &[Var],
         is_port: &SecondaryMap<Var, bool>,
+        mut uses: SecondaryMap<Var, u32>,
     ) -> Vec<Port> {
-        // Pending rows become the parent's, which counts them itself.
-        let pending = std::mem::take(&mut self.linear);
-        let mut uses = self.count_uses(library);
-        self.linear = pending;
         // Specialising turns other ports into multiples of the constant, so it must stay bound.
         uses[Var::ONE] = uses[Var::ONE].max(1);
 
@@ -333,6 +343,7 @@ impl Library {
                 None => ports.push(&[var.into()]),
             };
         }
+        draft.added_terms = self.units[id].size.added_terms;
         draft.absorb(self, id, Place { child: None, slot: Slot::FIRST }, Owner::ITSELF, &mut ports);
         draft.simplify(self)?;
         let pinned = draft.pinned;

@@ -215,9 +215,8 @@ pub struct Sum {
 }
 
 impl Sum {
-    /// Returns whether the variable is new to the sum.
     #[inline]
-    pub fn add(&mut self, coeffs: &mut Coeffs, term: Term) -> bool {
+    pub fn add(&mut self, coeffs: &mut Coeffs, term: Term) {
         if self.positions.len() <= term.var.index() {
             self.positions.resize(2 * term.var.index() + 1, 0);
         }
@@ -225,12 +224,10 @@ impl Sum {
             position @ 0 => {
                 self.terms.push(term);
                 *position = self.terms.len() as u32;
-                true
             }
             position => {
                 let total = &mut self.terms[*position as usize - 1].coeff;
                 *total = coeffs.add(*total, term.coeff);
-                false
             }
         }
     }
@@ -241,12 +238,6 @@ impl Sum {
             let coeff = coeffs.mul(coeff, scale);
             self.add(coeffs, Term { var, coeff });
         }
-    }
-
-    /// Takes out a variable that has been added, and returns its coefficient.
-    pub fn remove(&mut self, var: Var) -> Coeff {
-        let position = self.positions[var.index()] as usize - 1;
-        std::mem::replace(&mut self.terms[position].coeff, Coeff::ZERO)
     }
 
     /// Returns the combination, and starts again from zero.

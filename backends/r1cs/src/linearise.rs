@@ -305,7 +305,7 @@ impl Lineariser<'_> {
         while let Some((node, scale)) = self.pending.pop() {
             let coeffs = &mut self.library.coeffs;
             match (self.form[node], self.graph[node]) {
-                (Form::Var(var), _) => _ = self.draft.sum.add(coeffs, Term { var, coeff: scale }),
+                (Form::Var(var), _) => self.draft.sum.add(coeffs, Term { var, coeff: scale }),
                 (Form::Sum(at), _) => {
                     self.draft.sum.add_scaled(coeffs, &self.forms[at as usize], scale)
                 }

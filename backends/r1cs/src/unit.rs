@@ -3,6 +3,7 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::eliminate::Size;
 use crate::layout::Slot;
 use crate::linear::{Coeff, Coeffs, Table, Var};
 use crate::lower::OptLevel;
@@ -35,6 +36,7 @@ pub struct Unit {
     pub bindings: Table,
     /// The rows here and below, not counting pending ones.
     pub total_rows: u64,
+    pub(crate) size: Size,
 }
 
 #[derive(Clone, Copy, Default)]
