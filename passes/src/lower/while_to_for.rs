@@ -4,9 +4,11 @@
 //! pass its arguments on. The body must add a step from outside to that counter, whose last value
 //! must be unused. The counter must fit an index, and must not be able to wrap in the field.
 
-use llzk_dialects::function::{ALLOW_NON_NATIVE, FuncDef};
+use llzk_dialects::function::{ALLOW_NON_NATIVE, FuncDef, PRODUCT};
 use llzk_dialects::{boolean, cast, felt, scf};
-use llzk_ir::{Attr, AttrKind, BigInt, Builder, Ir, Next, OpView, Rewriter, Type, TypeKind, Value};
+use llzk_ir::{
+    Attr, AttrKind, BigInt, Builder, Diagnostic, Ir, Next, OpView, Rewriter, Type, TypeKind, Value,
+};
 use rustc_hash::FxHashSet;
 
 use crate::support::fold::{self, Folder};
@@ -20,6 +22,10 @@ pass! {
     ///
     /// Bounds that are not constant come from `llzk.loopbounds`, if the loop has it. Otherwise they
     /// go through `cast.toindex`, so the loop fails if one is 2^63 or more, or if the step is 0.
+    ///
+    /// With such a bound or step, a counter that does not go by ones could wrap in a field below 2^64.
+    /// Its loop then stays, also for a bare `!felt.type`, since a build may give that any field. Only
+    /// in a `@product`, which is never built, is a bare type taken to be large, with a warning.
     WhileToFor = "llzk-while-to-for" {}
     local: run
 }
@@ -29,10 +35,13 @@ fn run(_: &WhileToFor, context: &mut Context<'_>) -> Outcome {
     let (ir, root) = (&mut *context.ir, context.target);
     ir.walk(root, &mut |op| used.extend(ir.operands(op)));
     Rewriter::default().walk(ir, root, &mut |rewriter, ir, op| {
-        match ir.cast(op).and_then(|it| Counted::recognise(ir, it, &folder, &used)) {
-            Some(counted) => counted.convert(rewriter, ir),
-            None => return Next::Enter,
+        let recognised = ir.cast(op).and_then(|it| Counted::recognise(ir, it, &folder, &used));
+        let Some(counted) = recognised else { return Next::Enter };
+        if counted.may_wrap {
+            let message = "this loop keeps its meaning only if the field's prime is above 2^64";
+            context.warnings.push(Diagnostic::warning(ir.span(op), message));
         }
+        counted.convert(rewriter, ir);
         Next::Revisit
     });
     Ok(())
@@ -50,6 +59,8 @@ struct Counted {
     counter: usize,
     /// The lower bound, the upper bound and the step.
     bounds: [Bound; 3],
+    /// Whether the counter could wrap in some field that its type may stand for.
+    may_wrap: bool,
 }
 
 impl Counted {
@@ -95,21 +106,21 @@ impl Counted {
         }
         let [lower, upper, step] =
             bounds.map(|it| if let Bound::Known(value) = it { value } else { 1 });
-        // An unknown bound or step is below 2^63, which can wrap unless the field is the default.
-        // Counting by ones cannot jump over the bound.
-        let is_default = matches!(ir[ir.type_of(own)], TypeKind::Felt { field: None });
+        let fields = folder.fields(ir, ir.type_of(own));
+        let fits = |highest: BigInt| fields.iter().all(|field| highest < field.prime().into());
+        (lower >= 0 && upper >= 0 && step > 0).then_some(())?;
+        fits(lower.max(upper).checked_add(step)?.into()).then_some(())?;
+        // Counting by ones cannot jump over the bound. An unknown bound or step is below 2^63.
         let is_exact =
             matches!(bounds, [_, Bound::Known(_), Bound::Known(_)] | [.., Bound::Known(1)]);
-        let highest = match is_exact || is_default {
-            true => BigInt::from(lower.max(upper).checked_add(step)?),
-            false => u64::MAX.into(),
-        };
-        let fits = folder.fields(ir, ir.type_of(own)).iter().all(|it| highest < it.prime().into());
-        (lower >= 0 && upper >= 0 && step > 0 && fits).then_some(Self { repeat, counter, bounds })
+        let may_wrap = !is_exact && !fits(u64::MAX.into());
+        let is_taken_as_large = matches!(ir[ir.type_of(own)], TypeKind::Felt { field: None })
+            && ir.enclosing(op).is_some_and(|it: FuncDef| it.is_struct_function(ir, PRODUCT));
+        (!may_wrap || is_taken_as_large).then_some(Self { repeat, counter, bounds, may_wrap })
     }
 
     fn convert(self, rewriter: &mut Rewriter, ir: &mut Ir) {
-        let Self { repeat, counter, bounds } = self;
+        let Self { repeat, counter, bounds, .. } = self;
         let (op, body) = (repeat.id(), ir.blocks_of(repeat.id())[1]);
         let others = |values: &[Value]| [&values[..counter], &values[counter + 1..]].concat();
         let (inits, results) = (others(repeat.inits(ir)), others(repeat.results(ir)));
