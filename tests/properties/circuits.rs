@@ -20,15 +20,41 @@ enum Op {
     Less,
     Equal,
     BitAnd,
+    BitOr,
     BitXor,
     Pow,
+    Shl,
+}
+
+/// The ops that have a gadget only if their second operand is a constant.
+#[derive(Clone, Copy)]
+enum ByConstant {
+    Remainder,
+    Quotient,
+    Shr,
+}
+
+#[derive(Clone, Copy)]
+enum IntegerOp {
+    Add,
+    Sub,
+    Mul,
 }
 
 #[derive(Clone)]
 enum Step {
     Const(u64),
     Op(Op, Index, Index),
-    Remainder(Index, u64),
+    ByConstant(ByConstant, Index, u64),
+    BitNot(Index),
+    /// Wrapping arithmetic on two integers of a width. Each is one constant if a value is 0, and
+    /// otherwise another. The step's value is 1 if the result is below `limit`, and otherwise 0.
+    Wrapping {
+        op: IntegerOp,
+        width: u32,
+        operands: [(Index, [u64; 2]); 2],
+        limit: u64,
+    },
     /// The third value if the first two are equal, and otherwise the fourth.
     Branch([Index; 4]),
     /// A member that is constrained to equal the value.
@@ -40,7 +66,7 @@ enum Step {
     /// A member that is constrained to be one of two values, by an index.
     Lookup(Index, [Index; 2]),
     /// A member that is constrained to be the first of two values, once an index has overwritten
-    /// one of them with the first plus 1. A write that changed nothing would reach no constraint.
+    /// one of them with the first plus 1.
     Overwrite(Index, [Index; 2]),
     /// A member that is constrained to be 0, as worked out from a quotient in one of [`ABSORBERS`].
     Absorbed(Index, Index, &'static str),
@@ -54,12 +80,19 @@ enum Step {
         /// Unless the parent is main, whose outputs would change.
         is_public: bool,
     },
-    /// These two add no value.
+    /// These three add no value.
     Equal(Index, Index),
+    OneOf(Index, [Index; 2]),
     EqualIfNonzero {
         guard: Index,
         sides: [Index; 2],
     },
+}
+
+impl Step {
+    fn adds_value(&self) -> bool {
+        !matches!(self, Self::Equal(..) | Self::OneOf(..) | Self::EqualIfNonzero { .. })
+    }
 }
 
 /// Ways to define `%Tr` as 0 from the quotient `%Tq`, given the zero `%Tz` and the flag `%Te`.
@@ -99,8 +132,7 @@ impl Circuit {
             let (mut steps, mut values) = (Vec::new(), inputs);
             for _ in 0..rng.usize(2..9) {
                 let step = circuit.generate_step(rng, values, features);
-                values +=
-                    usize::from(!matches!(step, Step::Equal(..) | Step::EqualIfNonzero { .. }));
+                values += usize::from(step.adds_value());
                 steps.push(step);
             }
             circuit.components.push(Component { inputs, steps });
@@ -112,7 +144,7 @@ impl Circuit {
         let [a, b, c, d] =
             [(); 4].map(|()| values - 1 - rng.usize(..values).min(rng.usize(..values)));
         let small = rng.u64(..self.field.prime().low_word().min(9));
-        match rng.u8(..if features.gadgets { 29 } else { 20 }) {
+        match rng.u8(..if features.gadgets { 35 } else { 20 }) {
             0..3 => Step::Const(small),
             3..6 => Step::Op(Op::Mul, a, b),
             6..8 => Step::Op(Op::Sub, a, b),
@@ -125,12 +157,12 @@ impl Circuit {
                 let (constrained_twice, is_public) = (rng.u8(..8) == 0, rng.bool());
                 Step::Child { component, args, constrained_twice, is_public }
             }
-            20 => Step::Op(
-                rng.choice([Op::Less, Op::Equal, Op::BitAnd, Op::BitXor, Op::Pow]).unwrap(),
-                a,
-                b,
-            ),
-            21 => Step::Remainder(a, small.max(1)),
+            20 | 29 => {
+                let ops =
+                    [Op::Less, Op::Equal, Op::BitAnd, Op::BitOr, Op::BitXor, Op::Pow, Op::Shl];
+                Step::Op(rng.choice(ops).unwrap(), a, b)
+            }
+            21 => Step::ByConstant(ByConstant::Remainder, a, small.max(1)),
             22 => Step::Branch([a, b, c, d]),
             23 => Step::Quotient(a, b),
             24 => Step::Lookup(a, [b, c]),
@@ -138,6 +170,18 @@ impl Circuit {
             26 => Step::Overwrite(a, [b, c]),
             27 => Step::Absorbed(a, b, rng.choice(ABSORBERS).unwrap()),
             28 => Step::Widened(a, b),
+            30 => Step::ByConstant(ByConstant::Quotient, a, small.max(1)),
+            31 => Step::ByConstant(ByConstant::Shr, a, small),
+            32 => Step::BitNot(a),
+            33 => Step::OneOf(a, [b, c]),
+            // The field must hold the exact product of two integers.
+            34 if self.field.bits() > 3 => {
+                let width = rng.u32(1..=(self.field.bits() as u32 / 2 - 1).min(64));
+                let op = rng.choice([IntegerOp::Add, IntegerOp::Sub, IntegerOp::Mul]).unwrap();
+                let mut integer = || rng.u64(..) >> (64 - width);
+                let operands = [a, b].map(|value| (value, [integer(), integer()]));
+                Step::Wrapping { op, width, operands, limit: integer() }
+            }
             _ => Step::Op(Op::Add, a, b),
         }
     }
@@ -185,11 +229,25 @@ impl Circuit {
                 (Op::Less, a, b) => (a < b).into(),
                 (Op::Equal, a, b) => (a == b).into(),
                 (Op::BitAnd, a, b) => field.bit_and(a, b),
+                (Op::BitOr, a, b) => field.bit_or(a, b),
+                (Op::Shl, a, b) => field.shl(a, b),
                 (Op::BitXor, a, b) => field.bit_xor(a, b),
                 (Op::Pow, a, b) => field.pow(a, b),
             },
-            Step::Remainder(a, divisor) => {
-                field.unsigned_div_rem(values[a], divisor.into()).unwrap().1
+            Step::ByConstant(op, a, constant) => match (op, values[a], constant.into()) {
+                (ByConstant::Remainder, a, b) => field.unsigned_div_rem(a, b).unwrap().1,
+                (ByConstant::Quotient, a, b) => field.unsigned_div_rem(a, b).unwrap().0,
+                (ByConstant::Shr, a, b) => field.shr(a, b),
+            },
+            Step::BitNot(a) => field.bit_not(values[a]),
+            Step::Wrapping { op, width, operands, limit } => {
+                let [a, b] = operands.map(|(at, pair)| pair[usize::from(!values[at].is_zero())]);
+                let word = match op {
+                    IntegerOp::Add => a.wrapping_add(b),
+                    IntegerOp::Sub => a.wrapping_sub(b),
+                    IntegerOp::Mul => a.wrapping_mul(b),
+                };
+                (word & (u64::MAX >> (64 - width)) < limit).into()
             }
             Step::Branch([a, b, c, d]) => values[if values[a] == values[b] { c } else { d }],
             Step::Hint(_) if !honest => return tuples(field, 1).map(|any| Some(any[0])).collect(),
@@ -215,6 +273,9 @@ impl Circuit {
                 return self.outputs(component, &args, honest).into_iter().map(Some).collect();
             }
             Step::Equal(a, b) => return only_if(values[a] == values[b], None),
+            Step::OneOf(a, set) => {
+                return only_if(set.iter().any(|&it| values[it] == values[a]), None);
+            }
             Step::EqualIfNonzero { guard, sides: [a, b] } => {
                 return only_if(values[guard].is_zero() || values[a] == values[b], None);
             }
@@ -307,10 +368,29 @@ impl Writer {
                 if op == Op::Less { "lt" } else { "eq" }
             )),
             Step::Op(op, a, b) => {
-                let name = ["add", "sub", "mul", "", "", "bit_and", "bit_xor", "pow"][op as usize];
+                let name = ["add", "sub", "mul", "", "", "bit_and", "bit_or", "bit_xor", "pow", "shl"][op as usize];
                 self.both(format!("{result} = felt.{name} %v{a}, %v{b} : !F, !F"));
             }
-            Step::Remainder(a, divisor) => self.both(format!("{t} = felt.const {divisor} : !F\n{result} = felt.umod %v{a}, {t} : !F, !F")),
+            Step::ByConstant(op, a, constant) => {
+                let name = ["umod", "uintdiv", "shr"][op as usize];
+                self.both(format!("{t} = felt.const {constant} : !F\n{result} = felt.{name} %v{a}, {t} : !F, !F"));
+            }
+            Step::BitNot(a) => self.both(format!("{result} = felt.bit_not %v{a} : !F")),
+            Step::Wrapping { op, width, operands, limit } => {
+                self.both(format!("{t}z = felt.const 0 : !F\n{t}l = arith.constant {limit} : i{width}"));
+                for (side, (at, [if_zero, otherwise])) in ["a", "b"].into_iter().zip(operands) {
+                    self.both(format!(
+                        "{t}{side}0 = arith.constant {if_zero} : i{width}\n{t}{side}1 = arith.constant {otherwise} : i{width}\n\
+                         {t}{side}c = bool.cmp eq(%v{at}, {t}z) : !F, !F\n\
+                         {t}{side} = arith.select {t}{side}c, {t}{side}0, {t}{side}1 : i{width}"
+                    ));
+                }
+                let name = ["addi", "subi", "muli"][op as usize];
+                self.both(format!(
+                    "{t}w = arith.{name} {t}a, {t}b : i{width}\n{t} = arith.cmpi ult, {t}w, {t}l : i{width}\n\
+                     {result} = cast.tofelt {t} : i1, !F"
+                ));
+            }
             Step::Branch([a, b, c, d]) => self.both(format!(
                 "{t} = bool.cmp eq(%v{a}, %v{b}) : !F, !F\n\
                  {result} = scf.if {t} -> (!F) {{ scf.yield %v{c} : !F }} else {{ scf.yield %v{d} : !F }}"
@@ -358,6 +438,11 @@ impl Writer {
                 self.both(format!("{result} = struct.readm {t}[@out] : {ty}, !F"));
             }
             Step::Equal(a, b) => writeln!(self.constrain, "constrain.eq %v{a}, %v{b} : !F").unwrap(),
+            Step::OneOf(a, [b, c]) => writeln!(
+                self.constrain,
+                "{t} = array.new %v{b}, %v{c} : <2 x !F>\nconstrain.in {t}, %v{a} : !array.type<2 x !F>, !F"
+            )
+            .unwrap(),
             Step::EqualIfNonzero { guard, sides: [a, b] } => writeln!(
                 self.constrain,
                 "{t}z = felt.const 0 : !F\n{t} = bool.cmp ne(%v{guard}, {t}z) : !F, !F\n\
@@ -365,6 +450,6 @@ impl Writer {
             )
             .unwrap(),
         }
-        !matches!(step, Step::Equal(..) | Step::EqualIfNonzero { .. })
+        step.adds_value()
     }
 }
