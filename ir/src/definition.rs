@@ -1,7 +1,7 @@
 //! What an op declaration says, as data. Syntax, shape checks and reference docs are driven by it.
 
 use crate::syntax::Directive;
-use crate::{Attr, Ir, OpId, Scope, ShortForm, Type, Verdict};
+use crate::{Attr, Ir, OpId, Scope, ShortForm, Type, Value, Verdict};
 
 /// The declaration of one kind of op. Make it with [`op!`](crate::op).
 pub struct OpDef {
@@ -47,6 +47,18 @@ impl OpDef {
     /// The position of the property that the text format calls `key`.
     pub fn property_position(&self, key: &str) -> Option<usize> {
         self.properties.iter().position(|property| property.key == key)
+    }
+}
+
+impl Ir {
+    /// The operands that [`Trait::RestrictsDivisor`] or [`Trait::RestrictsIndex`] is about: the second
+    /// group, or the only one.
+    pub fn restricted_operands(&self, op: OpId) -> &[Value] {
+        let def = self.def(op);
+        match def.has(Trait::RestrictsDivisor) || def.has(Trait::RestrictsIndex) {
+            true => self.operand_group(op, usize::from(def.operands.len() > 1)),
+            false => &[],
+        }
     }
 }
 
@@ -98,6 +110,10 @@ pub enum Trait {
     /// Has no effect but its results: may be merged with an equal op, or removed when unused.
     Pure,
     Commutative,
+    /// Has a divisor, which must not be 0 if the result reaches a constraint.
+    RestrictsDivisor,
+    /// Has indices, which must be in bounds if what it gives or writes reaches a constraint.
+    RestrictsIndex,
     /// Gives a constant held in its `value` property.
     Constant,
     /// Ends a block.

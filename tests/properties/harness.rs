@@ -10,6 +10,8 @@ use llzk::{Build, BuildOptions, Source};
 
 pub const LEVELS: [OptLevel; 3] = [OptLevel::O0, OptLevel::O1, OptLevel::O2];
 
+pub const MAIN: &str = "!struct.type<@Main>";
+
 pub type Row = [Vec<WireTerm>; 3];
 
 pub struct Built {
@@ -89,4 +91,17 @@ pub fn tuples(field: &Field, len: usize) -> impl Iterator<Item = Vec<Felt>> + us
     let prime = field.prime().low_word();
     (0..prime.pow(len as u32))
         .map(move |code| (0..len as u32).map(|at| (code / prime.pow(at) % prime).into()).collect())
+}
+
+/// A main struct that computes nothing, and constrains its one output to equal `output`.
+pub fn bare_struct(members: &str, inputs: &str, body: &str, output: &str) -> String {
+    format!(
+        "struct.def @Main {{\nstruct.member @out : !F {{llzk.pub}}\n{members}\
+         function.def @compute({inputs}) -> {MAIN} {{\n\
+         %self = struct.new : {MAIN}\nfunction.return %self : {MAIN}\n}}\n\
+         function.def @constrain(%self: {MAIN}, {inputs}) \
+         attributes {{function.allow_non_native_field_ops}} {{\n{body}\
+         %out = struct.readm %self[@out] : {MAIN}, !F\n\
+         constrain.eq %out, {output} : !F\nfunction.return\n}}\n}}\n"
+    )
 }

@@ -7,4 +7,5 @@ mod control_flow;
 mod harness;
 mod lowering;
 mod passes;
+mod side_conditions;
 mod solutions;

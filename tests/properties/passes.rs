@@ -10,11 +10,9 @@ use llzk::passes::{Context, PASSES, Pipeline};
 use llzk::r1cs::OptLevel;
 
 use crate::circuits::{Circuit, Features};
-use crate::control_flow;
-use crate::harness::{Built, build, module, seeds, tiny_field, tuples};
+use crate::harness::{Built, MAIN, bare_struct, build, module, seeds, tiny_field, tuples};
 use crate::solutions::relation;
-
-const MAIN: &str = "!struct.type<@Main>";
+use crate::{control_flow, side_conditions};
 
 /// Up to five passes, among those that rewrite any circuit into another.
 fn choose_passes(rng: &mut Rng) -> Vec<&'static str> {
@@ -105,7 +103,7 @@ fn passes_keep_what_divisors_and_indices_require() {
     let mut compared = 0;
     for seed in seeds(600) {
         let rng = &mut Rng::with_seed(seed);
-        let before = module(tiny_field(3), "@Main", &Guarded::main_struct(rng));
+        let before = module(tiny_field(3), "@Main", &side_conditions::generate(rng));
         let Ok(expected) = build(&before, OptLevel::O1) else { continue };
         let passes = choose_passes(rng);
         let after = transform(&before, &passes);
@@ -114,95 +112,6 @@ fn passes_keep_what_divisors_and_indices_require() {
         compared += 1;
     }
     assert!(compared > 400, "only {compared} circuits were compared");
-}
-
-/// Constraints under branches, on so few values that ops often repeat.
-struct Guarded<'a> {
-    rng: &'a mut Rng,
-    text: String,
-    /// The field elements in scope.
-    values: Vec<String>,
-    /// The pods in scope, most of them elements of `%pods`.
-    pods: Vec<String>,
-}
-
-impl<'a> Guarded<'a> {
-    fn main_struct(rng: &'a mut Rng) -> String {
-        let values = ["%a", "%b", "%zero"].map(String::from).into();
-        let mut this = Self { rng, text: String::new(), values, pods: vec!["%pod".into()] };
-        let last = this.block(2);
-        let start = "%zero = felt.const 0 : !F\n%one = felt.const 1 : !F\n\
-                     %first = arith.constant 0 : index\n%second = arith.constant 1 : index\n\
-                     %i = cast.toindex %a : !F\n%j = cast.toindex %b : !F\n\
-                     %pair = array.new %b, %one : <2 x !F>\n\
-                     %pod = pod.new { @v = %b } : !pod.type<[@v: !F]>\n\
-                     %pods = array.new %pod, %pod : <2 x !pod.type<[@v: !F]>>\n";
-        bare_struct("", "%a: !F, %b: !F", &format!("{start}{}", this.text), &last)
-    }
-
-    /// An argument or the latest value.
-    fn value(&mut self) -> String {
-        let at = self.rng.choice([0, 1, 2, self.values.len() - 1, self.values.len() - 1]);
-        self.values[at.unwrap()].clone()
-    }
-
-    /// Returns a value for the block to give.
-    fn block(&mut self, depth: u32) -> String {
-        let (scope, pods) = (self.values.len(), self.pods.len());
-        (0..self.rng.usize(1..=4)).for_each(|_| self.statement(depth));
-        let result = self.value();
-        self.values.truncate(scope);
-        self.pods.truncate(pods);
-        result
-    }
-
-    fn statement(&mut self, depth: u32) {
-        let (x, y, name) = (self.value(), self.value(), format!("%v{}", self.text.len()));
-        let index = self.rng.choice(["%i", "%i", "%j", "%first", "%second"]).unwrap();
-        let element = format!("%pair[{index}]");
-        let (pod, ty) = (self.pods[self.pods.len() - 1].clone(), "!pod.type<[@v: !F]>");
-        let value = match self.rng.u8(..if depth > 0 { 16 } else { 12 }) {
-            8 | 9 => {
-                self.text += &format!("{name} = array.read %pods[{index}] : <2 x {ty}>, {ty}\n");
-                return self.pods.push(name);
-            }
-            10 => return self.text += &format!("pod.write {pod}[@v] = {x} : {ty}, !F\n"),
-            11 => format!("pod.read {pod}[@v] : {ty}, !F"),
-            0 => return self.text += &format!("constrain.eq {x}, {y} : !F\n"),
-            1 | 2 => return self.text += &format!("array.write {element} = {x} : <2 x !F>, !F\n"),
-            3 | 4 => format!("array.read {element} : <2 x !F>, !F"),
-            5 => format!("felt.div %a, {y} : !F, !F"),
-            6 => format!("felt.inv {y} : !F"),
-            7 => format!(
-                "felt.{} {x}, {y} : !F, !F",
-                self.rng.choice(["add", "sub", "mul"]).unwrap()
-            ),
-            _ => {
-                self.text += &format!("{name}c = bool.cmp ne({x}, {y}) : !F, !F\n");
-                self.text += &format!("{name} = scf.if {name}c -> (!F) {{\n");
-                for end in ["} else {", "}"] {
-                    let result = self.block(depth - 1);
-                    self.text += &format!("scf.yield {result} : !F\n{end}\n");
-                }
-                return self.values.push(name);
-            }
-        };
-        self.text += &format!("{name} = {value}\n");
-        self.values.push(name);
-    }
-}
-
-/// A main struct that computes nothing, and constrains its one output to equal `output`.
-fn bare_struct(members: &str, inputs: &str, body: &str, output: &str) -> String {
-    format!(
-        "struct.def @Main {{\nstruct.member @out : !F {{llzk.pub}}\n{members}\
-         function.def @compute({inputs}) -> {MAIN} {{\n\
-         %self = struct.new : {MAIN}\nfunction.return %self : {MAIN}\n}}\n\
-         function.def @constrain(%self: {MAIN}, {inputs}) \
-         attributes {{function.allow_non_native_field_ops}} {{\n{body}\
-         %out = struct.readm %self[@out] : {MAIN}, !F\n\
-         constrain.eq %out, {output} : !F\nfunction.return\n}}\n}}\n"
-    )
 }
 
 #[test]

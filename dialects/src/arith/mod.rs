@@ -85,19 +85,19 @@ binary! {
     []
     " $lhs, $rhs attr-dict : type($lhs, $rhs)" []
     /// The unsigned quotient, rounded down.
-    DivUI = "arith.divui";
+    DivUI = "arith.divui" RestrictsDivisor;
     /// The signed quotient, rounded towards zero.
-    DivSI = "arith.divsi";
+    DivSI = "arith.divsi" RestrictsDivisor;
     /// The unsigned quotient, rounded up.
-    CeilDivUI = "arith.ceildivui";
+    CeilDivUI = "arith.ceildivui" RestrictsDivisor;
     /// The signed quotient, rounded up.
-    CeilDivSI = "arith.ceildivsi";
+    CeilDivSI = "arith.ceildivsi" RestrictsDivisor;
     /// The signed quotient, rounded down.
-    FloorDivSI = "arith.floordivsi";
+    FloorDivSI = "arith.floordivsi" RestrictsDivisor;
     /// The remainder of `arith.divui`.
-    RemUI = "arith.remui";
+    RemUI = "arith.remui" RestrictsDivisor;
     /// The remainder of `arith.divsi`.
-    RemSI = "arith.remsi";
+    RemSI = "arith.remsi" RestrictsDivisor;
     /// The bitwise and.
     AndI = "arith.andi" Commutative;
     /// The bitwise or.

@@ -31,7 +31,7 @@ op! {
     Read = "array.read" {
         operands: [array: ARRAY, indices: [INDEX]],
         results: [result: ELEMENT],
-        traits: [ResolvesTypes],
+        traits: [RestrictsIndex, ResolvesTypes],
         syntax: " $array[$indices] : type($array), type($result) attr-dict",
         verify: verify::read,
     }
@@ -39,7 +39,7 @@ op! {
     /// Stores a copy of the value at the indices.
     Write = "array.write" {
         operands: [array: ARRAY, indices: [INDEX], value: ELEMENT],
-        traits: [ResolvesTypes],
+        traits: [RestrictsIndex, ResolvesTypes],
         syntax: " $array[$indices] = $value : type($array), type($value) attr-dict",
         verify: verify::write,
     }
@@ -48,7 +48,7 @@ op! {
     Extract = "array.extract" {
         operands: [array: ARRAY, indices: [INDEX]],
         inferred: ARRAY = sub_array_type,
-        traits: [ResolvesTypes],
+        traits: [RestrictsIndex, ResolvesTypes],
         syntax: " $array[$indices] : type($array) attr-dict",
         verify: verify::extract,
     }
@@ -56,7 +56,7 @@ op! {
     /// Overwrites the sub-array that the leading indices select.
     Insert = "array.insert" {
         operands: [array: ARRAY, indices: [INDEX], value: ARRAY],
-        traits: [ResolvesTypes],
+        traits: [RestrictsIndex, ResolvesTypes],
         syntax: " $array[$indices] = $value : type($array), type($value) attr-dict",
         verify: verify::insert,
     }
@@ -65,7 +65,7 @@ op! {
     Len = "array.len" {
         operands: [array: ARRAY, dim: INDEX],
         inferred: INDEX = always_index,
-        traits: [Pure, ResolvesTypes],
+        traits: [Pure, RestrictsIndex, ResolvesTypes],
         syntax: " $array, $dim : type($array) attr-dict",
         verify: verify::len,
     }

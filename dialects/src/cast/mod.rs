@@ -34,7 +34,7 @@ op! {
         operands: [value: FELT],
         properties: [overflow "overflow": Option<Overflow> = "#cast<overflow assert>"],
         inferred: INDEX = always_index,
-        traits: [Pure, NotFieldNative],
+        traits: [Pure, RestrictsIndex, NotFieldNative],
         syntax: " custom(overflow) $value custom(types) attr-dict" using [syntax::OVERFLOW, FELT_TYPES],
     }
 }

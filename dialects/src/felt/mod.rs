@@ -59,17 +59,17 @@ arithmetic! {
     /// The product.
     Mul = "felt.mul" Commutative;
     /// `lhs` times the inverse of `rhs`. In `@compute`, dividing by 0 gives 0.
-    Div = "felt.div";
+    Div = "felt.div" RestrictsDivisor;
     /// `lhs` to the power `rhs`.
     Pow = "felt.pow" NotFieldNative;
     /// The quotient of unsigned integers, rounded down.
-    UintDiv = "felt.uintdiv" NotFieldNative;
+    UintDiv = "felt.uintdiv" RestrictsDivisor NotFieldNative;
     /// The remainder of `felt.uintdiv`.
-    UMod = "felt.umod" NotFieldNative;
+    UMod = "felt.umod" RestrictsDivisor NotFieldNative;
     /// The quotient, rounded towards zero, reading values from (p+1)/2 up as negative.
-    SintDiv = "felt.sintdiv" NotFieldNative;
+    SintDiv = "felt.sintdiv" RestrictsDivisor NotFieldNative;
     /// The remainder of `felt.sintdiv`.
-    SMod = "felt.smod" NotFieldNative;
+    SMod = "felt.smod" RestrictsDivisor NotFieldNative;
     /// The bitwise and.
     BitAnd = "felt.bit_and" NotFieldNative Commutative;
     /// The bitwise or, reduced.
@@ -87,7 +87,7 @@ arithmetic! {
     /// The additive inverse.
     Neg = "felt.neg";
     /// The multiplicative inverse. In `@compute`, the inverse of 0 is 0.
-    Inv = "felt.inv" NotFieldNative;
+    Inv = "felt.inv" RestrictsDivisor NotFieldNative;
     /// Flips as many bits as the prime has, then reduces.
     BitNot = "felt.bit_not" NotFieldNative;
 }

@@ -2,9 +2,6 @@
 //!
 //! Each round is one walk in the order of the text, so that a folded value is seen by its users at
 //! once. Another round is needed only when a value turns out to be the same on every turn of a loop.
-//!
-//! No rule drops an operand that is a field element, as `x * 0 = 0` would: a quotient that reaches
-//! a constraint constrains its divisor.
 
 use llzk_dialects::scalar::{IntOp, Operation, ScalarOp};
 use llzk_dialects::{arith, poly, scf};
@@ -14,6 +11,7 @@ use llzk_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::support::conditions::{Conditions, Rewrite};
 use crate::support::fold::{self, Folder};
 use crate::support::{carried, control, dead_code};
 use crate::{Context, Outcome, pass};
@@ -45,10 +43,11 @@ fn run(options: &Canonicalize, context: &mut Context<'_>) -> Outcome {
 pub(crate) fn simplify(ir: &mut Ir, root: OpId, folder: &Folder, rounds: u32) {
     let mut rewriter = Rewriter::default();
     for _ in 0..rounds {
-        let mut round =
-            Round { folder, constants: FxHashMap::default(), last: FxHashMap::default() };
+        let conditions = &Conditions::new(ir, root);
+        let (constants, last) = Default::default();
+        let mut round = Round { folder, conditions, constants, last };
         rewriter.walk(ir, root, &mut |rewriter, ir, op| round.visit(rewriter, ir, op));
-        let goes_on = carried::forward_invariants(ir, root, &mut rewriter);
+        let goes_on = carried::forward_invariants(ir, root, conditions, &mut rewriter);
         if goes_on {
             rewriter.apply(ir, root);
         }
@@ -61,6 +60,7 @@ pub(crate) fn simplify(ir: &mut Ir, root: OpId, folder: &Folder, rounds: u32) {
 
 struct Round<'a> {
     folder: &'a Folder,
+    conditions: &'a Conditions,
     /// By the first block of their function.
     constants: FxHashMap<(BlockId, Attr), Value>,
     /// The last of the constants at the start of each such block.
@@ -78,7 +78,9 @@ impl Round<'_> {
         }
         if ir.def(op).has(Trait::Constant) {
             self.hoist(rewriter, ir, op);
-        } else if let Some(attr) = self.folder.fold(ir, op).or_else(|| reflexive(ir, op)) {
+        } else if let Some(attr) =
+            self.folder.fold(ir, op).or_else(|| reflexive(ir, op, self.conditions))
+        {
             let value = fold::build(&mut Builder::before(ir, op), attr);
             rewriter.replace_op(ir, op, &[value]);
             return Next::Revisit;
@@ -124,12 +126,11 @@ fn only_run(ir: &Ir, op: OpId) -> Option<(Option<BlockId>, Vec<Value>)> {
     })
 }
 
-/// The result of comparing an integer with itself. Outside witness code it may hold a quotient, whose
-/// divisor the comparison constrains.
-fn reflexive(ir: &mut Ir, op: OpId) -> Option<Attr> {
+/// The result of comparing an integer with itself.
+fn reflexive(ir: &mut Ir, op: OpId, conditions: &Conditions) -> Option<Attr> {
     use arith::Predicate::{Eq, Sge, Sle, Uge, Ule};
     let compare = ir.cast::<arith::CmpI>(op).filter(|it| it.lhs(ir) == it.rhs(ir))?;
-    control::only_computes(ir, op).then_some(())?;
+    (!conditions.may_lose(ir, Rewrite::DropOperand(compare.lhs(ir)))).then_some(())?;
     Some(ir.bool_attr(matches!(compare.predicate(ir), Eq | Sle | Sge | Ule | Uge)))
 }
 

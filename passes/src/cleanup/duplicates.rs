@@ -1,20 +1,18 @@
 //! `cse` and `llzk-duplicate-op-elim`: an op that repeats an earlier one is replaced by it.
 //!
-//! Allocations and `llzk.nondet` are never equal to anything. A constraint goes only if its block
-//! has the same one, or if it says outside all branches that a signal equals itself. A call to
-//! `@constrain` goes only if the callee does nothing at all. A quotient in a branch is not the one
-//! outside it, since it constrains its divisor only where the branch is taken.
+//! Allocations and `llzk.nondet` are never equal to anything. A call to `@constrain` goes only if the
+//! callee does nothing at all.
 
-use llzk_dialects::function::{CONSTRAIN, Call, FuncDef};
-use llzk_dialects::{array, constrain, scf, structs};
+use llzk_dialects::function::{CONSTRAIN, Call};
 use llzk_ir::{Attr, Ir, OpDef, OpId, OpView, Rewriter, Symbols, Trait, Type, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::support::call_graph::CallGraph;
+use crate::support::conditions::{Conditions, Rewrite};
+use crate::support::dead_code;
 use crate::support::objects::Objects;
 use crate::support::scoped::Scoped;
-use crate::support::{control, dead_code, fold};
 use crate::{Context, Outcome, pass};
 
 pass! {
@@ -45,37 +43,8 @@ fn run(_: &DuplicateOpElim, context: &mut Context<'_>) -> Outcome {
             && !ir.operands(op).iter().any(|&it| objects.is_written(it))
     };
     merge(ir, root, rewriter, &|ir, op| is_pure(ir, op) || is_fixed(ir, op));
-    for op in ir.descendants(root) {
-        if let Some(equal) = ir.cast::<constrain::EmitEq>(op)
-            && equal.lhs(ir) == equal.rhs(ir)
-            && ir.enclosing::<scf::If>(op).is_none()
-            && is_signal(ir, &objects, equal.lhs(ir))
-        {
-            ir.detach(op);
-        }
-    }
     dead_code::remove(ir, root);
     Ok(())
-}
-
-/// Whether `value` is a fixed part of the instance that `@constrain` works on. Equating anything
-/// else with itself may still constrain a divisor or an index.
-fn is_signal(ir: &Ir, objects: &Objects, mut value: Value) -> bool {
-    let mut function = None;
-    while let Some(op) = ir.defining_op(value) {
-        let is_part =
-            ir.is::<structs::Read>(op) || ir.is::<array::Read>(op) || ir.is::<array::Extract>(op);
-        let Some((&whole, indices)) = ir.operands(op).split_first() else { return false };
-        if !is_part
-            || objects.is_written(value)
-            || indices.iter().any(|&index| fold::integer(ir, index).is_none())
-        {
-            return false;
-        }
-        (value, function) = (whole, ir.enclosing::<FuncDef>(op));
-    }
-    function
-        .is_some_and(|it| it.is_struct_function(ir, CONSTRAIN) && it.self_value(ir) == Some(value))
 }
 
 fn remove_idle_calls(ir: &mut Ir, symbols: &Symbols, root: OpId) {
@@ -104,7 +73,8 @@ pub(super) fn merge_pure(ir: &mut Ir, root: OpId, rewriter: &mut Rewriter) {
 }
 
 fn merge(ir: &mut Ir, root: OpId, rewriter: &mut Rewriter, test: &impl Fn(&Ir, OpId) -> bool) {
-    merge_inside(ir, root, &mut Scoped::default(), rewriter, test);
+    let conditions = Conditions::new(ir, root);
+    merge_inside(ir, root, &mut Scoped::default(), &conditions, rewriter, test);
     rewriter.apply(ir, root);
 }
 
@@ -131,6 +101,7 @@ fn merge_inside(
     ir: &mut Ir,
     owner: OpId,
     known: &mut Scoped<Key, OpId>,
+    conditions: &Conditions,
     rewriter: &mut Rewriter,
     test: &impl Fn(&Ir, OpId) -> bool,
 ) {
@@ -142,15 +113,14 @@ fn merge_inside(
         for op in ir.ops(block).collect::<Vec<_>>() {
             rewriter.update(ir, op);
             if !test(ir, op) {
-                merge_inside(ir, op, visible, rewriter, test);
+                merge_inside(ir, op, visible, conditions, rewriter, test);
                 continue;
             }
             let key = Key::of(ir, op);
             match visible.get(&key) {
                 Some(&earlier)
                     if ir.discardable(earlier) == ir.discardable(op)
-                        && (ir.block_of(earlier) == Some(block)
-                            || !control::is_bound_to_block(ir, op)) =>
+                        && !conditions.may_lose(ir, Rewrite::Move { op, to: earlier }) =>
                 {
                     let results = SmallVec::<[Value; 2]>::from_slice(ir.results(earlier));
                     rewriter.replace_op(ir, op, &results);

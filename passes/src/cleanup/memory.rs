@@ -15,9 +15,10 @@ use llzk_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use crate::support::conditions::{Conditions, Rewrite};
 use crate::support::objects::{Objects, element_read, is_aggregate};
 use crate::support::scoped::Scoped;
-use crate::support::{carried, control, dead_code, fold};
+use crate::support::{dead_code, fold};
 use crate::{Context, Outcome, pass};
 
 pass! {
@@ -37,13 +38,8 @@ fn run(_: &DuplicateReadWriteElim, context: &mut Context<'_>) -> Outcome {
 
 pub(crate) fn forward(ir: &mut Ir, root: OpId, symbols: &Symbols, rewriter: &mut Rewriter) {
     let (objects, (facts, writes, observed)) = (Objects::new(ir, root), Default::default());
-    let mut has_bound_pods = false;
-    ir.walk(root, &mut |op| {
-        let is_element = |&result: &Value| element_read(ir, result).is_some();
-        has_bound_pods |=
-            ir.results(op).iter().any(is_element) && control::is_bound_to_block(ir, op);
-    });
-    Memory { symbols, rewriter, objects, has_bound_pods, facts, writes, observed, now: 0 }
+    let conditions = Conditions::new(ir, root);
+    Memory { symbols, rewriter, objects, conditions, facts, writes, observed, now: 0 }
         .regions(ir, root);
     rewriter.apply(ir, root);
     dead_code::remove(ir, root);
@@ -82,8 +78,8 @@ struct Access {
 struct Fact {
     value: Value,
     date: Date,
-    /// The write that the fact comes from.
-    write: Option<OpId>,
+    /// The read, write or allocation that the fact comes from.
+    source: OpId,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -96,8 +92,7 @@ struct Memory<'a> {
     symbols: &'a Symbols,
     rewriter: &'a mut Rewriter,
     objects: Objects,
-    /// Whether any pod is read from an array at an index that it may constrain.
-    has_bound_pods: bool,
+    conditions: Conditions,
     facts: Scoped<Location, Fact>,
     /// By class.
     writes: Scoped<Storage, LastWrites>,
@@ -158,7 +153,7 @@ impl Memory<'_> {
                 self.learn(
                     (Storage::Object(array), indices.into_iter().map(Step::At).collect()),
                     value,
-                    None,
+                    op,
                 );
             }
         } else if let Some(new) = ir.cast::<pod::New>(op) {
@@ -166,7 +161,7 @@ impl Memory<'_> {
                 self.learn(
                     (Storage::Object(new.result(ir)), smallvec![Step::Named(name)]),
                     value,
-                    None,
+                    op,
                 );
             }
         }
@@ -174,12 +169,8 @@ impl Memory<'_> {
 
     fn read(&mut self, ir: &mut Ir, op: OpId, access: Access) {
         let (result, location) = (access.value, &access.location);
-        let known = self.fact(location, access.is_exact).or_else(|| self.through_row(&access));
-        // Only the same read in the same block constrains an index as this one does.
-        let is_same_read = |fact: &Fact| {
-            fact.write.is_none() && carried::defining_block(ir, fact.value) == ir.block_of(op)
-        };
-        let known = known.filter(|fact| is_same_read(fact) || !self.is_bound(ir, op));
+        let known = self.fact(location, access.is_exact).or_else(|| self.through_row(ir, &access));
+        let known = known.filter(|&fact| self.can_remove(ir, op, fact));
         match known.map(|fact| fact.value) {
             Some(known)
                 if ir.type_of(known) == ir.type_of(result)
@@ -196,24 +187,26 @@ impl Memory<'_> {
             }
             _ => {
                 self.observed.insert(self.class(location.0), self.now);
-                self.learn(access.location, result, None);
+                self.learn(access.location, result, op);
             }
         }
     }
 
-    /// Whether an access may constrain an index: its own, or that of the element that its pod is.
-    fn is_bound(&self, ir: &Ir, op: OpId) -> bool {
-        let is_on_element = self.has_bound_pods
-            && (ir.is::<pod::Read>(op) || ir.is::<pod::Write>(op))
-            && self.objects.is_aliased(ir.operands(op)[0]);
-        (is_on_element && !control::only_computes(ir, op)) || control::is_bound_to_block(ir, op)
+    /// Whether an access can go, given a fact that says what it would give or leave.
+    fn can_remove(&self, ir: &Ir, op: OpId, Fact { source: earlier, .. }: Fact) -> bool {
+        let repeats = ir.def(earlier) == ir.def(op)
+            && ir.operands(earlier).first() == ir.operands(op).first();
+        let rewrite = if repeats { Rewrite::Move { op, to: earlier } } else { Rewrite::Remove(op) };
+        !self.conditions.may_lose(ir, rewrite)
     }
 
     /// Whether `op` reads a scalar from an unwritten array that has no other use.
     fn is_only_look_at_blank(&self, ir: &Ir, op: OpId) -> bool {
         let Some(read) = ir.cast::<array::Read>(op) else { return false };
-        // An unwritten flag is false, and so can reach a constraint with its index.
-        if ir.type_of(read.result(ir)) == Type::I1 && self.is_bound(ir, op) {
+        // A constraint on an unwritten scalar is refused, unless it is a flag, which is false.
+        if ir.type_of(read.result(ir)) == Type::I1
+            && self.conditions.may_lose(ir, Rewrite::Remove(op))
+        {
             return false;
         }
         let array = read.array(ir);
@@ -231,24 +224,24 @@ impl Memory<'_> {
         // Storing a pod in an array also cuts loose the pod that was read from there.
         let cuts_loose =
             matches!(access.location.0, Storage::Object(object) if self.objects.is_aliased(object));
-        // What is stored at an index that is a signal reaches every element, and brings its divisors.
-        let may_constrain = || self.is_bound(ir, op);
-        if self.fact(&access.location, access.is_exact).is_some_and(|it| it.value == access.value)
+        if let Some(fact) = self.fact(&access.location, access.is_exact)
+            && fact.value == access.value
             && !(cuts_loose && is_aggregate(ir, ir.type_of(access.value)))
-            && !may_constrain()
+            && self.can_remove(ir, op, fact)
         {
             return ir.detach(op);
         }
-        if let Some(&Fact { write: Some(earlier), date, .. }) = self.facts.get(&access.location)
+        if let Some(&Fact { source: earlier, date, .. }) = self.facts.get(&access.location)
+            && is_write(ir, earlier)
             && ir.block_of(earlier) == ir.block_of(op)
             && !cuts_loose
-            && !may_constrain()
+            && !self.conditions.may_lose(ir, Rewrite::Overwrite(earlier))
             && self.observed.get(&self.class(access.location.0)).is_none_or(|&seen| seen < date)
         {
             ir.detach(earlier);
         }
         self.outdate(access.location.0, access.is_exact);
-        self.learn(access.location, access.value, Some(op));
+        self.learn(access.location, access.value, op);
     }
 
     fn fact(&self, location: &Location, is_exact: bool) -> Option<Fact> {
@@ -259,17 +252,18 @@ impl Memory<'_> {
     }
 
     /// What is known about an element from the row that was stored around it.
-    fn through_row(&self, access: &Access) -> Option<Fact> {
+    fn through_row(&self, ir: &Ir, access: &Access) -> Option<Fact> {
         let (storage, steps) = &access.location;
         steps.iter().all(|step| matches!(step, Step::At(_))).then_some(())?;
         (0..steps.len()).find_map(|length| {
             let row = self.fact(&(*storage, steps[..length].into()), false)?;
+            (!self.conditions.may_lose(ir, Rewrite::Unalias(row.value))).then_some(())?;
             self.fact(&(Storage::Object(row.value), steps[length..].into()), false)
         })
     }
 
-    fn learn(&mut self, location: Location, value: Value, write: Option<OpId>) {
-        self.facts.set(location, Some(Fact { value, date: self.now, write }));
+    fn learn(&mut self, location: Location, value: Value, source: OpId) {
+        self.facts.set(location, Some(Fact { value, date: self.now, source }));
     }
 
     fn outdate(&mut self, storage: Storage, is_exact: bool) {
@@ -348,8 +342,12 @@ impl Memory<'_> {
             && !matches!(location.0, Storage::Object(object) if self.objects.is_aliased(object))
             && ir.def(op) != array::Extract::def()
             && ir.def(op) != array::Insert::def();
-        let is_write = ir.results(op).is_empty();
         let value = *ir.results(op).first().or(ir.operands(op).last())?;
-        Some(Access { location, value, is_write, is_exact })
+        Some(Access { location, value, is_write: is_write(ir, op), is_exact })
     }
+}
+
+/// Tells the writes among accesses and allocations.
+fn is_write(ir: &Ir, op: OpId) -> bool {
+    ir.results(op).is_empty()
 }

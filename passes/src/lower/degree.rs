@@ -3,6 +3,9 @@
 //! `@constrain` equates the new member with the factor and uses it from there on, and `@compute`
 //! works the factor out again at its end. So only a factor that `@compute` can repeat is taken, and
 //! only outside branches and loops. What remains too high gets a warning.
+//!
+//! The new equation makes the factor reach a constraint. So a factor that may not have reached one,
+//! because it is stored in an aggregate or passed to a call, is taken only if it is a polynomial.
 
 use llzk_dialects::function::{
     ALLOW_CONSTRAINT, ALLOW_NON_NATIVE, COMPUTE, CONSTRAIN, Call, FuncDef,
@@ -15,10 +18,11 @@ use llzk_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::polynomials::{self, is_linear, restricts_only_constants};
 use crate::inline::only_block;
 use crate::support::objects::{Objects, written_by};
 use crate::support::symbols::{Namespace, definitions};
-use crate::support::{control, copies, dead_code};
+use crate::support::{copies, dead_code};
 use crate::{Context, Outcome, pass};
 
 const PREFIX: &str = "__llzk_poly_lowering_pass_aux_member_";
@@ -30,6 +34,9 @@ pass! {
     /// scalars, as `llzk-full-inlining` leaves it, and counts whatever is read from an array or
     /// returned by a call as linear. It warns of a constraint that it cannot lower, such as one
     /// in a loop or one whose factor is a quotient.
+    ///
+    /// What is only stored in an array or a pod, or passed to a call, may reach no constraint. It is
+    /// lowered only if it is a polynomial in signals, for each call in the module.
     PolyLowering = "llzk-poly-lowering-pass" {
         /// The highest degree to leave; at least 2.
         max_degree "max-degree": u32 = 2,
@@ -44,13 +51,15 @@ fn run(options: &PolyLowering, context: &mut Context<'_>) -> Outcome {
         let message = format!("`max-degree` must be at least 2, not {most}");
         return Err(vec![Diagnostic::error(ir.span(root), message)]);
     }
+    let polynomials = polynomials::find(ir, &symbols, root);
     for def in definitions::<StructDef>(ir, root) {
         let Some((compute, constrain)) = def.function(ir, COMPUTE).zip(def.function(ir, CONSTRAIN))
         else {
             continue;
         };
         if let Some((made, checked)) = only_block(ir, compute).zip(only_block(ir, constrain)) {
-            let mut lowering = Lowering::new(ir, &symbols, def, [made, checked], &mut count);
+            let mut lowering =
+                Lowering::new(ir, &symbols, def, [made, checked], &polynomials, &mut count);
             lowering.lower_products(ir, most);
             lowering.lower_arguments(ir);
             if lowering.repeat_in_compute(ir) {
@@ -92,10 +101,6 @@ impl Degrees {
     }
 }
 
-fn is_linear(ir: &Ir, op: OpId) -> bool {
-    ir.is::<felt::Add>(op) || ir.is::<felt::Sub>(op) || ir.is::<felt::Neg>(op)
-}
-
 struct Lowering<'a> {
     symbols: &'a Symbols,
     def: StructDef,
@@ -104,8 +109,8 @@ struct Lowering<'a> {
     names: Namespace,
     count: &'a mut usize,
     degrees: Degrees,
-    /// The values that `@compute` can work out too.
-    repeatable: FxHashSet<Value>,
+    /// The values that `@compute` can work out too, and that a new constraint may mention.
+    nameable: FxHashSet<Value>,
     /// For each read of a new member, its name and its factor.
     members: FxHashMap<Value, (Name, Value)>,
 }
@@ -116,6 +121,7 @@ impl<'a> Lowering<'a> {
         symbols: &'a Symbols,
         def: StructDef,
         [compute, constrain]: [BlockId; 2],
+        polynomials: &FxHashSet<Value>,
         count: &'a mut usize,
     ) -> Self {
         let [made, checked] =
@@ -131,12 +137,16 @@ impl<'a> Lowering<'a> {
                     .extend(ir.results(op).iter().filter(|&&result| !checked.is_written(result)));
             }
         }
+        let constrained = values_reaching(ir, constrain, |op| ir.def(op).has(Trait::ConstraintGen));
+        let mut nameable = repeatable;
+        nameable.retain(|value| constrained.contains(value) || polynomials.contains(value));
         let (names, (degrees, members)) = (Namespace::of(ir, def.id()), Default::default());
-        Self { symbols, def, compute, constrain, names, count, degrees, repeatable, members }
+        Self { symbols, def, compute, constrain, names, count, degrees, nameable, members }
     }
 
     fn lower_products(&mut self, ir: &mut Ir, most: u32) {
-        let (needed, mut replaced) = (constrained_values(ir, self.constrain), ValueMap::default());
+        let needed = values_reaching(ir, self.constrain, |op| may_constrain(ir, op));
+        let mut replaced = ValueMap::default();
         for op in ir.ops(self.constrain).collect::<Vec<_>>() {
             ir.map_operands(op, &replaced);
             while let Some(product) =
@@ -172,7 +182,7 @@ impl<'a> Lowering<'a> {
 
     fn can_name(&self, ir: &Ir, value: Value) -> bool {
         let is_felt = matches!(ir[ir.type_of(value)], TypeKind::Felt { .. });
-        is_felt && self.degrees.of(value) > 1 && self.repeatable.contains(&value)
+        is_felt && self.degrees.of(value) > 1 && self.nameable.contains(&value)
     }
 
     /// Makes a member that equals `factor`, and reads it.
@@ -231,7 +241,7 @@ impl<'a> Lowering<'a> {
     }
 }
 
-/// Whether `op` gives the same in `@compute`, and equating its result constrains nothing else.
+/// Whether `op` gives the same in `@compute`, and cannot fail there for some inputs.
 fn can_repeat(ir: &Ir, symbols: &Symbols, op: OpId) -> bool {
     if let Some(call) = ir.cast::<Call>(op) {
         let is_opaque =
@@ -244,20 +254,24 @@ fn can_repeat(ir: &Ir, symbols: &Symbols, op: OpId) -> bool {
     }
     let is_filled = ir.cast::<array::New>(op).is_some_and(|new| !new.elements(ir).is_empty());
     let is_plain = dead_code::is_removable(ir, op) && !dead_code::is_allocation(ir, op);
-    (is_filled || is_plain) && ir.regions(op).is_empty() && !control::restricts_signal(ir, op)
+    (is_filled || is_plain) && ir.regions(op).is_empty() && restricts_only_constants(ir, op)
 }
 
-/// The values in a block that may reach a constraint through arithmetic and aggregates.
-fn constrained_values(ir: &Ir, block: BlockId) -> FxHashSet<Value> {
+/// Whether the operands of `op` may reach a constraint other than through arithmetic.
+fn may_constrain(ir: &Ir, op: OpId) -> bool {
+    ir.def(op).has(Trait::ConstraintGen)
+        || ir.is::<Call>(op)
+        || ir.is::<array::New>(op)
+        || ir.is::<pod::New>(op)
+        || written_by(ir, op).is_some()
+}
+
+/// The values in a block that reach a sink through arithmetic.
+fn values_reaching(ir: &Ir, block: BlockId, is_sink: impl Fn(OpId) -> bool) -> FxHashSet<Value> {
     let mut needed = FxHashSet::default();
     for op in std::iter::successors(ir.last_op(block), |&op| ir.previous_op(op)) {
-        let is_sink = ir.def(op).has(Trait::ConstraintGen)
-            || ir.is::<Call>(op)
-            || ir.is::<array::New>(op)
-            || ir.is::<pod::New>(op)
-            || written_by(ir, op).is_some();
         let is_arithmetic = is_linear(ir, op) || ir.is::<felt::Mul>(op) || ir.is::<felt::Div>(op);
-        if is_sink || (is_arithmetic && needed.contains(&ir.results(op)[0])) {
+        if is_sink(op) || (is_arithmetic && needed.contains(&ir.results(op)[0])) {
             needed.extend(ir.operands(op));
         }
     }

@@ -1,6 +1,7 @@
 //! Passes that say the same with simpler means.
 
 mod degree;
+mod polynomials;
 mod product;
 mod quantifiers;
 mod while_to_for;

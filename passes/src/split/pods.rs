@@ -17,12 +17,16 @@ use rustc_hash::FxHashSet;
 
 use super::survey::{Layouts, Survey, carry_out, types_in};
 use super::{Layout, Leaf};
+use crate::support::carried;
+use crate::support::conditions::Rewrite;
 use crate::support::fold::{self, Folder};
 use crate::support::objects::{Objects, element_read};
 use crate::support::symbols::{main_structs, outputs};
-use crate::support::{carried, control};
 use crate::templates::InferTypeVariables;
 use crate::{Context, Outcome, Pass, cleanup, lower, pass};
+
+/// An element that lives through more writes to its array is not examined, and stays whole.
+const MOST_WRITES: usize = 1024;
 
 pass! {
     /// Replaces pods by their records, and each array of pods by one array for each record.
@@ -241,35 +245,33 @@ fn map_count(ir: &Ir, ty: Type) -> usize {
 /// A pod read from an array can be a copy if it does not change while it is in use. Otherwise it
 /// must stay the array's element, which it stops being if another pod is stored there.
 fn examine_elements(ir: &Ir, root: OpId, survey: &mut Survey<'_>) {
+    let Survey { objects, conditions, plan, stuck, .. } = survey;
     ir.walk(root, &mut |op| {
-        let Some(read) = ir.cast::<array::Read>(op) else { return };
-        let element = read.result(ir);
-        if survey.plan.values.contains(&element) {
-            match exposure(ir, &survey.objects, read) {
-                (_, false) => _ = survey.plan.snapshots.insert(element),
-                (false, true) => {}
-                (true, true) => survey.stuck.push(element),
-            }
-        }
-    });
-    // In an inner block, an access to the arrays would constrain the index on that branch alone.
-    ir.walk(root, &mut |op| {
-        for &element in ir.operands(op) {
-            if let Some(read) = element_read(ir, element)
-                && ir.block_of(read.id()) != ir.block_of(op)
-                && survey.plan.values.contains(&element)
-                && !survey.plan.snapshots.contains(&element)
-                && control::is_bound_to_block(ir, read.id())
-            {
-                survey.stuck.push(element);
-            }
+        // An element that is no copy is looked up in the arrays again at each use.
+        let is_moved = |element: &&Value| {
+            element_read(ir, **element).is_some_and(|read| {
+                plan.values.contains(*element)
+                    && !plan.snapshots.contains(*element)
+                    && conditions.may_lose(ir, Rewrite::Move { op: read.id(), to: op })
+            })
+        };
+        stuck.extend(ir.operands(op).iter().filter(is_moved));
+
+        let read = ir.cast::<array::Read>(op).filter(|it| plan.values.contains(&it.result(ir)));
+        let Some((read, element)) = read.map(|read| (read, read.result(ir))) else { return };
+        let mut writes = objects.writes(element, objects.life(element)).take(MOST_WRITES);
+        let is_choice = conditions.may_lose(ir, Rewrite::Unalias(element))
+            && writes.any(|write| !ir.is::<pod::Write>(write));
+        match exposure(ir, objects, read) {
+            (_, false) if !is_choice => _ = plan.snapshots.insert(element),
+            (false, true) if !is_choice => {}
+            _ => stuck.push(element),
         }
     });
 }
 
 /// Whether the element may be replaced, and whether it may be written, while it is in use.
 fn exposure(ir: &Ir, objects: &Objects, read: array::Read) -> (bool, bool) {
-    const MOST_WRITES: usize = 1024;
     let (element, indices) = (read.result(ir), read.indices(ir));
     let is_elsewhere = |others: &[Value]| {
         let constants = |values: (&Value, &Value)| {

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::boundary::Positions;
 use super::{Layout, Leaf, Plan, Signature, Splitter, split_member};
+use crate::support::conditions::{Conditions, Rewrite};
 use crate::support::objects::{Objects, element_read, written_by};
 use crate::support::symbols::{Namespace, definitions, main_structs, member_of, under_contract};
 use crate::support::{carried, copies, dead_code, fold};
@@ -21,6 +22,7 @@ pub(super) struct Survey<'a> {
     ir: &'a Ir,
     symbols: &'a Symbols,
     pub objects: Objects,
+    pub conditions: Conditions,
     /// Its `values` are all those with a layout, stuck or not.
     pub plan: Plan,
     /// The members that can be split.
@@ -53,7 +55,8 @@ impl<'a> Survey<'a> {
     pub fn new(ir: &'a Ir, symbols: &'a Symbols, root: OpId, layouts: Layouts) -> Self {
         let (objects, plan) = (Objects::new(ir, root), Plan { layouts, ..Plan::default() });
         let (members, stuck) = Default::default();
-        let mut survey = Self { ir, symbols, objects, plan, members, stuck };
+        let conditions = Conditions::new(ir, root);
+        let mut survey = Self { ir, symbols, objects, conditions, plan, members, stuck };
         survey.choose_declarations(root);
         let mut carried_classes = FxHashSet::default();
         ir.walk(root, &mut |op| {
@@ -238,7 +241,9 @@ impl<'a> Survey<'a> {
         };
         let mut seen = FxHashSet::default();
         passed.iter().filter(|value| self.plan.values.contains(value)).all(|&value| {
-            let is_moved = seen.insert(value) && *objects.life(value).end() <= deadline;
+            let is_moved = seen.insert(value)
+                && *objects.life(value).end() <= deadline
+                && !self.conditions.may_lose(ir, Rewrite::Unalias(value));
             element_read(ir, value).is_none() && (is_moved || !objects.is_written(value))
         })
     }

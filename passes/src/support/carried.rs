@@ -7,6 +7,8 @@ use llzk_ir::{BlockId, Ir, OpId, Rewriter, Value, ValueOrigin};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::conditions::{Conditions, Rewrite};
+
 /// Lists of the same length: each value of a source becomes the one at its position in a target.
 pub struct Bundle {
     pub sources: SmallVec<[OpId; 2]>,
@@ -114,10 +116,20 @@ pub fn is_defined_inside(ir: &Ir, value: Value, op: OpId) -> bool {
 
 /// Replaces each carried value inside `op` that is always the same value from outside by that one.
 /// Returns whether there was any.
-pub fn forward_invariants(ir: &Ir, op: OpId, rewriter: &mut Rewriter) -> bool {
+pub fn forward_invariants(
+    ir: &Ir,
+    op: OpId,
+    conditions: &Conditions,
+    rewriter: &mut Rewriter,
+) -> bool {
     let mut found = false;
     for child in ir.children(op).filter(|&child| !ir.regions(child).is_empty()) {
-        found |= forward_invariants(ir, child, rewriter);
+        found |= forward_invariants(ir, child, conditions, rewriter);
+    }
+    if let Some(branch) = ir.cast::<scf::If>(op)
+        && conditions.may_lose(ir, Rewrite::DropOperand(branch.condition(ir)))
+    {
+        return found;
     }
     let relayed = relayed(ir, op);
     for bundle in bundles(ir, op) {

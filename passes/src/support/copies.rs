@@ -5,6 +5,7 @@ use llzk_dialects::type_rules::{ANY, first_operand_type};
 use llzk_dialects::{array, pod, poly};
 use llzk_ir::{Builder, Ir, OpId, OpView, Record, Rewriter, Sizes, Type, TypeKind, Value, op};
 
+use super::conditions::{Conditions, Rewrite};
 use super::objects::{Objects, is_aggregate};
 
 op! {
@@ -42,12 +43,17 @@ pub fn settle(ir: &mut Ir, root: OpId, rewriter: &mut Rewriter) {
         return;
     }
     let (mut objects, mut elided) = (Objects::new(ir, root), Vec::new());
+    let conditions = Conditions::new(ir, root);
     // Backwards, so that a copy is judged together with all the copies that it stands in for.
     for &op in copies.iter().rev() {
         let (original, copy) = (ir.operands(op)[0], ir.results(op)[0]);
         let is_needless = objects.can_share(copy, original)
-            || objects.dies_at(original, op)
-            || write_back(ir, &objects, op).map(|insert| ir.detach(insert)).is_some();
+            || (objects.dies_at(original, op)
+                && !conditions.may_lose(ir, Rewrite::Unalias(original)))
+            || write_back(ir, &objects, op)
+                .filter(|&insert| !conditions.may_lose(ir, Rewrite::Remove(insert)))
+                .map(|insert| ir.detach(insert))
+                .is_some();
         if is_needless {
             objects.merge(copy, original);
             elided.push(op);

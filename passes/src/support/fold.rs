@@ -1,7 +1,7 @@
 //! Constants: reading them, building them, and computing the ops that have no other operands.
 
 use llzk_dialects::builtin::Module;
-use llzk_dialects::scalar::{Operand, Operation, ScalarOp, Width, width_of};
+use llzk_dialects::scalar::{Operand, Operation, Width, width_of};
 use llzk_dialects::{arith, array, felt, llzk, poly};
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{
@@ -143,9 +143,8 @@ impl Folder {
                 Operand::Value(value) => bits(ir, known(ir, value)?, field),
             });
             let (a, b) = (a?, b?);
-            // In `@constrain` a quotient also says that its divisor is not zero.
-            let is_undefined = operation.op == ScalarOp::Div && b.is_zero();
-            operation.op.apply(field, a, b).ok().filter(|_| !is_undefined)
+            let fails = ir.def(op).has(Trait::RestrictsDivisor) && b.is_zero();
+            operation.op.apply(field, a, b).ok().filter(|_| !fails)
         };
         let (field, others) = fields.split_first()?;
         let value = in_field(field)?;

@@ -2,6 +2,7 @@
 
 pub mod call_graph;
 pub mod carried;
+pub mod conditions;
 pub mod control;
 pub mod copies;
 pub mod dead_code;

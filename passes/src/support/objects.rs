@@ -23,6 +23,11 @@ pub fn is_aggregate(ir: &Ir, ty: Type) -> bool {
     matches!(ir[ty], Array { .. } | Pod { .. } | Struct { .. } | Var(_))
 }
 
+/// Whether a value of this type may be a pod.
+pub fn is_pod(ir: &Ir, ty: Type) -> bool {
+    matches!(ir[ty], TypeKind::Pod { .. } | TypeKind::Var(_))
+}
+
 /// The object that `op` changes.
 pub fn written_by(ir: &Ir, op: OpId) -> Option<Value> {
     let writes = ir.is::<array::Write>(op)
@@ -34,8 +39,7 @@ pub fn written_by(ir: &Ir, op: OpId) -> Option<Value> {
 
 /// The `array.read` that gives `value`, if that may be a pod and so the array's own element.
 pub fn element_read(ir: &Ir, value: Value) -> Option<array::Read> {
-    let is_pod = matches!(ir[ir.type_of(value)], TypeKind::Pod { .. } | TypeKind::Var(_));
-    ir.cast(ir.defining_op(value).filter(|_| is_pod)?)
+    ir.cast(ir.defining_op(value).filter(|_| is_pod(ir, ir.type_of(value)))?)
 }
 
 #[derive(Default)]

@@ -110,8 +110,9 @@ impl Splitter<'_> {
     }
 
     pub(super) fn store_whole(&mut self, builder: &mut Builder<'_>, place: &Place, value: Value) {
+        // An element is in its array already. Any other write may be what a branch's condition reaches.
         let is_same = |own: &Place| own.cells == place.cells && own.indices == place.indices;
-        if !self.places.get(&value).is_some_and(is_same) {
+        if place.indices.is_empty() || !self.places.get(&value).is_some_and(is_same) {
             let leaves = self.leaves(builder, value);
             self.store(builder, place, &leaves);
         }
