@@ -1,16 +1,16 @@
 //! Many witnesses at once, on all cores.
 //!
-//! Each thread takes the next line when it is free, and queues a slot for that line's outcome. The
-//! caller's thread empties the slots in order. The queue is short, so memory does not grow with the
-//! batch, and a line's outcome does not wait for a later line to arrive.
+//! One thread reads lines, and queues each for the workers and a slot for its outcome. A worker takes
+//! as many waiting lines as it has lanes. The caller's thread empties the slots in order. Their queue
+//! is short, so memory does not grow with the batch, and no line waits for a later one to arrive.
 
 use std::io::{self, BufRead};
-use std::path::Path;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::sync::{Barrier, Mutex};
 
 use llzk_ir::{LineColumn, Located, Report, stack};
-use llzk_witness::{Checks, Program, Runner};
+use llzk_runtime::{Checks, Failure, Keep, Program, Runner, Witness};
 use serde_json::Value;
 
 use crate::files::write_witness;
@@ -18,7 +18,7 @@ use crate::input::{self, cannot_read};
 use crate::output::create_folder;
 
 /// How far the threads may get ahead of the earliest unfinished line.
-const LINES_PER_THREAD: usize = 4;
+const LINES_PER_THREAD: usize = 24;
 
 /// What became of one line of a batch.
 pub struct Outcome {
@@ -81,23 +81,30 @@ fn lines(input: impl BufRead) -> impl Iterator<Item = io::Result<Line>> {
     (1..).zip(input.split(b'\n')).map(line).filter(move |line| !line.as_ref().is_ok_and(is_blank))
 }
 
-/// The lines that no thread has taken, and the queue that keeps their order.
-struct Feed<Lines, T> {
-    lines: Lines,
-    /// `None` once the batch is over, which tells the receiving thread so.
-    slots: Option<SyncSender<io::Result<Receiver<T>>>>,
+/// A line that no worker has taken, and where its outcome goes.
+struct Waiting<T> {
+    line: Line,
+    slot: SyncSender<T>,
 }
 
-impl<Lines: Iterator<Item = io::Result<Line>>, T> Feed<Lines, T> {
-    /// The next line, and where its outcome goes.
-    fn take(&mut self) -> Option<(Line, SyncSender<T>)> {
-        let slots = self.slots.take()?;
-        let line = self.lines.next()?.map_err(|error| slots.send(Err(error))).ok()?;
-        let (outcome, slot) = mpsc::sync_channel(1);
-        slots.send(Ok(slot)).ok()?;
-        self.slots = Some(slots);
-        Some((line, outcome))
-    }
+/// Ends with the input, or once nobody listens.
+fn feed<T>(
+    input: impl BufRead,
+    work: Sender<Waiting<T>>,
+    slots: SyncSender<io::Result<Receiver<T>>>,
+) -> Option<()> {
+    lines(input).try_for_each(|line| {
+        let line = line.map_err(|error| slots.send(Err(error))).ok()?;
+        let (slot, outcome) = mpsc::sync_channel(1);
+        slots.send(Ok(outcome)).ok()?;
+        work.send(Waiting { line, slot }).ok()
+    })
+}
+
+/// Waits for one line, and takes up to `most` if they are there.
+fn take<T>(work: &Mutex<Receiver<Waiting<T>>>, most: usize) -> Option<Vec<Waiting<T>>> {
+    let work = work.lock().ok()?;
+    Some(std::iter::once(work.recv().ok()?).chain(work.try_iter()).take(most).collect())
 }
 
 struct Batch<'a> {
@@ -122,61 +129,95 @@ impl Batch<'_> {
             .build()
             .map_err(|why| Report::message(format_args!("cannot start threads: {why}")))?;
         let (slots, queue) = mpsc::sync_channel(LINES_PER_THREAD * pool.current_num_threads());
-        let feed = Mutex::new(Feed { lines: lines(input), slots: Some(slots) });
-        let started = Barrier::new(pool.current_num_threads());
-        pool.in_place_scope(|scope| {
-            scope.spawn_broadcast(|_, _| {
-                // A thread that began this loop while helping with a line would hold that line up.
-                started.wait();
-                let mut runner = Runner::new(self.program, Checks::On);
-                while let Some((line, slot)) = feed.lock().ok().and_then(|mut feed| feed.take()) {
-                    // Nobody listens if the batch was ended.
-                    let _ = slot.send(prepare(self.outcome(&mut runner, &line)));
+        let (work, waiting) = mpsc::channel();
+        let (waiting, started) = (Mutex::new(waiting), Barrier::new(pool.current_num_threads()));
+        let keep = if self.folder.is_some() { Keep::All } else { Keep::Outputs };
+        std::thread::scope(|threads| {
+            stack::spawn(threads, move || feed(input, work, slots)).map_err(Report::message)?;
+            pool.in_place_scope(|scope| {
+                scope.spawn_broadcast(|_, _| {
+                    // A thread that began this loop while helping with a line would hold that line up.
+                    started.wait();
+                    let mut runner = Runner::new(self.program, Checks::On);
+                    while let Some(taken) = take(&waiting, runner.width(keep)) {
+                        self.compute(&mut runner, keep, taken, &prepare);
+                    }
+                });
+                for slot in queue {
+                    // A slot stays empty only after a panic, which the scope passes on.
+                    let Ok(outcome) = slot.map_err(cannot_read(self.inputs))?.recv() else { break };
+                    receive(outcome)?;
                 }
-            });
-            for slot in queue {
-                // A slot stays empty only after a panic, which the scope passes on.
-                let Ok(outcome) = slot.map_err(cannot_read(self.inputs))?.recv() else { break };
-                receive(outcome)?;
-            }
-            Ok(())
+                Ok(())
+            })
         })
     }
 
-    fn outcome(&self, runner: &mut Runner<'_>, line: &Line) -> Outcome {
-        let output = self.folder.map(|folder| folder.join(format!("{}.wtns", line.number)));
-        let outputs = match self.compute(runner, &line.json, output.as_deref()) {
-            Ok(outputs) => Ok(outputs),
-            Err(mut error) => {
-                let at = LineColumn { line: line.number, column: 1 };
-                error.position = Some((input::name(self.inputs), at));
-                let stale = output.filter(|path| path.exists());
-                let stale =
-                    stale.map(|path| format!("; {} is left from an earlier run", path.display()));
-                Err(error.between("", &stale.unwrap_or_default()))
-            }
-        };
-        Outcome { line: line.number, log: runner.take_log(), outputs }
-    }
-
-    fn compute(
+    fn compute<T>(
         &self,
         runner: &mut Runner<'_>,
-        json: &[u8],
-        output: Option<&Path>,
+        keep: Keep,
+        taken: Vec<Waiting<T>>,
+        prepare: impl Fn(Outcome) -> T,
+    ) {
+        let finish =
+            |Waiting { line, slot }: Waiting<T>, outputs: Result<Value, Box<Located>>, log| {
+                let outputs = outputs.map_err(|error| self.placed(*error, &line));
+                // Nobody listens if the batch was ended.
+                let _ = slot.send(prepare(Outcome { line: line.number, log, outputs }));
+            };
+        let (mut inputs, mut readable) = (Vec::new(), Vec::new());
+        for waiting in taken {
+            match self.program.read_inputs(&waiting.line.json) {
+                Ok(read) => {
+                    inputs.push(read);
+                    readable.push(waiting);
+                }
+                Err(error) => finish(
+                    waiting,
+                    Err(Located::unquoted(None, error.to_string()).into()),
+                    Vec::new(),
+                ),
+            }
+        }
+        let mut readable = readable.into_iter();
+        runner.run_each(&Vec::from_iter(inputs.iter().map(|it| &it[..])), keep, |witness, log| {
+            let waiting = readable.next().expect("each input has one outcome");
+            let outputs = self.deliver(witness, &waiting.line);
+            finish(waiting, outputs, log);
+        });
+    }
+
+    fn output(&self, line: &Line) -> Option<PathBuf> {
+        self.folder.map(|folder| folder.join(format!("{}.wtns", line.number)))
+    }
+
+    /// Writes a witness, and gives its outputs.
+    fn deliver(
+        &self,
+        witness: Result<&Witness, Failure>,
+        line: &Line,
     ) -> Result<Value, Box<Located>> {
-        let unplaced = |message| Located::unquoted(None, message);
-        let inputs = self.program.read_inputs(json).map_err(|error| unplaced(error.to_string()))?;
-        let witness = runner.run_in_place(&inputs).map_err(|failure| {
-            let place = failure.place.as_ref();
-            let place = place.map(|(file, at)| format!(" ({file}:{}:{})", at.line, at.column));
-            Located::from(failure).between("", &place.unwrap_or_default())
+        let witness = witness.map_err(|failure| {
+            let place = failure
+                .place
+                .as_ref()
+                .map(|at| format!(" ({}:{}:{})", at.file, at.line, at.column));
+            crate::witness::locate(&failure).between("", &place.unwrap_or_default())
         })?;
-        if let Some(path) = output {
-            write_witness(witness, path).map_err(|Report(errors)| {
-                unplaced(errors.into_iter().map(|error| error.message).collect())
+        if let Some(path) = self.output(line) {
+            write_witness(witness, &path).map_err(|Report(errors)| {
+                Located::unquoted(None, errors.into_iter().map(|error| error.message).collect())
             })?;
         }
         Ok(self.program.outputs(witness))
+    }
+
+    fn placed(&self, mut error: Located, line: &Line) -> Located {
+        error.position =
+            Some((input::name(self.inputs), LineColumn { line: line.number, column: 1 }));
+        let stale = self.output(line).filter(|path| path.exists());
+        let stale = stale.map(|path| format!("; {} is left from an earlier run", path.display()));
+        error.between("", &stale.unwrap_or_default())
     }
 }

@@ -10,7 +10,8 @@ use llzk_dialects::builtin::Module;
 use llzk_eval::{Circuit, Limits};
 use llzk_ir::{Diagnostic, Ir, Located, Report, Sources, Span, stack};
 use llzk_r1cs::{Abi, OptLevel, System};
-use llzk_witness::Program;
+use llzk_runtime::Program;
+use llzk_runtime::schema::Digest;
 
 use crate::output::{Medium, Readers, Staged, commit_together, create_folder, stage, stage_with};
 use crate::source::Source;
@@ -86,7 +87,7 @@ fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
 impl Build {
     /// Compiles the program that computes this system's witnesses.
     pub fn program(&mut self) -> Program {
-        stack::with_room(|| Program::compile(&mut self.circuit, &self.system, &self.sources))
+        stack::with_room(|| llzk_witness::compile(&mut self.circuit, &self.system, &self.sources))
     }
 
     /// Decides whether the inputs determine the outputs. That takes every signal, so a build that
@@ -103,7 +104,7 @@ impl Build {
                 },
             };
             let program = |circuit: &mut Circuit| {
-                program.unwrap_or_else(|| Program::compile(circuit, system, sources))
+                program.unwrap_or_else(|| llzk_witness::compile(circuit, system, sources))
             };
             llzk_audit::audit(circuit, system, program, options)
         })
@@ -118,7 +119,7 @@ impl Build {
     ) -> Result<(), Report> {
         create_folder(folder)?;
         let system = self.unoptimised.as_ref().unwrap_or(&self.system);
-        let mut files = vec![stage_system(system, &file_name(folder, stem, ".r1cs"), |_| ())?];
+        let mut files = vec![stage_system(system, &file_name(folder, stem, ".r1cs"), |_| ())?.0];
         for (name, witness) in ["first.wtns", "second.wtns"].into_iter().zip(&found.witnesses) {
             files
                 .push(stage_with(&folder.join(name), Readers::Owner, |out, _| witness.write(out))?);
@@ -140,33 +141,41 @@ impl Build {
         let path = |suffix| file_name(folder, stem, suffix);
         let Self { circuit, system, sources, .. } = self;
         let files = std::thread::scope(|scope| {
-            let others = stack::spawn(scope, || -> Result<Vec<Staged>, Report> {
-                let program = Program::compile(circuit, system, sources);
-                let mut staged = vec![
-                    stage(&path(".wgen"), |out| out.write_all(&program.to_bytes()))?,
-                    stage(&path(".abi.json"), |out| {
-                        writeln!(out, "{:#}", serde_json::json!(Abi::new(circuit)))
-                    })?,
-                ];
+            let others = stack::spawn(scope, || -> Result<(Program, Vec<Staged>), Report> {
+                let program = llzk_witness::compile(circuit, system, sources);
+                let abi = serde_json::json!(Abi::new(circuit));
+                let mut staged = vec![stage(&path(".abi.json"), |out| writeln!(out, "{abi:#}"))?];
                 if symbols {
                     staged.push(stage(&path(".sym"), |out| system.write_symbols(circuit, out))?);
                 }
-                Ok(staged)
+                Ok((program, staged))
             })
             .map_err(Report::message)?;
-            let constraints = stage_system(system, &path(".r1cs"), progress);
-            let others = others.join();
-            Ok::<_, Report>(std::iter::once(constraints?).chain(others?))
+            let (constraints, others) =
+                (stage_system(system, &path(".r1cs"), progress), others.join());
+            let ((constraints, digest), (mut program, others)) = (constraints?, others?);
+            program.bind_to_system(digest);
+            let program = stage(&path(".wgen"), |out| out.write_all(&program.to_bytes()))?;
+            Ok::<_, Report>([constraints, program].into_iter().chain(others))
         })?;
         commit_together(folder, files, (!symbols).then(|| path(".sym")).as_deref())
     }
 }
 
-fn stage_system(system: &System, path: &Path, progress: impl FnMut(u64)) -> Result<Staged, Report> {
-    stage_with(path, Readers::Usual, |out, medium| match medium {
-        Medium::File => system.write(out, progress),
-        Medium::Stream => system.write_in_order(out, progress),
-    })
+fn stage_system(
+    system: &System,
+    path: &Path,
+    progress: impl FnMut(u64),
+) -> Result<(Staged, Digest), Report> {
+    let mut digest = Digest::default();
+    let staged = stage_with(path, Readers::Usual, |out, medium| {
+        digest = match medium {
+            Medium::File => system.write(out, progress)?,
+            Medium::Stream => system.write_in_order(out, progress)?,
+        };
+        Ok(())
+    })?;
+    Ok((staged, digest))
 }
 
 fn file_name(folder: &Path, stem: &OsStr, suffix: &str) -> PathBuf {

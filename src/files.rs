@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use llzk_eval::Input;
 use llzk_ir::field::Field;
 use llzk_ir::{Located, Report};
 use llzk_r1cs::Counts;
 use llzk_r1cs::iden3::{CheckError, R1csReader, Witness};
-use llzk_witness::{Inputs, Program};
+use llzk_runtime::schema::Entry;
+use llzk_runtime::{Inputs, Program};
 
 use crate::input::{self, cannot_read, open_seekable, read_file};
 
@@ -17,7 +17,7 @@ pub fn read_program(path: &Path) -> Result<Program, Report> {
 }
 
 pub(crate) fn parse_program(path: &Path, bytes: &[u8]) -> Result<Program, Report> {
-    Program::from_bytes(bytes).map_err(cannot_read(path))
+    llzk_witness::load(bytes).map_err(cannot_read(path))
 }
 
 /// Reads an input file for a program.
@@ -27,18 +27,18 @@ pub fn read_inputs(program: &Program, path: &Path) -> Result<Inputs, Report> {
 
 /// Reads the contents of an input file, which messages call `name`, for main's arguments.
 pub fn parse_inputs(
-    inputs: &[Input],
+    inputs: &[Entry],
     field: Field,
     name: &str,
     json: &[u8],
 ) -> Result<Inputs, Report> {
-    llzk_witness::read_inputs(inputs, &field, json)
+    llzk_runtime::read_inputs(inputs, &field, json)
         .map_err(|error| Report::message(format_args!("in {name}: {error}")))
 }
 
 /// Reads a `.wtns` file.
 pub fn read_witness(path: &Path) -> Result<Witness, Report> {
-    Witness::read(open_seekable(path)?).map_err(cannot_read(path))
+    llzk_r1cs::iden3::read_witness(open_seekable(path)?).map_err(cannot_read(path))
 }
 
 /// Writes a `.wtns` file. It holds the private inputs, so only its owner can read it.
@@ -65,6 +65,24 @@ pub fn check_files(
     // One process may be writing two FIFOs, and in this order.
     let constraints = open_seekable(r1cs)?;
     check_opened(r1cs, constraints, &read_witness(wtns)?, progress)
+}
+
+/// Checks that a program was built together with an `.r1cs` file.
+pub fn check_program(r1cs: &Path, program: &Program) -> Result<Counts, Report> {
+    let Some(recorded) = program.contents().system else {
+        return Err(Report::message(
+            "the witness program does not record which constraints it fits",
+        ));
+    };
+    let mut reader = R1csReader::open(open_seekable(r1cs)?).map_err(cannot_read(r1cs))?;
+    let digest = reader.digest().map_err(cannot_read(r1cs))?;
+    if (reader.field(), reader.counts, digest) != (program.field(), program.counts(), recorded) {
+        return Err(Report::message(format_args!(
+            "the witness program was built for other constraints than {}",
+            input::name(r1cs)
+        )));
+    }
+    Ok(reader.counts)
 }
 
 fn check_opened(

@@ -39,10 +39,12 @@ pub mod input;
 pub mod output;
 mod profile;
 mod source;
+pub mod witness;
 
 pub use build::{Build, BuildOptions, build};
 pub use files::{
-    check, check_files, parse_inputs, read_inputs, read_program, read_witness, write_witness,
+    check, check_files, check_program, parse_inputs, read_inputs, read_program, read_witness,
+    write_witness,
 };
 pub use input::read_file;
 pub use llzk_audit as audit;
@@ -55,6 +57,5 @@ pub use llzk_mlir as mlir;
 pub use llzk_parser as parser;
 pub use llzk_passes as passes;
 pub use llzk_r1cs as r1cs;
-pub use llzk_witness as witness;
 pub use profile::{Cost, Profile};
 pub use source::{Runnable, Source};

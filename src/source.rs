@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use llzk_dialects::builtin::Module;
 use llzk_ir::{Diagnostic, Ir, Report, stack};
-use llzk_witness::Program;
+use llzk_runtime::Program;
 
 use crate::build::BuildOptions;
 use crate::files::parse_program;

@@ -5,9 +5,9 @@ use llzk::witness::{LoadError, Program};
 use llzk::{BuildOptions, Source};
 
 const SIGNAL: &[u8] = &[0];
-const NOTHING: &[u8] = &[2];
-const ARRAY_OF_ONE: &[u8] = &[3, 1, 1];
-const ARRAY_OF_A_MILLION: &[u8] = &[3, 1, 0xc0, 0x84, 0x3d];
+const NOTHING: &[u8] = &[1];
+const ARRAY_OF_ONE: &[u8] = &[2, 1, 1];
+const ARRAY_OF_A_MILLION: &[u8] = &[2, 1, 0xc0, 0x84, 0x3d];
 
 /// Loads an example, with the last occurrence of some bytes replaced.
 fn load_changed(example: &str, old: &[u8], new: &[u8]) -> Result<(), LoadError> {
@@ -26,13 +26,13 @@ fn load_changed(example: &str, old: &[u8], new: &[u8]) -> Result<(), LoadError> 
 
 /// Loads the multiplier, with `leaf` inside `depth` arrays as the shape of its output.
 fn load(array: &[u8], depth: usize, leaf: &[u8]) -> Result<(), LoadError> {
-    let member = |shape: &[u8]| [b"product\x01", shape].concat();
+    let member = |shape: &[u8]| [&b"product"[..], shape].concat();
     load_changed("multiplier", &member(SIGNAL), &member(&[&array.repeat(depth), leaf].concat()))
 }
 
 #[test]
 fn constants_are_below_the_prime() {
-    let encoded = |value: Felt| postcard::to_stdvec(&value).unwrap();
+    let encoded = |value: Felt| [&[32], &value.to_le_bytes()[..]].concat();
     let text = std::fs::read_to_string("examples/poseidon/constants.llzk").unwrap();
     let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter(|word| word.len() > 70);
     let round_constant = Felt::from_digits(numbers.nth(20).unwrap(), 10).unwrap();

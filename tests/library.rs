@@ -21,11 +21,11 @@ fn formatting_shows_no_witness_value() {
     let mut file = std::io::Cursor::new(Vec::new());
     built.system.write(&mut file, |_| ()).unwrap();
     let broken = R1csReader::open(file).unwrap().check(&witness, |_| ()).unwrap_err();
-    let report = Report::from(failure.clone());
+    let report = Report::from(llzk::witness::locate(&failure));
 
     let shown = format!("{inputs:?} {witness:?} {failure} {failure:?} {report} {report:?}");
     assert!(!shown.contains("7654"), "{shown}");
-    assert!(failure.with_values.unwrap().contains("7654321"));
+    assert!(failure.sides().unwrap().contains(&7654321u64.into()));
     let CheckError::Violated { sides, .. } = &broken else { panic!("{broken}") };
     assert!(!format!("{broken} {broken:?}").contains(&sides[2].to_string()));
 }

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use llzk_ir::field::Field;
 use llzk_ir::{Diagnostic, Span};
-use serde::{Deserialize, Serialize};
 
 use crate::graph::{EffectId, Graph, NodeId};
-use crate::hints::{Hints, RoutineId};
+use crate::hints::{Hint, Hints};
 use crate::shape::{ComponentId, Shape};
 
 /// A child always has a smaller id than its parent.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct InstanceId(u32);
 entity_impl!(InstanceId, "instance");
 
@@ -28,7 +27,7 @@ pub struct Circuit {
     pub warnings: Vec<Diagnostic>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Input {
     pub name: String,
     pub public: bool,
@@ -81,15 +80,6 @@ pub struct Child {
     pub constrained_on: Box<[NodeId]>,
 }
 
-/// Code that runs when the witness is computed, if `guard` holds. Otherwise its results are 0.
-pub struct Hint {
-    pub routine: RoutineId,
-    pub guard: NodeId,
-    pub args: Box<[NodeId]>,
-    pub results: u32,
-    pub span: Span,
-}
-
 /// A condition without which there is no witness. It is not a constraint.
 pub struct Requirement {
     pub holds: NodeId,
@@ -103,6 +93,18 @@ pub struct Constraint {
     pub span: Span,
     /// The instance itself, or the inlined subcomponent that states it.
     pub component: ComponentId,
+}
+
+impl Effect {
+    /// What it needs when the witness is computed. A hint's guard comes first.
+    pub fn operands(&self) -> impl Iterator<Item = NodeId> {
+        let (single, list) = match self {
+            Self::Child(child) => (None, &child.computed_from[..]),
+            Self::Hint(hint) => (Some(hint.guard), &hint.args[..]),
+            Self::Require(requirement) => (Some(requirement.holds), &[][..]),
+        };
+        single.into_iter().chain(list.iter().copied())
+    }
 }
 
 impl Instance {

@@ -15,6 +15,8 @@ pub enum Kind {
     Trap,
     /// The program is malformed, or asks for something that cannot be compiled.
     Refusal,
+    /// A refusal, because a size must be known and is not. With more inlined, it may be.
+    Unsized,
     Limit,
     /// Children of this struct are used in a way that needs them inlined.
     Inline(StructId),

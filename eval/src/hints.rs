@@ -1,156 +1,82 @@
-//! Code that is left to run when the witness is computed.
+//! Witness-only code that is left as functions and loops, and the state that only it touches.
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
+use llzk_dialects::scalar::Sort;
 use llzk_ir::Span;
-use serde::{Deserialize, Serialize};
+use llzk_ir::field::Felt;
 
-use crate::code::{Code, Function, TemplateId};
-use crate::kernel::Kernel;
+use crate::circuit::Effect;
+use crate::code::GlobalId;
+use crate::graph::{EffectId, Graph, NodeId};
 use crate::limits::Limits;
-use crate::types::{Arg, TyId};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RoutineId(u32);
 entity_impl!(RoutineId, "routine");
 
-/// The routines of a circuit's [`Hint`](crate::Hint)s, and everything that they call.
-#[derive(Clone, Serialize, Deserialize)]
+/// What a circuit's [`Hint`]s refer to.
 pub struct Hints {
-    pub(crate) code: Code,
-    pub(crate) routines: PrimaryMap<RoutineId, Routine>,
-    pub(crate) limits: Limits,
-    /// What the step limit grows with: the signals that the circuit declares, and more for long calls.
-    pub(crate) signals: u64,
+    /// May include routines that nothing calls.
+    pub routines: PrimaryMap<RoutineId, Routine>,
+    pub globals: PrimaryMap<GlobalId, InitialValue>,
+    pub limits: Limits,
+    /// The signals that the circuit declares, which the limit on steps grows with.
+    pub signals: u64,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Routine {
-    Outlined(Box<Outlined>),
-    Access(Access),
+/// A mutable global, as an array of `len` cells that starts with `cells` and goes on with zeros.
+#[derive(Default)]
+pub struct InitialValue {
+    pub len: u32,
+    pub cells: Box<[Felt]>,
 }
 
-/// An operation on an array that the interpreter keeps, and that has the type `ty`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Access {
-    pub kind: AccessKind,
-    pub ty: TyId,
+/// Something that is done when the witness is computed, if `guard` holds. Otherwise its results are 0.
+pub struct Hint {
+    pub job: Job,
+    pub guard: NodeId,
+    pub args: Box<[NodeId]>,
+    pub results: u32,
+}
+
+#[derive(Clone)]
+pub enum Job {
+    Routine(RoutineId),
+    /// From an address to a value. This and the next three have no guard.
+    LoadRam,
+    /// Takes an address and a value.
+    StoreRam,
+    /// Gives an array.
+    LoadGlobal(GlobalId),
+    StoreGlobal(GlobalId),
+    /// Takes a value for each word that is `None`.
+    Log(Arc<[Option<Box<str>>]>),
+}
+
+/// A function, or the body of a loop, with what is known of its arguments built in.
+pub struct Routine {
     pub span: Span,
+    pub graph: Graph,
+    pub effects: PrimaryMap<EffectId, Effect>,
+    pub inputs: Vec<Passed>,
+    pub outputs: Vec<Passed>,
+    /// A loop runs for as long as its first input is true. After each turn its outputs replace as
+    /// many of its first inputs, and those are its results.
+    pub is_loop: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum AccessKind {
-    /// From elements to a handle.
-    Pack,
-    /// From a handle to elements.
-    Unpack,
-    /// From a handle and a position to an element.
-    Read,
-    /// From a handle, a position and an element to a new handle.
-    Write,
-    /// Takes a count and that many handles, and ignores the other arguments.
-    Release,
+/// An input or an output of a routine.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Passed {
+    pub node: NodeId,
+    pub holds: Holds,
 }
 
-/// Part of the source, as a function.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Outlined {
-    pub function: Function,
-    pub template: Option<TemplateId>,
-    pub template_args: Box<[Arg]>,
-    pub signature: Signature,
-    /// Compiled on the first run, if the routine can be.
-    #[serde(skip)]
-    pub kernel: OnceLock<Option<Kernel>>,
-}
-
-/// How values travel as scalars. The arguments are the scalars of each port. The results are the
-/// scalars of each written port, and then of each result.
-#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Signature {
-    pub ports: Vec<Port>,
-    /// The port of each of the function's arguments. Two names for one object share a port.
-    pub args: Vec<u32>,
-    pub results: Vec<Returned>,
-    /// Whether each long array travels as a handle instead.
-    pub by_handle: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Port {
-    pub ty: TyId,
-    pub written: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Returned {
-    /// Always this port's object, so nothing needs to travel.
-    Port(u32),
-    /// A value of its own.
-    Value(TyId),
-    /// A value, after its identity: 0 if it is new, or else 1 more than its position among the
-    /// ports followed by the results.
-    Object(TyId),
-}
-
-impl Outlined {
-    fn is_valid(&mut self, code: &Code) -> bool {
-        let Self { function, template, template_args, signature, .. } = self;
-        let has_port = |port: u32| (port as usize) < signature.ports.len();
-        function.registers_are_valid()
-            && code.function_is_valid(function)
-            && code.has_template(*template)
-            && code.args_are_valid(template_args)
-            && signature.ports.iter().all(|port| code.types.contains(port.ty))
-            && signature.args.iter().copied().all(has_port)
-            && signature.results.iter().all(|&result| match result {
-                Returned::Port(port) => has_port(port),
-                Returned::Value(ty) | Returned::Object(ty) => code.types.contains(ty),
-            })
-    }
-}
-
-/// The functions of the outlined routines.
-pub(crate) fn functions(
-    routines: &PrimaryMap<RoutineId, Routine>,
-) -> impl Iterator<Item = &Function> {
-    routines.values().filter_map(|routine| match routine {
-        Routine::Outlined(outlined) => Some(&outlined.function),
-        Routine::Access(_) => None,
-    })
-}
-
-impl Hints {
-    /// Whether hints that were read from a file refer only to things that exist.
-    pub fn is_valid(&mut self) -> bool {
-        self.code.is_valid()
-            && self.routines.values_mut().all(|routine| match routine {
-                Routine::Outlined(outlined) => outlined.is_valid(&self.code),
-                Routine::Access(access) => self.code.types.contains(access.ty),
-            })
-    }
-
-    pub fn raise_limits(&mut self, limits: Limits) {
-        self.limits = self.limits.max(limits);
-    }
-
-    pub fn has_routine(&self, routine: RoutineId) -> bool {
-        self.routines.is_valid(routine)
-    }
-
-    /// Whether a routine can change what a later one sees or prints, so that order matters.
-    pub fn has_state(&self) -> bool {
-        self.code.has_state(functions(&self.routines))
-    }
-
-    /// Every place in the source that a failing routine can point to.
-    pub fn spans(&self) -> Vec<Span> {
-        let mut spans = self.code.spans(functions(&self.routines));
-        spans.extend(self.routines.values().filter_map(|routine| match routine {
-            Routine::Access(access) => Some(access.span),
-            Routine::Outlined(_) => None,
-        }));
-        spans
-    }
+/// What a node stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Holds {
+    Scalar(Sort),
+    Array,
 }

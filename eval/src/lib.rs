@@ -2,19 +2,17 @@
 //!
 //! [`elaborate`] runs a circuit's functions with template arguments and constants known and signals
 //! unknown. Loops unroll, arrays and pods dissolve, and each distinct struct instance is left once,
-//! as a [`Graph`] of scalar operations with its children, constraints and checks. What cannot be
-//! unrolled, such as a loop that depends on a signal, becomes a [`Hint`]: code that an
-//! [`Interpreter`] runs once every value is known, as a compiled kernel or else on the same machine.
+//! as a [`Graph`] of scalar operations with its children, constraints and checks. Witness-only
+//! functions and loops stay whole, as [`Routine`]s, each with a graph of its own.
 //!
-//! This crate knows nothing of any constraint system or file format.
+//! This crate runs no witness, and knows nothing of any constraint system or file format.
 
 mod circuit;
-mod code;
+pub mod code;
 mod error;
 mod graph;
 mod hints;
 mod inlining;
-mod kernel;
 mod limits;
 mod machine;
 mod options;
@@ -25,12 +23,13 @@ mod value;
 mod vector;
 
 pub use circuit::{
-    Child, Circuit, Constraint, Effect, Hint, Input, Instance, InstanceId, Part, Requirement,
+    Child, Circuit, Constraint, Effect, Input, Instance, InstanceId, Part, Requirement,
 };
+pub use code::GlobalId;
 pub use graph::{Demand, EffectId, Graph, ListId, Node, NodeId};
-pub use hints::{Hints, RoutineId};
+pub use hints::{Hint, Hints, Holds, InitialValue, Job, Passed, Routine, RoutineId};
 pub use inlining::InlineFeatures;
 pub use limits::Limits;
-pub use machine::{Computation, Interpreter, Selection, Unwritten, elaborate};
+pub use machine::{Computation, Computed, Selection, Unwritten, detached, elaborate};
 pub use options::Options;
 pub use shape::{ComponentId, Entry, Run, Shape};

@@ -2,14 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use llzk_dialects::scalar::ScalarOp;
-use llzk_ir::field::Felt;
-use serde::{Deserialize, Serialize};
-
 /// Steps and nodes have a fixed allowance and one that grows with the signals that the circuit
 /// declares. An endless loop in a small circuit then stops within seconds, and a large circuit
 /// still has room.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Limits {
     scale: NonZeroU32,
 }
@@ -24,6 +20,10 @@ impl Limits {
     /// The default limits, each multiplied by `scale`.
     pub fn scaled(scale: NonZeroU32) -> Self {
         Self { scale }
+    }
+
+    pub fn factor(self) -> NonZeroU32 {
+        self.scale
     }
 
     pub fn scale(self, limit: u64) -> u64 {
@@ -50,7 +50,7 @@ impl Limits {
         self.scale(10_000)
     }
 
-    pub(crate) const STEPS_PER_SIGNAL: u64 = 200;
+    const STEPS_PER_SIGNAL: u64 = 200;
 
     /// What no scale raises [`Self::size`] above.
     pub const LARGEST_SIZE: u64 = (1 << 31) - 1;
@@ -60,14 +60,4 @@ impl Limits {
 
     /// How a message about a limit ends.
     pub const ADVICE: &str = "`--limit-scale` raises the limit";
-}
-
-/// The steps beyond one that an operation on known values counts as, given its second operand.
-#[inline]
-pub(crate) fn extra_steps(op: ScalarOp, b: Felt) -> u64 {
-    match op {
-        ScalarOp::Div => 200,
-        ScalarOp::Pow | ScalarOp::Shl => 6 * b.bit_len() as u64,
-        _ => 0,
-    }
 }

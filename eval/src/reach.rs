@@ -37,11 +37,7 @@ impl Instance {
     pub fn constrained_nodes(&self, instances: &PrimaryMap<InstanceId, Self>) -> EntitySet<NodeId> {
         let mut reached = EntitySet::with_capacity(self.graph.len());
         reached.extend(self.constraint_roots(instances));
-        for node in self.graph.ids().rev() {
-            if reached.contains(node) {
-                reached.extend(self.graph.operands(node));
-            }
-        }
+        self.graph.close_over_operands(&mut reached);
         reached
     }
 
@@ -66,12 +62,15 @@ impl Instance {
                         why,
                     ));
                 }
-                Node::Result(effect, _) => {
-                    if let Effect::Hint(hint) = &self.effects[effect] {
-                        let why = "a constraint depends on this, which is known only when the witness \
-                                   is computed; compute it in `@compute` and constrain the result";
-                        return Err(self.refuse(node, hint.span, why));
-                    }
+                Node::Result(effect, _) if matches!(self.effects[effect], Effect::Child(_)) => {}
+                Node::Hinted(_) | Node::Result(..) | Node::Read { .. } => {
+                    let why = "a constraint depends on this, which is known only when the witness \
+                               is computed; compute it in `@compute` and constrain the result";
+                    return Err(self.refuse(
+                        node,
+                        self.graph.origin(node).unwrap_or(self.span),
+                        why,
+                    ));
                 }
                 _ => is_polynomial &= self.graph[node].is_polynomial(),
             }

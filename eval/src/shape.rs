@@ -5,10 +5,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, entity_impl};
-use serde::{Deserialize, Serialize};
 
 /// A struct within an instance, counted in declaration order from the instance itself.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ComponentId(u32);
 entity_impl!(ComponentId, "component");
 
@@ -16,7 +15,7 @@ impl ComponentId {
     pub const ITSELF: Self = Self(0);
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Shape {
     Signal,
     /// A subcomponent that is an instance of its own.
@@ -33,19 +32,17 @@ pub enum Shape {
 }
 
 /// Consecutive elements of one shape.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
     pub count: u32,
-    #[serde(deserialize_with = "llzk_ir::nested::deserialize")]
     pub shape: Shape,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub name: Arc<str>,
     /// Always true in a pod.
     pub public: bool,
-    #[serde(deserialize_with = "llzk_ir::nested::deserialize")]
     pub shape: Shape,
 }
 

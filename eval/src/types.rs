@@ -6,15 +6,14 @@ use cranelift_entity::entity_impl;
 use llzk_dialects::scalar::Sort;
 use llzk_ir::field::Felt;
 use llzk_ir::{AffineMap, Interner};
-use serde::{Deserialize, Serialize};
 
 use crate::code::{Slot, StructId};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TyId(u32);
 entity_impl!(TyId, "ty");
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
     Scalar(Sort),
     Array(Arg, TyId),
@@ -29,7 +28,7 @@ pub enum Ty {
 }
 
 /// An array's length, or a template's argument.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Arg {
     Int(i64),
     /// Only for numbers that `Int` cannot hold, so that equal numbers are equal arguments.
@@ -78,8 +77,7 @@ impl Ty {
 }
 
 /// The interned types. A type's parts always have smaller ids than the type.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(try_from = "Vec<Ty>", into = "Vec<Ty>")]
+#[derive(Clone)]
 pub struct Types {
     interner: Interner<TyId, Ty>,
     facts: Vec<Facts>,
@@ -92,6 +90,7 @@ struct Facts {
     /// Resolved, and with nothing unknown.
     complete: bool,
     depth: usize,
+    cells: Option<u32>,
 }
 
 impl TyId {
@@ -123,7 +122,16 @@ impl Types {
                 && !ty.args().contains(&Arg::Unknown)
                 && ty.inner().all(|inner| self.is_complete(inner));
             let depth = 1 + ty.inner().map(|inner| self.depth(inner)).max().unwrap_or(0);
-            self.facts.push(Facts { resolved, complete, depth });
+            let items = ty.items().try_fold(0u32, |sum, item| sum.checked_add(self.cells(item)?));
+            let cells = match *ty {
+                Ty::Scalar(_) => Some(1),
+                Ty::Pod(_) => items,
+                Ty::Array(Arg::Int(len), _) => {
+                    items.zip(len.try_into().ok()).and_then(|(each, len)| each.checked_mul(len))
+                }
+                _ => None,
+            };
+            self.facts.push(Facts { resolved, complete, depth, cells });
         }
         id
     }
@@ -144,12 +152,10 @@ impl Types {
         self.facts.len()
     }
 
-    pub fn contains(&self, ty: TyId) -> bool {
-        (ty.0 as usize) < self.facts.len()
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Ty> {
-        self.interner.items()
+    /// How many scalars a value has, if it can lie in one array: it holds no struct, and its size is
+    /// known.
+    pub fn cells(&self, ty: TyId) -> Option<u32> {
+        self.facts[ty.0 as usize].cells
     }
 }
 
@@ -158,29 +164,5 @@ impl std::ops::Index<TyId> for Types {
 
     fn index(&self, ty: TyId) -> &Ty {
         &self.interner[ty]
-    }
-}
-
-impl From<Types> for Vec<Ty> {
-    fn from(types: Types) -> Self {
-        types.all().cloned().collect()
-    }
-}
-
-impl TryFrom<Vec<Ty>> for Types {
-    type Error = &'static str;
-
-    fn try_from(list: Vec<Ty>) -> Result<Self, Self::Error> {
-        let mut types = Self::default();
-        for ty in list {
-            if !ty.inner().all(|inner| types.contains(inner)) {
-                return Err("a type refers to a later one");
-            }
-            let id = types.intern(ty);
-            if types.depth(id) > crate::Limits::COMPONENT_DEPTH {
-                return Err("a type is nested too deeply");
-            }
-        }
-        Ok(types)
     }
 }

@@ -29,7 +29,7 @@ pub enum Value {
     /// A value of any type that nothing has written, and where it was made.
     Blank(TyId, Span),
     Aggregate(Rc<Aggregate>),
-    /// A long array of scalars that exists only while the witness is computed, and its handle.
+    /// An array or a pod that the witness program holds whole, and the node for that.
     Kept(TyId, NodeId),
     /// Only in registers. An aggregate becomes an object when it is first written or named twice.
     Object(Rc<Object>),
@@ -114,6 +114,15 @@ impl Value {
             Self::Small(_, word) => Some((*word).into()),
             Self::Large(felt) => Some(**felt),
             _ => None,
+        }
+    }
+
+    /// Whether a value that is not an object is free of signals.
+    pub fn is_known(&self) -> bool {
+        match self {
+            Self::Node(..) | Self::Kept(..) => false,
+            Self::Aggregate(aggregate) => aggregate.items.iter().all(Self::is_known),
+            _ => true,
         }
     }
 

@@ -53,6 +53,12 @@ impl<T: Clone> Vector<T> {
         }
     }
 
+    /// Like [`Self::get`], for an index of the source, which may not fit a `usize`.
+    #[inline]
+    pub fn at(&self, index: u64) -> Option<&T> {
+        self.get(index.try_into().ok()?)
+    }
+
     pub fn get_mut(&mut self, position: usize) -> Option<&mut T> {
         let mut tree = (position < self.len).then_some(&mut self.root)?;
         loop {

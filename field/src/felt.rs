@@ -5,24 +5,9 @@ use std::fmt;
 use bytemuck::{Pod, Zeroable};
 use num_bigint::{BigInt, BigUint};
 use ruint::aliases::U256;
-use serde::{Deserialize, Serialize};
 
 /// An element of some [`Field`](super::Field), as an integer below its prime.
-#[derive(
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    Pod,
-    Zeroable,
-)]
-#[serde(from = "[u64; 4]", into = "[u64; 4]")]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Felt(pub(super) U256);
 
@@ -39,6 +24,37 @@ impl Felt {
     pub fn to_u64(self) -> Option<u64> {
         let [low, a, b, c] = self.0.into_limbs();
         (a | b | c == 0).then_some(low)
+    }
+
+    #[inline]
+    pub fn to_usize(self) -> Option<usize> {
+        self.to_u64()?.try_into().ok()
+    }
+
+    /// Like `<`, and without a branch.
+    #[inline(always)]
+    pub fn is_below(self, other: Self) -> bool {
+        let limbs = self.0.as_limbs().iter().zip(other.0.as_limbs());
+        limbs.fold(false, |borrow, (&a, &b)| a.borrowing_sub(b, borrow).1)
+    }
+
+    #[inline(always)]
+    pub fn shifted_right(self, shift: u8) -> Self {
+        let [a, b, c, d] = self.0.into_limbs();
+        let [a, b, c, d] = match shift / 64 {
+            0 => [a, b, c, d],
+            1 => [b, c, d, 0],
+            2 => [c, d, 0, 0],
+            _ => [d, 0, 0, 0],
+        };
+        [[a, b], [b, c], [c, d], [d, 0]].map(|pair| funnel(pair, shift)).into()
+    }
+
+    /// The 64 bits from position `shift` up.
+    #[inline(always)]
+    pub fn word_from(&self, shift: u8) -> u64 {
+        let (limbs, at) = (self.0.as_limbs(), usize::from(shift / 64));
+        funnel([limbs[at], limbs.get(at + 1).copied().unwrap_or(0)], shift)
     }
 
     /// The lowest 64 bits.
@@ -85,6 +101,12 @@ impl Felt {
         let valid = !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix));
         valid.then(|| U256::from_str_radix(digits, radix.into()).ok().map(Self))?
     }
+}
+
+/// The low word of two after a shift by less than a word.
+#[inline(always)]
+fn funnel([low, high]: [u64; 2], shift: u8) -> u64 {
+    ((u128::from(high) << 64 | u128::from(low)) >> (shift % 64)) as u64
 }
 
 impl From<[u64; 4]> for Felt {

@@ -11,6 +11,13 @@ impl Field {
         a.0 > self.prime >> 1
     }
 
+    /// Whether `a < b` in signed operations.
+    #[inline(always)]
+    pub fn is_signed_below(&self, a: Felt, b: Felt) -> bool {
+        let half = Felt(self.prime >> 1);
+        a.is_below(b) ^ half.is_below(a) ^ half.is_below(b)
+    }
+
     fn magnitude(&self, a: Felt) -> Felt {
         self.negate_if(self.is_negative(a), a)
     }

@@ -2,11 +2,14 @@
 //! compiler and the runtime share this crate, which knows nothing of either.
 //!
 //! Elements are plain integers below the prime, not in Montgomery form. Circuits are full of bits,
-//! counters and comparisons, which then cost one machine word, and a full-size product costs about
-//! what a Montgomery product and the conversion for output would cost together.
+//! counters and comparisons, which then cost one machine word, and a full-size product costs less than
+//! a Montgomery product and the conversion for output would cost together.
 
+mod barrett;
 mod felt;
 mod integer;
+#[cfg(target_arch = "x86_64")]
+pub mod lanes;
 pub mod scalar;
 
 use ark_bn254::{Fr, FrConfig};
@@ -14,7 +17,6 @@ use ark_ff::{Field as _, MontConfig, PrimeField};
 use num_bigint::{BigInt, BigUint, Sign};
 use ruint::aliases::U256;
 use ruint::uint;
-use serde::{Deserialize, Serialize};
 
 pub use felt::Felt;
 
@@ -34,8 +36,7 @@ const BUILT_IN: [(&str, U256); 7] = uint!([
     ("koalabear", 2130706433_U256),
 ]);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Felt", into = "Felt")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
     prime: U256,
     reduction: Reduction,
@@ -174,7 +175,7 @@ impl Field {
         match (self.reduction, small.to_u64()) {
             (_, Some(0)) => Felt::ZERO,
             (_, Some(1)) => large,
-            (Reduction::Bn254, _) => self.mul_prepared(self.prepare(a), b),
+            (Reduction::Bn254, _) => barrett::product(a.into(), b.into()).into(),
             (Reduction::OneWord, _) => {
                 let [a, b, prime] = [a.0, b.0, self.prime].map(|x| u128::from(x.as_limbs()[0]));
                 (a * b % prime).into()
@@ -183,8 +184,7 @@ impl Field {
         }
     }
 
-    /// The first half of a product, which is worth keeping for a factor that is used again. For
-    /// BN254 it is the factor's Montgomery form.
+    /// A form of a factor that makes its products cheaper. For BN254 it is the Montgomery form.
     #[inline(always)]
     pub fn prepare(&self, a: Felt) -> Felt {
         match self.reduction {
@@ -202,20 +202,23 @@ impl Field {
         montgomery_product(as_montgomery(prepared), as_montgomery(b))
     }
 
-    /// The sum of products as in [`Self::mul_prepared`], whose factors `get` looks up.
+    /// The sum of products as in [`Self::mul_prepared`], given how to find their factors.
     #[inline]
-    pub fn dot<K: Copy>(&self, products: &[[K; 2]], get: impl Fn(K) -> Felt) -> Felt {
-        let at = |key| as_montgomery(get(key));
+    pub fn dot<K: Copy>(&self, products: &[K], factors: impl Fn(K) -> [Felt; 2]) -> Felt {
+        let at = |key| factors(key).map(as_montgomery);
         match (self.reduction, products) {
-            (Reduction::Bn254, &[[a, x], [b, y]]) => {
-                Fr::sum_of_products(&[at(a), at(b)], &[at(x), at(y)]).0.0.into()
+            (Reduction::Bn254, &[first, second]) => {
+                let ([a, x], [b, y]) = (at(first), at(second));
+                Fr::sum_of_products(&[a, b], &[x, y]).0.0.into()
             }
-            (Reduction::Bn254, &[[a, x], [b, y], [c, z]]) => {
-                Fr::sum_of_products(&[at(a), at(b), at(c)], &[at(x), at(y), at(z)]).0.0.into()
+            (Reduction::Bn254, &[first, second, third]) => {
+                let ([a, x], [b, y], [c, z]) = (at(first), at(second), at(third));
+                Fr::sum_of_products(&[a, b, c], &[x, y, z]).0.0.into()
             }
             _ => products
                 .iter()
-                .fold(Felt::ZERO, |sum, &[a, b]| self.add(sum, self.mul_prepared(get(a), get(b)))),
+                .map(|&key| factors(key))
+                .fold(Felt::ZERO, |sum, [a, b]| self.add(sum, self.mul_prepared(a, b))),
         }
     }
 
@@ -236,9 +239,7 @@ impl Field {
         for (value, prefix) in
             values.iter_mut().zip(prefixes).rev().filter(|(value, _)| !value.is_zero())
         {
-            let prepared = self.prepare(inverse);
-            (*value, inverse) =
-                (self.mul_prepared(prepared, prefix), self.mul_prepared(prepared, *value));
+            (*value, inverse) = (self.mul(inverse, prefix), self.mul(inverse, *value));
         }
     }
 

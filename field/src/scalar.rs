@@ -4,13 +4,10 @@
 //! zero-extended. Every operation takes two operands; one that needs only the first ignores the
 //! second.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{Felt, Field};
 
 /// The number of bits in an integer, from 1 to 64.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "u32", into = "u32")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Width(u8);
 
 impl Width {
@@ -41,7 +38,7 @@ impl From<Width> for u32 {
 }
 
 /// What a scalar is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
     Felt,
     Int(Width),
@@ -52,7 +49,7 @@ impl Sort {
     pub const INDEX: Self = Self::Int(Width::INDEX);
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ScalarOp {
     Add,
     Sub,
@@ -82,7 +79,7 @@ pub enum ScalarOp {
     Int(IntOp, Width),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntOp {
     Add,
     Sub,
@@ -173,6 +170,16 @@ impl ScalarOp {
             }
             Self::ToIndex => Some(Trap::IndexTooLarge),
             _ => None,
+        }
+    }
+
+    /// The steps beyond one that the operation counts as against a limit, given its second operand.
+    #[inline]
+    pub fn extra_steps(self, b: Felt) -> u64 {
+        match self {
+            Self::Div => 200,
+            Self::Pow | Self::Shl => 6 * b.bit_len() as u64,
+            _ => 0,
         }
     }
 

@@ -35,7 +35,7 @@ proptest! {
         prop_assert_eq!(field.mul_prepared(field.prepare(a), b), reduce(&x * &y));
         let (factors, products) = ([field.prepare(a), b, field.prepare(b), a], [[0, 1], [2, 1], [0, 3], [2, 3]]);
         let sums = [&x * &y + &y * &y, &x * &y + &y * &y + &x * &x, (&x + &y).pow(2)];
-        prop_assert_eq!([2, 3, 4].map(|len| field.dot(&products[..len], |at: usize| factors[at])), sums.map(reduce));
+        prop_assert_eq!([2, 3, 4].map(|len| field.dot(&products[..len], |pair: [usize; 2]| pair.map(|at| factors[at]))), sums.map(reduce));
         let mut inverses = [a, Felt::ZERO, b];
         field.invert_all(&mut inverses);
         prop_assert_eq!(inverses, [field.inv(a), Felt::ZERO, field.inv(b)]);

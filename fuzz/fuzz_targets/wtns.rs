@@ -3,12 +3,12 @@
 
 use std::io::Cursor;
 
-use llzk::r1cs::iden3::Witness;
+use llzk::r1cs::iden3::read_witness;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(witness) = Witness::read(Cursor::new(bytes)) {
+    if let Ok(witness) = read_witness(Cursor::new(bytes)) {
         let mut written = Vec::new();
         witness.write(&mut written).unwrap();
-        assert_eq!(Witness::read(Cursor::new(written)).unwrap().wires, witness.wires);
+        assert_eq!(read_witness(Cursor::new(written)).unwrap().wires, witness.wires);
     }
 });

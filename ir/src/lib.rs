@@ -12,7 +12,6 @@ mod definition;
 mod diagnostic;
 mod intern;
 mod location;
-pub mod nested;
 mod property;
 mod rewrite;
 mod scope;

@@ -297,9 +297,7 @@ pub fn circuit(body: &str, outputs: usize, constants: Option<[u64; 2]>) -> Strin
 
 /// A loop on signals has limits on aliasing, past which it must refuse and not guess.
 pub fn is_stated_limit(message: &str) -> bool {
-    ["may know by two names", "read it again", "cannot yield a pod"]
-        .iter()
-        .any(|limit| message.contains(limit))
+    ["read it again", "cannot keep a pod"].iter().any(|limit| message.contains(limit))
 }
 
 #[test]
@@ -314,7 +312,7 @@ fn signals_and_constants_give_the_same_results() {
                 built
                     .run(&inputs.map(Felt::from))
                     .map(|witness| built.outputs(&witness))
-                    .map_err(|failure| failure.message)
+                    .map_err(|failure| failure.cause.to_string())
             };
             let expected =
                 run(&build(&circuit(&body, outputs, Some(inputs)), OptLevel::O2).unwrap()).unwrap();

@@ -61,7 +61,7 @@ fn passes_keep_constraints_and_outputs() {
         };
         assert_eq!(relation(&built), circuit.relation(), "{story}");
         for (inputs, output) in honest {
-            let witness = built.run(&inputs).unwrap_or_else(|it| panic!("{}\n{story}", it.message));
+            let witness = built.run(&inputs).unwrap_or_else(|it| panic!("{}\n{story}", it.cause));
             assert!(built.accepts(&witness.wires) && witness.wires[1] == output, "{story}");
         }
         compared += 1;
@@ -74,7 +74,8 @@ fn passes_keep_constraints_and_outputs() {
 fn passes_keep_what_aggregates_hold() {
     let run = |built: Result<Built, String>, inputs: [u64; 2]| {
         let built = built?;
-        let witness = built.run(&inputs.map(Felt::from)).map_err(|failure| failure.message)?;
+        let witness =
+            built.run(&inputs.map(Felt::from)).map_err(|failure| failure.cause.to_string())?;
         Ok::<_, String>(built.outputs(&witness))
     };
     let mut compared = 0;

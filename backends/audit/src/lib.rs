@@ -20,7 +20,7 @@ use llzk_ir::Span;
 use llzk_ir::field::Felt;
 use llzk_r1cs::iden3::Witness;
 use llzk_r1cs::{OptLevel, System, Wire};
-use llzk_witness::{Inputs, Program};
+use llzk_runtime::{Inputs, Program};
 
 pub use mentions::unmentioned;
 pub use smt::{Logic, write_smt};
@@ -119,14 +119,9 @@ pub fn audit(
     }
 
     let program = program(circuit);
-    if let Some((witnesses, free)) = search::search(
-        circuit,
-        system,
-        &program,
-        &summaries,
-        options.inputs.as_deref().map(Vec::as_slice),
-        deadline,
-    ) {
+    if let Some((witnesses, free)) =
+        search::search(circuit, system, &program, &summaries, options.inputs.as_deref(), deadline)
+    {
         let difference = |wire: Wire| Difference {
             signal: name_wires(circuit, system, &[wire]).pop().unwrap_or_else(|| Named {
                 name: format!("helper wire {}", wire.as_u32()),

@@ -2,8 +2,8 @@
 //!
 //! Felts are passed by address, the result's first.
 
+use llzk_field::{Felt, Field};
 use llzk_ir::BigUint;
-use llzk_ir::field::{Felt, Field};
 use melior::Context;
 use melior::dialect::arith::{
     CmpiPredicate::*, addi, andi, extsi, extui, muli, ori, shrui, subi, trunci,

@@ -1,9 +1,9 @@
 //! The Rust functions that compiled code calls. One definition gives each its MLIR declaration too.
 
-use llzk_ir::field::Felt;
-use llzk_r1cs::Slot;
-use llzk_witness::code::ProcedureId;
-use llzk_witness::native::Host;
+use llzk_field::Felt;
+use llzk_runtime::native::Host;
+use llzk_runtime::schema::ProcedureId;
+use llzk_runtime::schema::Slot;
 
 use crate::emitter::{Kind, WORD};
 

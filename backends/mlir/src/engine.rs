@@ -4,9 +4,10 @@
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use llzk_r1cs::Slot;
-use llzk_witness::code::ProcedureId;
-use llzk_witness::native::{Code, Compiled, Host};
+use llzk_runtime::Program;
+use llzk_runtime::native::{Code, Compiled, Host};
+use llzk_runtime::schema::ProcedureId;
+use llzk_runtime::schema::{Slot, WordReg};
 use melior::ExecutionEngine;
 use melior::ir::Module;
 
@@ -20,6 +21,9 @@ const _: () =
 /// machine code at any level.
 const OPTIMISATION_LEVEL: usize = 0;
 
+/// The stack that one function may need: a word for each op.
+const ROOM: usize = 8 * crate::plan::MOST_OPS;
+
 type Function = unsafe extern "C" fn(host: &mut Host<'_, '_>, packed: *mut u64, base: u64);
 
 /// Owns the machine code, which is for the processor that this runs on.
@@ -32,6 +36,7 @@ unsafe impl Sync for Engine {}
 /// The result is only for the program that the module was made from.
 pub fn link(
     module: &Module<'_>,
+    program: &Program,
     conventions: &Conventions,
 ) -> Option<PrimaryMap<ProcedureId, Option<Compiled>>> {
     let engine =
@@ -41,10 +46,29 @@ pub fn link(
         unsafe { engine.0.register_symbol(callback.name, callback.address) };
     }
     let compiled = conventions.iter().map(|(id, &convention)| match convention {
-        Some(convention) => Some(Some(Compiled { convention, code: look_up(&engine, id)? })),
+        Some(convention) => {
+            let (code, flag) = (look_up(&engine, id)?, program.procedures()[id].stretch()?.flag);
+            let code =
+                if program.procedures()[id].is_routine() { routine(id, code, flag) } else { code };
+            Some(Some(Compiled { convention, code }))
+        }
         None => Some(None),
     });
     compiled.collect()
+}
+
+/// Routines call each other on the machine's stack, in chains of any length.
+fn routine(id: ProcedureId, code: Code, flag: Option<WordReg>) -> Code {
+    Box::new(move |host, base| {
+        stacker::maybe_grow(ROOM, 8 * ROOM, || match flag {
+            Some(flag) => {
+                while host.turns_again(id, flag) {
+                    code(host, base);
+                }
+            }
+            None => code(host, base),
+        });
+    })
 }
 
 fn look_up(engine: &Arc<Engine>, id: ProcedureId) -> Option<Code> {

@@ -12,7 +12,7 @@ mod plan;
 mod procedure;
 mod words;
 
-use llzk_witness::Program;
+use llzk_runtime::Program;
 use melior::Context;
 use melior::dialect::DialectRegistry;
 use melior::ir::operation::OperationLike;
@@ -65,7 +65,7 @@ pub fn compile(
     passes.run(&mut module)?;
     inspect(Stage::Llvm, &module.as_operation());
 
-    let compiled = engine::link(&module, &conventions).ok_or(Error::Compiling)?;
+    let compiled = engine::link(&module, program, &conventions).ok_or(Error::Compiling)?;
     program.accelerate(compiled);
     Ok(())
 }

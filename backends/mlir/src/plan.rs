@@ -5,9 +5,11 @@
 
 use std::cmp::Reverse;
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use llzk_witness::Program;
-use llzk_witness::code::{Callee, Instr, Operand, Procedure, ProcedureId};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use llzk_runtime::Program;
+use llzk_runtime::schema::{Instr, Operand, Procedure, ProcedureId};
+use petgraph::algo::tarjan_scc;
+use petgraph::graph::DiGraph;
 
 /// The most ops that are compiled, which bounds the time to compile and the stack.
 pub const MOST_OPS: usize = 200_000;
@@ -19,7 +21,9 @@ const MOST_COLD_OPS: u64 = 8_000;
 /// Those that run most often have the first claim.
 pub fn choose(program: &Program) -> EntitySet<ProcedureId> {
     let runs = runs(program);
-    let mut candidates: Vec<_> = program.procedures().iter().collect();
+    let candidates =
+        program.procedures().iter().filter(|(id, it)| runs[*id] > 0 && it.stretch().is_some());
+    let mut candidates: Vec<_> = candidates.collect();
     candidates.sort_by_key(|&(id, _)| Reverse(runs[id]));
 
     let (mut chosen, mut hot, mut cold) = (EntitySet::new(), MOST_OPS as u64, MOST_COLD_OPS);
@@ -36,16 +40,33 @@ pub fn choose(program: &Program) -> EntitySet<ProcedureId> {
 }
 
 /// How often each procedure runs for a witness, if the version on bits is taken wherever there is one.
+/// Each turn of a loop counts. One that recurs needs a frame for each call, and is left out with 0.
 fn runs(program: &Program) -> SecondaryMap<ProcedureId, u64> {
+    /// A guess, for a loop or a recursion.
+    const TURNS: u64 = 64;
     let (procedures, mut runs) = (program.procedures(), SecondaryMap::<_, u64>::new());
+    let callees =
+        |id: ProcedureId| procedures[id].lists.calls.iter().map(|call| call.callee.procedure());
+    let mut graph = DiGraph::<(), ()>::new();
+    procedures.keys().for_each(|_| _ = graph.add_node(()));
+    for (id, procedure) in procedures {
+        graph.extend_with_edges(
+            callees(id).chain(procedure.on_bits()).map(|it| (id.as_u32(), it.as_u32())),
+        );
+    }
+
     procedures.keys().next_back().into_iter().for_each(|main| runs[main] = 1);
-    for (id, caller) in procedures.iter().rev() {
-        for call in &caller.lists.calls {
-            if let Callee::Child { procedure, .. } = call.callee {
-                let callee = procedures[procedure].on_bits.expand().unwrap_or(procedure);
+    for group in tarjan_scc(&graph).iter().rev() {
+        let recurs = group.len() > 1 || graph.contains_edge(group[0], group[0]);
+        let members = || group.iter().map(|node| ProcedureId::new(node.index()));
+        for id in members() {
+            let repeats = recurs || procedures[id].stretch().is_none_or(|it| it.flag.is_some());
+            runs[id] = runs[id].saturating_mul(if repeats { TURNS } else { 1 });
+            for callee in callees(id).map(|it| procedures[it].on_bits().unwrap_or(it)) {
                 runs[callee] = runs[callee].saturating_add(runs[id]);
             }
         }
+        members().for_each(|id| runs[id] = if recurs { 0 } else { runs[id].max(1) });
     }
     runs
 }
@@ -63,7 +84,7 @@ impl Size {
         for instr in &procedure.code {
             match *instr {
                 Instr::Sum { terms, .. } => size.on_bits += 1 + u64::from(terms.len),
-                Instr::Bit { .. }
+                Instr::Bits { .. }
                 | Instr::Extract { .. }
                 | Instr::Lookup { .. }
                 | Instr::StoreWord { .. } => size.on_bits += 1,
@@ -76,7 +97,7 @@ impl Size {
         for operand in passed.flat_map(|list| lists.operands.get(list.range())).flatten() {
             match operand {
                 Operand::Word(_) => size.on_bits += 1,
-                Operand::Felt(_) => size.others += 1,
+                _ => size.others += 1,
             }
         }
         size

@@ -105,6 +105,17 @@ impl<'a, 'c> Words<'a, 'c> {
         Word::Bit { of: self.id(word), at: (position % 64).into() }
     }
 
+    /// The low word of two, after a shift by less than a word.
+    pub fn funnel(&mut self, [low, high]: [Word; 2], shift: u8) -> Word {
+        let [low, high] = [(low, shift.into()), (high, (i32::from(shift) - 64) % 64)]
+            .map(|(word, distance)| self.shift_right(self.value(word), distance));
+        self.whole(self.e.binary(xori, low, high))
+    }
+
+    pub fn flag(&mut self, holds: Value<'c>) -> Word {
+        self.bounded(self.e.select(holds, self.e.word(1), self.e.word(0)), Some(1))
+    }
+
     pub fn extract(&mut self, word: Word, shift: u8, width: u8) -> Word {
         let (e, mask) = (self.e, !(-1i64).wrapping_shl(width.into()));
         let bound = self.bound(word).map_or(mask, |bound| mask.min(bound >> (shift % 64)));

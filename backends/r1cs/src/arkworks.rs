@@ -6,10 +6,10 @@ use ark_ff::PrimeField;
 use cranelift_entity::EntityRef;
 use llzk_ir::field::{Felt, Field};
 
+use crate::Counts;
 use crate::iden3::{R1csReader, ReadError, Witness};
 use crate::lower::System;
 use crate::stamp::Row;
-use crate::wires::Counts;
 
 /// Each row's coefficients and their columns, as in `ark_relations::gr1cs::Matrix`.
 pub type Matrix<F> = Vec<Vec<(F, usize)>>;

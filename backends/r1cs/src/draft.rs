@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use llzk_eval::{EffectId, NodeId};
 
-use crate::layout::Slot;
+use crate::Slot;
 use crate::linear::{Coeff, Sum, Table, Term, Var, variables};
 use crate::lower::OptLevel;
 use crate::rows::{Owner, Rows, Sides, constant_factor};

@@ -15,7 +15,7 @@ use llzk_eval::{
 };
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{BigUint, Diagnostic, Span};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 const ZERO: NodeId = NodeId::ZERO;
 const ONE: NodeId = NodeId::ONE;
@@ -112,8 +112,6 @@ fn is_too_large(graph: &Graph, node: NodeId) -> bool {
 #[derive(Default)]
 struct SideConditions {
     by_subject: FxHashMap<NodeId, Vec<(Demand, Option<Span>)>>,
-    /// The field elements that are cast to an index which is then bounded, and so fit an index.
-    positions: FxHashSet<NodeId>,
 }
 
 impl SideConditions {
@@ -122,12 +120,12 @@ impl SideConditions {
         for node in nodes {
             let Node::Condition { demand, subject } = graph[node] else { continue };
             found.by_subject.entry(subject).or_default().push((demand, graph.origin(node)));
-            if let (Demand::Below(_), Node::Op(ScalarOp::ToIndex, felt, _)) =
-                (demand, graph[subject])
-            {
-                found.positions.insert(felt);
-            }
         }
+        // An index that is bounded by an array needs no range check to fit an index.
+        found
+            .by_subject
+            .values_mut()
+            .for_each(|all| all.sort_by_key(|it| it.0 == Demand::FitsIndex));
         found
     }
 }
@@ -145,9 +143,6 @@ impl Gadgets<'_> {
             match demand {
                 Demand::Nonzero => drop(self.inverse(value)),
                 Demand::Below(len) => drop(self.selectors(value, len as usize)?),
-                Demand::FitsIndex if conditions.positions.contains(&subject) => {
-                    self.bounded(value, MAX_INDEX.into());
-                }
                 Demand::FitsIndex => drop(self.narrow(value, MAX_INDEX.into())),
             }
         }
@@ -209,7 +204,6 @@ impl Gadgets<'_> {
                 self.not(opposite)
             }
             ScalarOp::AND | ScalarOp::OR | ScalarOp::XOR => self.logic(op, a, b),
-            ScalarOp::ToIndex => self.narrow(a, MAX_INDEX.into()),
             ScalarOp::ToFelt if self.bound(a) <= MAX_INDEX.into() => a,
             ScalarOp::ToFelt => {
                 let (sign, modulus) = (self.bits(a)[63], self.power_of_two(64));
@@ -221,6 +215,7 @@ impl Gadgets<'_> {
             }
             ScalarOp::SintDiv
             | ScalarOp::SMod
+            | ScalarOp::ToIndex
             | ScalarOp::ToIndexSaturating
             | ScalarOp::ToIndexWrapping
             | ScalarOp::Int(..) => return None,

@@ -1,34 +1,11 @@
 //! Where the values that can become wires lie within an instance.
 
-use bitcode::{Decode, Encode};
-use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use llzk_eval::{EffectId, Instance, InstanceId, NodeId, Part};
-use serde::{Deserialize, Serialize};
+use llzk_runtime::schema::Slot;
 
 use crate::draft::{Draft, Origin};
 use crate::linear::Var;
-
-/// A position among the candidate wires of an instance and all below it. Within main, those that
-/// survive are the wires, in the same order.
-#[derive(
-    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Encode, Decode,
-)]
-pub struct Slot(u32);
-entity_impl!(Slot, "slot");
-
-impl Slot {
-    pub const FIRST: Self = Self(0);
-}
-
-impl std::ops::Add for Slot {
-    type Output = Self;
-
-    /// A child's slot, given where the child starts.
-    #[inline]
-    fn add(self, within: Self) -> Self {
-        Self(self.0.wrapping_add(within.0))
-    }
-}
 
 /// Signals and children come in declaration order, and helpers last. Main starts with the constant
 /// 1, its outputs and its inputs.
@@ -70,7 +47,7 @@ impl Layout {
             .map(|(_, node)| Part::Signal(node));
         let mut add = |layout: &mut Self, part| {
             // A circuit wide enough to overflow this is refused before the slots are used.
-            let slot = Slot(layout.width as u32);
+            let slot = Slot::from_bits(layout.width as u32);
             match part {
                 Part::Signal(node) if std::mem::take(&mut waiting[node]) => {
                     layout.values.push((node, slot));

@@ -27,11 +27,10 @@ mod share;
 mod stamp;
 mod symbols;
 pub mod unit;
-mod wires;
 
 pub use abi::Abi;
-pub use layout::{Layout, Slot};
+pub use layout::Layout;
+pub use llzk_runtime::schema::{Counts, Slot, Wire, WireMap};
 pub use lower::{OptLevel, System, lower};
 pub use stamp::{Row, WireTerm};
 pub use symbols::Signal;
-pub use wires::{Counts, Wire, WireMap};

@@ -7,8 +7,8 @@ use llzk_ir::Diagnostic;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::Slot;
 use crate::draft::{Draft, Origin, Place};
-use crate::layout::Slot;
 use crate::linear::{Coeff, Table, Term, Var, as_constant};
 use crate::lower::OptLevel;
 use crate::rows::Owner;

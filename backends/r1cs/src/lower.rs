@@ -9,11 +9,11 @@ use rustc_hash::FxHashMap;
 use crate::bits;
 use crate::draft::Origin;
 use crate::gadgets::arithmetise;
-use crate::layout::{Layout, Slot};
 use crate::linear::{Coeffs, Term, variables};
 use crate::linearise::linearise;
 use crate::unit::{Library, UnitId, Unsatisfiable};
-use crate::wires::{Counts, WireMap};
+use crate::{Counts, WireMap};
+use crate::{Layout, Slot};
 
 const CONTRADICTION: &str =
     "has constraints that no witness can satisfy; at `-O0`, computing a witness names one";

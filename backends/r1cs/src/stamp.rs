@@ -5,11 +5,11 @@ use std::ops::Range;
 use cranelift_entity::EntityRef;
 use llzk_ir::field::Felt;
 
-use crate::layout::Slot;
+use crate::Slot;
+use crate::Wire;
 use crate::linear::{Coeff, Term};
 use crate::lower::System;
 use crate::unit::Unit;
-use crate::wires::Wire;
 
 /// A wire and its coefficient, which is not 0.
 pub type WireTerm = (Wire, Felt);

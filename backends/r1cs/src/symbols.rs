@@ -7,9 +7,9 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use llzk_eval::{Circuit, Instance, InstanceId, NodeId, Part, Shape};
 
-use crate::layout::Slot;
+use crate::Slot;
+use crate::Wire;
 use crate::lower::System;
-use crate::wires::Wire;
 
 /// One signal of one component.
 pub struct Signal<'a> {

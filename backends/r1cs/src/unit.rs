@@ -3,8 +3,8 @@
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::Slot;
 use crate::eliminate::Size;
-use crate::layout::Slot;
 use crate::linear::{Coeff, Coeffs, Table, Var};
 use crate::lower::OptLevel;
 use crate::rows::{Owner, Owners, Rows};

@@ -1,24 +1,25 @@
-//! The witness back end: compiles a lowered circuit to a [`Program`], and runs it on inputs.
+//! The witness compiler: from a lowered circuit to a [`Program`](llzk_runtime::Program).
 //!
 //! A program keeps the circuit's hierarchy: a straight-line procedure for each distinct instance,
-//! with the smallest inlined. It checks every constraint of the source, except those that hold by
-//! construction, and stores only the values that are wires. Values that are provably small live in
-//! machine words.
+//! with the smallest inlined, and one for each function or loop that the evaluator left whole. It
+//! checks every constraint of the source, except those that hold by construction, and stores only
+//! the values that are wires. Values that are provably small live in machine words.
+//!
+//! This crate runs nothing. It also converts stored programs of the earlier format.
 
-pub mod code;
 mod compile;
-mod failure;
-mod file;
-mod inputs;
-pub mod native;
-mod outputs;
-mod program;
-mod run;
-mod validate;
+pub mod shapes;
+mod version1;
 
-pub use failure::{Failure, conceal_values};
-pub use file::LoadError;
-pub use inputs::{InputError, Inputs, read_inputs};
-pub use outputs::to_json;
-pub use program::Program;
-pub use run::{Checks, Runner};
+pub use compile::{compile, compile_remainder};
+use llzk_runtime::{LoadError, Program};
+
+/// Reads a `.wgen` file of any released version.
+pub fn load(bytes: &[u8]) -> Result<Program, LoadError> {
+    match Program::from_bytes(bytes) {
+        Err(LoadError::Version(version1::VERSION)) => {
+            llzk_ir::stack::with_room(|| version1::load(bytes))
+        }
+        outcome => outcome,
+    }
+}

@@ -1,6 +1,6 @@
 //! Finding what the main struct can reach, and decoding its declarations and types.
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use llzk_dialects::builtin::Module;
 use llzk_dialects::function::{COMPUTE, CONSTRAIN, FuncDef};
 use llzk_dialects::global::GlobalDef;
@@ -19,7 +19,7 @@ use super::{
     TemplateId,
 };
 use crate::options::Options;
-use crate::types::{Arg, Ty, TyId, Types};
+use crate::types::{Arg, Ty, TyId};
 
 pub(super) type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -73,14 +73,7 @@ pub fn decode(ir: &Ir, module: Module, options: &Options) -> Result<(Code, Main)
     })?;
     let mut decoder = Decoder {
         ir,
-        code: Code {
-            field: Field::BN254,
-            types: Types::default(),
-            functions: PrimaryMap::new(),
-            structs: PrimaryMap::new(),
-            templates: PrimaryMap::new(),
-            globals: PrimaryMap::new(),
-        },
+        code: Code::new(Field::BN254),
         span,
         symbols: Symbols::new(ir, module.id()),
         types: FxHashMap::default(),

@@ -262,7 +262,6 @@ impl BodyDecoder<'_, '_> {
             scf::For(counted) => self.counted(counted)?,
             scf::While(repeated) => ControlKind::While {
                 inits: self.regs(repeated.inits(ir)),
-                resumed: false,
                 before: self.region(repeated.before(ir))?,
                 after: self.region(repeated.after(ir))?,
             },

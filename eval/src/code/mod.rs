@@ -1,30 +1,26 @@
 //! The form in which the evaluator runs functions: symbols resolved and values numbered.
-//!
-//! It refers to nothing in the IR, so a witness program can carry the parts that it needs.
 
 mod decode;
 mod decode_function;
-mod outline;
-mod validate;
+mod summary;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use llzk_dialects::scalar::{ScalarOp, Sort};
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{AffineMap, Span};
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::types::{Arg, TyId, Types};
+pub use crate::types::{Arg, Ty, TyId, Types};
 
-pub use decode::{Main, decode};
-pub use outline::Outline;
+pub(crate) use decode::{Main, decode};
+pub(crate) use summary::{Capture, Deeds, Summaries, loop_tests};
 
 macro_rules! ids {
     ($($(#[$meta:meta])* $name:ident = $prefix:literal;)+) => {$(
         $(#[$meta])*
-        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u32);
         entity_impl!($name, $prefix);
     )+};
@@ -44,7 +40,6 @@ ids! {
 pub type Regs = SmallVec<[Reg; 4]>;
 
 /// Everything that a main struct can reach.
-#[derive(Clone, Serialize, Deserialize)]
 pub struct Code {
     pub field: Field,
     pub types: Types,
@@ -52,9 +47,29 @@ pub struct Code {
     pub structs: PrimaryMap<StructId, Struct>,
     pub templates: PrimaryMap<TemplateId, Template>,
     pub globals: PrimaryMap<GlobalId, Global>,
+    /// Most circuits never need them.
+    summaries: OnceLock<Summaries>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+impl Code {
+    pub fn new(field: Field) -> Self {
+        Self {
+            field,
+            types: Types::default(),
+            functions: PrimaryMap::new(),
+            structs: PrimaryMap::new(),
+            templates: PrimaryMap::new(),
+            globals: PrimaryMap::new(),
+            summaries: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn summaries(&self) -> &Summaries {
+        self.summaries.get_or_init(|| Summaries::new(self))
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Function {
     pub name: Box<str>,
     pub span: Span,
@@ -67,7 +82,7 @@ pub struct Function {
     pub body: Region,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Role {
     #[default]
     Free,
@@ -75,7 +90,7 @@ pub enum Role {
     Constrain(StructId),
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Struct {
     pub name: Arc<str>,
     pub span: Span,
@@ -85,7 +100,7 @@ pub struct Struct {
     pub functions: Option<(FunctionId, FunctionId)>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Member {
     pub name: Arc<str>,
     pub span: Span,
@@ -95,13 +110,13 @@ pub struct Member {
     pub signal: bool,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub struct Template {
     pub params: Box<[Box<str>]>,
     pub exprs: Box<[FunctionId]>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Global {
     pub ty: TyId,
     /// The scalars in row-major order.
@@ -112,14 +127,14 @@ pub struct Global {
 
 pub type Region = Box<[Block]>;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Block {
     pub args: Regs,
     pub instrs: Vec<(Instr, Span)>,
     pub end: End,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub enum End {
     /// Leaves the region. A `while`'s first region yields its condition first.
     Yield(Regs),
@@ -131,7 +146,7 @@ pub enum End {
     },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Edge {
     /// A position in the same region.
     pub block: u32,
@@ -139,13 +154,13 @@ pub struct Edge {
 }
 
 /// A type and the operands of the affine maps in it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Instantiation {
     pub ty: TyId,
     pub maps: Box<[Regs]>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub enum Instr {
     Word {
         dst: Reg,
@@ -249,7 +264,7 @@ pub enum Instr {
     },
     Log {
         values: Reg,
-        format: Box<[Option<Box<str>>]>,
+        format: Arc<[Option<Box<str>>]>,
     },
     Equal([Reg; 2]),
     Contains {
@@ -262,7 +277,7 @@ pub enum Instr {
     },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Call {
     pub callee: FunctionId,
     pub args: Regs,
@@ -272,16 +287,15 @@ pub struct Call {
 }
 
 /// An op with regions.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Control {
-    #[serde(deserialize_with = "llzk_ir::nested::deserialize")]
     pub kind: ControlKind,
     pub results: Outputs,
 }
 
 pub type Outputs = Box<[(Reg, TyId)]>;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub enum ControlKind {
     Once(Region),
     If {
@@ -293,10 +307,8 @@ pub enum ControlKind {
         inits: Regs,
         body: Region,
     },
-    /// With `resumed`, the loop starts just after `before`: `inits` is what that yielded.
     While {
         inits: Regs,
-        resumed: bool,
         before: Region,
         after: Region,
     },
@@ -349,11 +361,11 @@ impl Instr {
     }
 
     /// Visits every register, in an order where definitions precede the uses that they dominate.
-    pub fn visit_registers(&mut self, visit: &mut impl FnMut(&mut Reg, Access)) {
+    pub fn visit_registers(&self, visit: &mut impl FnMut(Reg, Access)) {
         use Access::*;
         macro_rules! each {
             ($($access:ident: $regs:expr),*) => {{
-                $(for reg in $regs { visit(reg, $access); })*
+                $(for reg in $regs { visit(*reg, $access); })*
             }};
         }
         match self {
@@ -368,7 +380,7 @@ impl Instr {
             | Self::NewArray { dst, elements: operands, .. } => {
                 each!(Read: operands, Define: [dst]);
             }
-            Self::Blank { dst, ty } => each!(Read: ty.maps.iter_mut().flatten(), Define: [dst]),
+            Self::Blank { dst, ty } => each!(Read: ty.maps.iter().flatten(), Define: [dst]),
             Self::Index { dst, array, indices } => {
                 each!(Read: [array], Read: indices, Define: [dst])
             }
@@ -393,11 +405,11 @@ impl Instr {
             Self::Equal(sides) => each!(Read: sides),
             Self::Refuse { .. } => {}
             Self::Call(call) => {
-                each!(Read: &mut call.args, Read: call.maps.iter_mut().flatten());
-                each!(Define: call.results.iter_mut().map(|result| &mut result.0));
+                each!(Read: &call.args, Read: call.maps.iter().flatten());
+                each!(Define: call.results.iter().map(|result| &result.0));
             }
             Self::Control(control) => {
-                let (first, second) = match &mut control.kind {
+                let (first, second) = match &control.kind {
                     ControlKind::Once(body) => (body, None),
                     ControlKind::If { condition, arms: [first, second] } => {
                         each!(Read: [condition]);
@@ -419,7 +431,7 @@ impl Instr {
                 for region in std::iter::once(first).chain(second) {
                     visit_region_registers(region, visit);
                 }
-                each!(Define: control.results.iter_mut().map(|result| &mut result.0));
+                each!(Define: control.results.iter().map(|result| &result.0));
             }
         }
     }
@@ -429,20 +441,20 @@ fn walk_region<'a>(region: &'a Region, visit: &mut impl FnMut(&'a Instr)) {
     region.iter().flat_map(|block| &block.instrs).for_each(|(instr, _)| instr.walk(visit));
 }
 
-fn visit_region_registers(region: &mut Region, visit: &mut impl FnMut(&mut Reg, Access)) {
+fn visit_region_registers(region: &Region, visit: &mut impl FnMut(Reg, Access)) {
     for block in region {
-        block.args.iter_mut().for_each(|arg| visit(arg, Access::Define));
-        block.instrs.iter_mut().for_each(|(instr, _)| instr.visit_registers(visit));
-        let passed: SmallVec<[&mut Regs; 2]> = match &mut block.end {
-            End::Yield(values) | End::Jump(Edge { args: values, .. }) => {
-                [values].into_iter().collect()
-            }
-            End::Branch { condition, edges, .. } => {
-                visit(condition, Access::Read);
-                edges.iter_mut().map(|edge| &mut edge.args).collect()
+        block.args.iter().for_each(|arg| visit(*arg, Access::Define));
+        block.instrs.iter().for_each(|(instr, _)| instr.visit_registers(visit));
+        let yielded = match &block.end {
+            End::Yield(values) => &values[..],
+            End::Jump(_) => &[],
+            End::Branch { condition, .. } => {
+                visit(*condition, Access::Read);
+                &[]
             }
         };
-        passed.into_iter().flatten().for_each(|value| visit(value, Access::Share));
+        let passed = block.end.edges().iter().flat_map(|edge| &edge.args);
+        yielded.iter().chain(passed).for_each(|value| visit(*value, Access::Share));
     }
 }
 

@@ -5,7 +5,7 @@ mod conditions;
 use std::hash::BuildHasher;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use hashbrown::HashTable;
 use llzk_dialects::scalar::ScalarOp;
 use llzk_ir::field::{Felt, Field};
@@ -52,6 +52,35 @@ pub enum Node {
         index: NodeId,
         items: ListId,
     },
+    /// An array of `len` scalars that starts with `items`, and goes on with zeros.
+    Pack {
+        len: u32,
+        items: ListId,
+    },
+    /// Gives 0 past the end.
+    Read {
+        array: NodeId,
+        position: NodeId,
+    },
+    /// The array with one scalar replaced, unless that is past the end.
+    Write {
+        array: NodeId,
+        position: NodeId,
+        value: NodeId,
+    },
+    Slice {
+        array: NodeId,
+        position: NodeId,
+        len: u32,
+    },
+    /// The array with `part` from `position` on, if that fits.
+    Splice {
+        array: NodeId,
+        position: NodeId,
+        part: NodeId,
+    },
+    /// In `@constrain`, a value from witness code, which no constraint may depend on.
+    Hinted(NodeId),
     /// The moment at which an effect happens. Its results follow it directly.
     Effect(EffectId),
     Result(EffectId, u32),
@@ -77,7 +106,9 @@ impl Node {
     /// The node whose value this one has for an honest prover, if it only stands for another.
     pub fn honest_source(self) -> Option<NodeId> {
         match self {
-            Self::Wire { honest: source } | Self::Provided { value: source, .. } => Some(source),
+            Self::Wire { honest: source }
+            | Self::Hinted(source)
+            | Self::Provided { value: source, .. } => Some(source),
             _ => None,
         }
     }
@@ -166,6 +197,9 @@ impl Graph {
                 a.max(b)
             }
             Node::Select { condition, if_true, if_false } => condition.max(if_true).max(if_false),
+            Node::Read { array, position } | Node::Write { array, position, .. } => {
+                array.max(position)
+            }
             _ => NodeId::ZERO,
         };
         let first = self.first_users[latest].expand().unwrap_or_else(|| self.nodes.push(node));
@@ -273,12 +307,41 @@ impl Graph {
 
     pub fn pick(&mut self, index: NodeId, items: &[NodeId]) -> NodeId {
         self.derive([&[index], items].concat(), |graph, operands| {
-            let items = graph.lists.find(&operands[1..]).unwrap_or_else(|| {
-                graph.listed += items.len();
-                graph.lists.intern(operands[1..].into())
-            });
+            let items = graph.share_list(&operands[1..]);
             graph.share(Node::Pick { index: operands[0], items })
         })
+    }
+
+    fn share_list(&mut self, items: &[NodeId]) -> ListId {
+        self.lists.find(items).unwrap_or_else(|| {
+            self.listed += items.len();
+            self.lists.intern(items.into())
+        })
+    }
+
+    pub(crate) fn pack(&mut self, len: u32, items: &[NodeId]) -> NodeId {
+        let items = self.share_list(items);
+        self.share(Node::Pack { len, items })
+    }
+
+    /// Adds an access to an array. Arrays are in witness code alone, so conditions do not matter.
+    pub(crate) fn array_op(&mut self, node: Node) -> NodeId {
+        let Node::Read { array, position } = node else { return self.share(node) };
+        match (self.nodes[array], self.value(position).and_then(Felt::to_usize)) {
+            (Node::Pack { items, .. }, Some(at)) => {
+                self.list(items).get(at).copied().unwrap_or(NodeId::ZERO)
+            }
+            _ => self.share(node),
+        }
+    }
+
+    /// Adds to `nodes` all that they are computed from.
+    pub fn close_over_operands(&self, nodes: &mut EntitySet<NodeId>) {
+        for node in self.ids().rev() {
+            if nodes.contains(node) {
+                nodes.extend(self.operands(node));
+            }
+        }
     }
 
     /// The nodes that a node's value is computed from. A wire has none: the prover chooses it.
@@ -292,6 +355,12 @@ impl Graph {
                 ([condition, if_true, if_false], 3, &[][..])
             }
             Node::Pick { index, items } => ([index; 3], 1, self.list(items)),
+            Node::Pack { items, .. } => ([node; 3], 0, self.list(items)),
+            Node::Read { array, position } | Node::Slice { array, position, .. } => {
+                ([array, position, position], 2, &[][..])
+            }
+            Node::Write { array, position, value: new }
+            | Node::Splice { array, position, part: new } => ([array, position, new], 3, &[][..]),
             _ => ([node; 3], 0, &[][..]),
         };
         fixed.into_iter().take(count).chain(list.iter().copied())

@@ -56,7 +56,7 @@ impl Machine<'_> {
     pub(super) fn open(&mut self, value: &Value) -> Result<Rc<Aggregate>> {
         let (ty, made) = match value {
             Value::Aggregate(aggregate) => return Ok(Rc::clone(aggregate)),
-            Value::Kept(ty, handle) => return self.unpack(*ty, *handle),
+            Value::Kept(ty, array) => return self.unpack(*ty, *array),
             Value::Blank(ty, made) => (*ty, *made),
             _ => return Err(self.unexpected(value, "an array, a pod or a struct")),
         };
@@ -85,7 +85,7 @@ impl Machine<'_> {
     }
 
     #[cold]
-    fn out_of_bounds(&self, position: u64, len: usize) -> Error {
+    pub(super) fn out_of_bounds(&self, position: u64, len: usize) -> Error {
         self.error(
             Kind::Trap,
             format!("index {} is out of bounds for a dimension of {len}", position as i64),
@@ -93,7 +93,7 @@ impl Machine<'_> {
     }
 
     /// An index that depends on signals, once it is known or required to be in bounds.
-    fn bounded(&mut self, index: NodeId, len: usize) -> Result<NodeId> {
+    pub(super) fn bounded(&mut self, index: NodeId, len: usize) -> Result<NodeId> {
         let graph = &mut self.trace.graph;
         if len == 0 {
             return Err(self.error(Kind::Trap, "this indexes an empty array"));
@@ -134,7 +134,7 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn load(&mut self, mut value: &Value, mut path: &[Step]) -> Result<Value> {
         while let (Value::Aggregate(aggregate), [Step::At(position), rest @ ..]) = (value, path) {
-            let item = aggregate.items.get(*position as usize);
+            let item = aggregate.items.at(*position);
             (value, path) =
                 (item.ok_or_else(|| self.out_of_bounds(*position, aggregate.items.len()))?, rest);
         }
@@ -147,10 +147,8 @@ impl Machine<'_> {
     }
 
     fn load_slowly(&mut self, value: &Value, path: &[Step]) -> Result<Value> {
-        if let &[step] = path
-            && self.is_kept_at(value, step, Spread::Read)
-        {
-            return self.read_kept(value, step);
+        if self.is_kept_at(value, path[0], Spread::Read) {
+            return self.read_kept(value, path);
         }
         let aggregate = self.open(value)?;
         let [Step::Signal(index), rest @ ..] = path else {
@@ -178,8 +176,8 @@ impl Machine<'_> {
             };
             return Ok(());
         };
-        if rest.is_empty() && self.is_kept_at(target, *step, Spread::Write) {
-            *target = self.write_kept(target, *step, value, condition)?;
+        if self.is_kept_at(target, *step, Spread::Write) {
+            *target = self.write_kept(target, path, value, condition)?;
             return Ok(());
         }
         let Value::Aggregate(aggregate) = target else {
@@ -192,7 +190,7 @@ impl Machine<'_> {
         match *step {
             Step::At(position) => {
                 let item = items
-                    .get_mut(position as usize)
+                    .get_mut(position.try_into().unwrap_or(usize::MAX))
                     .ok_or_else(|| self.out_of_bounds(position, len))?;
                 self.update(item, rest, value, condition)
             }

@@ -7,7 +7,7 @@ use llzk_dialects::scalar::ScalarOp;
 use rustc_hash::FxBuildHasher;
 
 use super::trace::Saved;
-use super::{Frame, Machine, Phase};
+use super::{Frame, Machine};
 use crate::error::{Kind, Result};
 use crate::graph::NodeId;
 use crate::value::{ArmId, Object, Storage, Value, Values};
@@ -75,10 +75,11 @@ impl Machine<'_> {
         trace.guard = trace.graph.op(ScalarOp::AND, outer_guard, assumption);
         trace.assumptions.push(assumption);
         trace.arms_begun += 1;
-        trace.arm = ArmId(trace.arms_begun);
+        let own_arm = ArmId(trace.arms_begun);
+        trace.arm = own_arm;
 
         let values = match self.nest(arm) {
-            Err(error) if error.kind() == Kind::Trap && self.trace.phase == Phase::Compute => {
+            Err(error) if self.fails_only_if_reached(&error) => {
                 let failure = error.diagnostic();
                 self.span = failure.span;
                 self.require(NodeId::ZERO, &failure.message).map(|()| None)
@@ -89,8 +90,26 @@ impl Machine<'_> {
         let trace = &mut self.trace;
         (trace.guard, trace.arm) = (outer_guard, outer_arm);
         trace.assumptions.pop();
-        let writes = trace.journal.drain(start..).filter_map(undo).collect();
-        Ok(values?.map(|values| Outcome { values, writes }))
+        let undone: Vec<_> = trace.journal.drain(start..).filter_map(undo).collect();
+        let Some(values) = values? else { return Ok(None) };
+        let mut writes = Vec::new();
+        for (object, written) in undone {
+            // A choice between two versions of a kept array would have the witness copy it.
+            if self.is_guarded_already(&object, &written, own_arm)? {
+                self.store(&object, &[], &written, NodeId::ONE, false)?;
+            } else {
+                writes.push((object, written));
+            }
+        }
+        Ok(Some(Outcome { values, writes }))
+    }
+
+    /// Whether what an arm wrote is the object's old content whenever that arm is not taken.
+    fn is_guarded_already(&mut self, object: &Object, written: &Value, arm: ArmId) -> Result<bool> {
+        let Value::Kept(ty, array) = *written else { return Ok(false) };
+        let before = self.load_object(object, &[])?;
+        let original = self.pack(&before, ty);
+        Ok(original.is_ok_and(|original| self.trace.kept.only_amends(array, original, arm)))
     }
 }
 

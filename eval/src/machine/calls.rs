@@ -2,7 +2,7 @@
 
 use super::{Frame, Machine, Phase, ScopeId};
 use crate::code::{Call, Function, FunctionId, Instr, Role};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::value::{Identity, Value, Values};
 
 impl<'code> Machine<'code> {
@@ -28,25 +28,65 @@ impl<'code> Machine<'code> {
             return Ok(());
         }
         self.span = span;
-        let might_not_end = self.recurs_on_signal(call.callee, scope)
-            && !(self.trace.phase == Phase::Constrain && self.outline(instr).constrains);
-        if might_not_end || self.defers_long_call(call, scope, &args) {
-            return self.defer(frame, instr);
-        }
+        let results = match self.through_routine(frame, instr, call, scope, &args) {
+            Ok(None) => self.inline(call, scope, args),
+            Ok(Some(results)) => Ok(results),
+            Err(error) => Err(error),
+        };
+        let results = results.map_err(|error| error.in_call(&callee.name, span))?;
+        call.results.iter().zip(results).for_each(|(&(result, _), value)| frame[result] = value);
+        Ok(())
+    }
 
+    /// The results of a call that is left to the witness program, or `None` to inline it.
+    fn through_routine(
+        &mut self,
+        frame: &Frame,
+        instr: &'code Instr,
+        call: &Call,
+        scope: ScopeId,
+        args: &[Value],
+    ) -> Result<Option<Values>> {
+        if self.recurs_on_signal(call.callee, scope)
+            && !(self.trace.phase == Phase::Constrain && self.deeds(instr).constrains)
+        {
+            return self.call_routine(frame, instr, call, scope, args).map(Some);
+        }
+        if !self.prefers_routine(call, args) {
+            return Ok(None);
+        }
+        self.if_sizes_allow(|this| this.call_routine(frame, instr, call, scope, args))
+    }
+
+    /// Tries a routine where there is a choice. `None` if the code needs more to be known.
+    pub(super) fn if_sizes_allow<T>(
+        &mut self,
+        attempt: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let span = self.span;
+        let outcome = match attempt(self) {
+            Err(error) if error.kind() == Kind::Unsized => Ok(None),
+            outcome => {
+                self.trace.note_chosen_routine();
+                outcome.map(Some)
+            }
+        };
+        self.span = span;
+        outcome
+    }
+
+    fn inline(&mut self, call: &Call, scope: ScopeId, args: Values) -> Result<Values> {
+        let callee = &self.code.functions[call.callee];
+        let identity = args.first().map_or(Identity::None, Value::identity);
         let caller = self.trace.component;
         if let (Role::Constrain(_), Identity::Inlined(component)) = (callee.role, identity) {
             self.trace.component = component;
         }
         self.trace.calls.push((call.callee, scope, self.trace.guard));
-        let results =
-            self.measure_call(call.callee, scope, |this| this.invoke(callee, scope, args));
+        let results = self.invoke(callee, scope, args);
         self.trace.calls.pop();
         self.trace.component = caller;
-
-        let results = results.map_err(|error| error.in_call(&callee.name, span))?;
-        call.results.iter().zip(results).for_each(|(&(result, _), value)| frame[result] = value);
-        Ok(())
+        results
     }
 
     /// Whether a branch on a signal lies between this call and an earlier one to the same function,

@@ -12,12 +12,12 @@ use llzk_dialects::scalar::Sort;
 use llzk_ir::{Diagnostic, Ir, Span};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{Machine, Phase, ScopeId, Trace};
+use super::trace::Routines;
+use super::{Machine, Phase, ScopeId, Trace, Unit};
 use crate::circuit::{Child, Circuit, Effect, Input, Instance, InstanceId, Part};
 use crate::code::{FunctionId, Main, StructId, decode};
 use crate::error::{Error, Kind, Result};
 use crate::graph::{EffectId, Node, NodeId};
-use crate::hints::Hints;
 use crate::limits::Limits;
 use crate::options::Options;
 use crate::shape::{ComponentId, Entry, Run, Shape};
@@ -30,24 +30,19 @@ pub fn elaborate(
     module: Module,
     options: &Options,
 ) -> std::result::Result<Circuit, Diagnostic> {
-    let ((mut code, main), limits) = (decode(ir, module, options)?, options.limits);
-    let mut machine = Machine::new(&code, Phase::Compute, limits);
+    let (code, main) = decode(ir, module, options)?;
+    let mut machine = Machine::new(&code, options.limits);
     let (key, inputs) = machine.enter_main(&main).map_err(Error::diagnostic)?;
     let main = machine.evaluate(key, true).map_err(Error::diagnostic)?;
-
-    let Machine { library, routines, types, budget, .. } = machine;
-    let routines = routines.finish();
-    code.types = types;
-    code.retain_reachable(crate::hints::functions(&routines));
-    // Inlined, those calls would have counted no steps. Their cost is an estimate, hence the margin.
-    let room = library.interfaces[main].deferred_steps / (Limits::STEPS_PER_SIGNAL / 4);
+    let Library { instances, warnings, .. } = std::mem::take(&mut machine.library);
+    let warnings = warnings.into_values().collect();
     Ok(Circuit {
         field: code.field,
-        instances: library.instances,
+        instances,
         main,
         inputs,
-        hints: Hints { code, routines, limits, signals: budget.signals + room },
-        warnings: library.warnings.into_values().collect(),
+        hints: machine.into_hints(),
+        warnings,
     })
 }
 
@@ -73,8 +68,6 @@ struct Interface {
     key: Key,
     /// The struct value, with each output as the node whose id is its position.
     view: Value,
-    /// What the long calls that became hints cost, here and below.
-    deferred_steps: u64,
 }
 
 impl Machine<'_> {
@@ -141,6 +134,7 @@ impl Machine<'_> {
         args: &[Value],
     ) -> Result<Option<Value>> {
         if self.trace.phase != Phase::Compute
+            || !matches!(self.trace.unit, Unit::Instance(_))
             || self.trace.is_guarded()
             || self.trace.inlined.contains(&def)
         {
@@ -230,12 +224,32 @@ impl Machine<'_> {
         let parent_weight = self.trace.weight();
         self.budget.nodes += parent_weight;
         self.library.depth += 1;
-        let (mut inlined, mut must_inline_calls) = (FxHashSet::default(), false);
-        let outcome = loop {
-            let mut fresh = Trace { inlined, ..Trace::new(self.field, Phase::Compute) };
-            fresh.long_calls.must_inline = must_inline_calls;
+        let outcome = match self.evaluate_with(&key, is_main, Routines::Allowed) {
+            // A routine's results are not known, and unrolled they may be. If they are not needed,
+            // unrolling only runs into the same error again, or into a limit on its way there.
+            Err(Failed { error, routines: Routines::Chosen }) if error.kind() != Kind::Limit => {
+                self.evaluate_with(&key, is_main, Routines::Forbidden).map_err(|_| error)
+            }
+            outcome => outcome.map_err(|failed| failed.error),
+        };
+        self.library.depth -= 1;
+        self.budget.nodes -= parent_weight;
+        outcome
+    }
+
+    /// Evaluates an instance again for as long as that shows more structs whose children must be
+    /// inlined. Each round adds at least one, and there are only so many structs.
+    fn evaluate_with(
+        &mut self,
+        key: &Key,
+        is_main: bool,
+        routines: Routines,
+    ) -> std::result::Result<InstanceId, Failed> {
+        let mut inlined = FxHashSet::default();
+        loop {
+            let fresh = Trace { inlined, ..Trace::new(self.field, Unit::Instance(routines)) };
             let parent = std::mem::replace(&mut self.trace, fresh);
-            let attempt = self.attempt(&key, is_main);
+            let attempt = self.attempt(key, is_main);
             let mut trace = std::mem::replace(&mut self.trace, parent);
             match attempt.as_ref().map_err(Error::kind) {
                 Err(Kind::Inline(def)) => drop(trace.irregular.insert(def)),
@@ -243,24 +257,14 @@ impl Machine<'_> {
                 _ => {}
             }
             inlined = std::mem::take(&mut trace.inlined);
-            let has_deferred_calls = trace.long_calls.deferred_steps > 0;
-            must_inline_calls |= has_deferred_calls;
             if trace.irregular.is_subset(&inlined) {
-                match attempt.and_then(|attempt| self.publish(key.clone(), trace, attempt)) {
-                    Err(error) if has_deferred_calls && error.kind() != Kind::Limit => {}
-                    outcome => break outcome,
-                }
-            } else if !has_deferred_calls {
-                inlined.extend(trace.irregular);
+                let routines = if let Unit::Instance(used) = trace.unit { used } else { routines };
+                let published =
+                    attempt.and_then(|attempt| self.publish(key.clone(), trace, attempt));
+                return published.map_err(|error| Failed { error, routines });
             }
-        };
-        self.library.depth -= 1;
-        self.budget.nodes -= parent_weight;
-        outcome
-    }
-
-    pub(super) fn is_in_main(&self) -> bool {
-        self.library.depth == 1
+            inlined.extend(trace.irregular);
+        }
     }
 
     #[cold]
@@ -305,7 +309,6 @@ impl Machine<'_> {
         let mut outputs = Vec::new();
         let view = self.export(&signals, key.def, is_main, &mut outputs)?;
 
-        self.release_kept();
         self.trace.phase = Phase::Constrain;
         args.insert(0, signals);
         self.invoke(&self.code.functions[constrain], key.scope, args)?;
@@ -355,13 +358,15 @@ impl Machine<'_> {
         instance
             .analyse(&self.library.instances)
             .map_err(|refusal| Error::new(Kind::Refusal, refusal))?;
-        let below = instance.children().map(|(_, child)| child.instance);
-        let deferred_steps = below
-            .map(|child| self.library.interfaces[child].deferred_steps)
-            .fold(trace.long_calls.deferred_steps, u64::saturating_add);
-        self.library.interfaces.push(Interface { key, view: attempt.view, deferred_steps });
+        self.library.interfaces.push(Interface { key, view: attempt.view });
         Ok(self.library.instances.push(instance))
     }
+}
+
+/// An error, and what had become of the choice of routines when it happened.
+struct Failed {
+    error: Error,
+    routines: Routines,
 }
 
 struct Attempt {

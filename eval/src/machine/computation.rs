@@ -1,14 +1,19 @@
-//! Running main's `@compute` on known inputs, with no regard for `@constrain`.
+//! Main's `@compute` specialised to known inputs, with no regard for `@constrain`.
+//!
+//! Nearly all of it folds. What remains for the witness program is the log, and whatever depends on
+//! memory or on a mutable global.
 
+use cranelift_entity::PrimaryMap;
 use llzk_dialects::builtin::Module;
 use llzk_dialects::scalar::Sort;
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{Diagnostic, Ir};
 
-use super::{Machine, Phase};
-use crate::circuit::Input;
+use super::{Machine, Trace, Unit};
+use crate::circuit::{Circuit, Input, Instance};
 use crate::code::{Code, Main, Member, decode};
 use crate::error::{Error, Result};
+use crate::graph::NodeId;
 use crate::limits::Limits;
 use crate::options::Options;
 use crate::shape::{Entry, Run, Shape};
@@ -44,8 +49,14 @@ pub struct Computation {
     main: Main,
     limits: Limits,
     pub inputs: Vec<Input>,
-    /// The lines that the last run logged.
-    pub log: Vec<String>,
+}
+
+/// What is left of a computation.
+pub struct Computed {
+    /// Has no inputs and no constraints. Its outputs are the selected members.
+    pub circuit: Circuit,
+    /// Set if the computation fails. The circuit is then what comes before that.
+    pub failure: Option<Diagnostic>,
 }
 
 impl Computation {
@@ -55,31 +66,46 @@ impl Computation {
         options: &Options,
     ) -> std::result::Result<Self, Diagnostic> {
         let ((code, main), limits) = (decode(ir, module, options)?, options.limits);
-        let (_, inputs) = Machine::new(&code, Phase::Witness, limits)
-            .enter_main(&main)
-            .map_err(Error::diagnostic)?;
-        Ok(Self { code, main, limits, inputs, log: Vec::new() })
+        let (_, inputs) =
+            Machine::new(&code, limits).enter_main(&main).map_err(Error::diagnostic)?;
+        Ok(Self { code, main, limits, inputs })
     }
 
     pub fn field(&self) -> Field {
         self.code.field
     }
 
-    /// The selected members' shape, and the scalars in them.
-    pub fn run(
-        &mut self,
-        inputs: &[Felt],
-        unwritten: Unwritten,
-        selection: Selection,
-    ) -> std::result::Result<(Shape, Vec<Felt>), Diagnostic> {
-        let mut machine =
-            Machine { unwritten, ..Machine::new(&self.code, Phase::Witness, self.limits) };
-        let mut scalars = Vec::new();
+    pub fn on(&self, inputs: &[Felt], unwritten: Unwritten, selection: Selection) -> Computed {
+        let mut machine = Machine { unwritten, ..Machine::new(&self.code, self.limits) };
+        let (mut outputs, field) = (Vec::new(), self.code.field);
         let shape = machine
             .compute_main(&self.main, inputs)
-            .and_then(|main| machine.report(&main, selection, true, &mut scalars));
-        self.log = machine.state.log;
-        Ok((shape.map_err(Error::diagnostic)?, scalars))
+            .and_then(|main| machine.report(&main, selection, true, &mut outputs));
+        let Trace { graph, effects, .. } =
+            std::mem::replace(&mut machine.trace, Trace::new(field, Unit::Computation));
+        let (shape, outputs, failure) = match shape {
+            Ok(shape) => (shape, outputs, None),
+            Err(error) => (Shape::Nothing, Vec::new(), Some(error.diagnostic())),
+        };
+        let mut instances = PrimaryMap::new();
+        let main = instances.push(Instance {
+            name: "".into(),
+            span: self.main.span,
+            graph,
+            inputs: Vec::new(),
+            input_is_constrained: Vec::new(),
+            is_polynomial: true,
+            parts: Vec::new(),
+            shape,
+            declarations: Vec::new(),
+            outputs,
+            effects,
+            constraints: Vec::new(),
+        });
+        let (inputs, warnings) = Default::default();
+        let circuit =
+            Circuit { field, instances, main, inputs, hints: machine.into_hints(), warnings };
+        Computed { circuit, failure }
     }
 }
 
@@ -106,7 +132,8 @@ impl Machine<'_> {
     fn compute_main(&mut self, main: &Main, inputs: &[Felt]) -> Result<Value> {
         let (key, _) = self.enter_main(main)?;
         self.make_room_for(&key)?;
-        let mut next = Self::scalars_from(inputs);
+        let mut inputs = inputs.iter().copied();
+        let mut next = |_: &mut Self, sort| Value::known(sort, inputs.next().unwrap_or_default());
         let args: Values =
             key.inputs.iter().map(|&ty| self.assemble(ty, &mut next)).collect::<Result<_>>()?;
         let compute = &self.code.functions[self.functions_of(key.def)?.0];
@@ -118,13 +145,13 @@ impl Machine<'_> {
         value: &Value,
         selection: Selection,
         is_main: bool,
-        scalars: &mut Vec<Felt>,
+        scalars: &mut Vec<NodeId>,
     ) -> Result<Shape> {
         let ty = self.type_of(value);
         if !self.is_aggregate(ty) {
             return Ok(match self.types[ty] {
                 Ty::Scalar(_) => {
-                    self.known(value).map(|known| scalars.push(known)).map(|()| Shape::Signal)?
+                    self.node(value).map(|node| scalars.push(node)).map(|()| Shape::Signal)?
                 }
                 _ => Shape::Nothing,
             });

@@ -1,8 +1,9 @@
-//! Regions, branches and loops.
+//! Regions and branches.
 
 use cranelift_entity::EntityRef;
 use llzk_dialects::scalar::{ScalarOp, Sort};
 
+use super::loops::Running;
 use super::{Frame, Machine, Phase};
 use crate::code::{Block, Control, ControlKind, Edge, End, Instr, Reg, Region};
 use crate::error::{Kind, Result};
@@ -96,34 +97,39 @@ impl<'code> Machine<'code> {
         control: &'code Control,
         instr: &'code Instr,
     ) -> Result<()> {
-        let (span, mut values) = (self.span, Values::new());
-        let finished = match &control.kind {
-            ControlKind::Once(body) => self.run_region(frame, body, &mut values).map(|()| true),
+        let mut values = Values::new();
+        match &control.kind {
+            ControlKind::Once(body) => self.run_region(frame, body, &mut values)?,
             ControlKind::If { condition, arms } => {
-                self.branch(frame, *condition, arms, instr, &mut values)
+                if !self.branch(frame, *condition, arms, instr, &mut values)? {
+                    values = self.dead_branch(frame, instr, control)?;
+                }
             }
             ControlKind::For { bounds, inits, body } => {
                 self.pass(frame, inits, &mut values);
-                self.count(frame, *bounds, body, &mut values)
+                self.count(
+                    frame,
+                    Running { instr, control, span: self.span },
+                    *bounds,
+                    body,
+                    &mut values,
+                )?;
             }
-            ControlKind::While { inits, resumed, before, after } => {
+            ControlKind::While { inits, before, .. } => {
+                let (running, gauge) = (Running { instr, control, span: self.span }, self.gauge());
                 self.pass(frame, inits, &mut values);
-                self.repeat(frame, *resumed, [before, after], &mut values)
+                let enters = self.test(frame, before, &mut values)?;
+                self.repeat(frame, running, gauge, enters, &mut values)?;
             }
             ControlKind::Quantify { array, op, unit, body } => {
                 values.push(self.quantify(frame, *array, *op, *unit, body)?);
-                Ok(true)
             }
-        }?;
-        if !finished {
-            self.span = span;
-            return self.defer(frame, instr);
         }
         control.results.iter().zip(values).for_each(|(&(result, _), value)| frame[result] = value);
         Ok(())
     }
 
-    /// This and the loops return whether they finished, or must be left for the witness.
+    /// Returns whether it could be evaluated.
     fn branch(
         &mut self,
         frame: &mut Frame,
@@ -134,7 +140,7 @@ impl<'code> Machine<'code> {
     ) -> Result<bool> {
         if matches!(frame[condition], Value::Blank(..))
             && self.trace.phase == Phase::Constrain
-            && self.outline(instr).constrains
+            && self.deeds(instr).constrains
         {
             self.warn("nothing has written this condition, so it is false and not the prover's choice; only the constraints on that side apply");
         }
@@ -143,6 +149,7 @@ impl<'code> Machine<'code> {
             NodeId::ZERO => return self.run_region(frame, &arms[1], values).map(|()| true),
             signal => signal,
         };
+        let span = self.span;
         let forked = self.fork(frame, condition, |this, frame, taken| {
             let mut values = Values::new();
             this.run_region(frame, &arms[usize::from(!taken)], &mut values).map(|()| values)
@@ -156,62 +163,12 @@ impl<'code> Machine<'code> {
             Err(error)
                 if error.kind() == Kind::Trap
                     && self.trace.phase == Phase::Constrain
-                    && !self.outline(instr).constrains =>
+                    && !self.deeds(instr).constrains =>
             {
+                self.span = span;
                 Ok(false)
             }
             Err(error) => Err(error),
-        }
-    }
-
-    fn count(
-        &mut self,
-        frame: &mut Frame,
-        bounds: [Reg; 3],
-        body: &'code Region,
-        values: &mut Values,
-    ) -> Result<bool> {
-        let sort = frame[bounds[0]].sort().unwrap_or(Sort::INDEX);
-        let Sort::Int(width) = sort else {
-            return Err(self.unexpected(&frame[bounds[0]], "an integer"));
-        };
-        let mut known = [0; 3];
-        for (known, bound) in known.iter_mut().zip(bounds) {
-            let Some(bits) = self.word(&frame[bound])? else { return Ok(false) };
-            *known = width.sign_extend(bits);
-        }
-        let [lower, upper, step] = known;
-        if step <= 0 {
-            return Err(
-                self.error(Kind::Trap, format!("a loop's step must be positive, but it is {step}"))
-            );
-        }
-        for counter in (lower..upper).step_by(step as usize) {
-            values.insert(0, Value::Small(sort, width.truncate(counter as u64)));
-            self.run_region(frame, body, values)?;
-        }
-        Ok(true)
-    }
-
-    fn repeat(
-        &mut self,
-        frame: &mut Frame,
-        resumed: bool,
-        [before, after]: [&'code Region; 2],
-        values: &mut Values,
-    ) -> Result<bool> {
-        if !resumed {
-            self.run_region(frame, before, values)?;
-        }
-        loop {
-            self.charge(1)?;
-            let flag = if values.is_empty() { Value::EMPTY } else { values.remove(0) };
-            match self.condition(&flag)? {
-                NodeId::ONE => {}
-                condition => return Ok(condition == NodeId::ZERO),
-            }
-            self.run_region(frame, after, values)?;
-            self.run_region(frame, before, values)?;
         }
     }
 

@@ -40,7 +40,7 @@ impl Frame {
             else {
                 return None;
             };
-            value = aggregate.items.get(*position as usize)?;
+            value = aggregate.items.at(*position)?;
         }
         match *value {
             Value::Small(sort, word) => {

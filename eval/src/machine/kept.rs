@@ -1,280 +1,272 @@
-//! Long arrays that are kept whole until the witness is computed.
+//! Arrays that stay whole in the witness program.
 //!
-//! An index that depends on a signal turns into an operation on every element, and a hint takes and
-//! gives every element too. Once an instance has spent enough on that, its long arrays of scalars
-//! stay with the [`Interpreter`](super::Interpreter) instead. The graph then has a *handle* for each
-//! version of such an array, and a hint for each access. Handle 0 is an array of zeros.
+//! An index that depends on a signal turns into an operation on every element. In a routine, and in
+//! an instance that has spent enough on that, a long array is instead *kept*: it is one node, which
+//! holds all its scalars in a row, and each access is one node too.
 
 use std::rc::Rc;
 
-use llzk_dialects::scalar::{ScalarOp, Sort};
+use llzk_dialects::scalar::{IntOp, ScalarOp, Width};
 use llzk_ir::field::Felt;
 use rustc_hash::FxHashMap;
 
 use super::{Machine, Phase};
-use crate::circuit::{Effect, Hint};
-use crate::error::Result;
-use crate::graph::NodeId;
-use crate::hints::{Access, AccessKind};
-use crate::types::{Arg, Ty, TyId};
-use crate::value::{Aggregate, Step, Value};
+use crate::error::{Kind, Result};
+use crate::graph::{Node, NodeId};
+use crate::types::{Ty, TyId};
+use crate::value::{Aggregate, ArmId, Step, Value};
 
-/// What an instance spends on single elements before it keeps arrays whole.
+/// What an instance spends on single elements before it keeps arrays. Until then `@compute` and
+/// `@constrain` make the same nodes, so that their constraints need no check.
 const ALLOWANCE: u64 = 1 << 20;
-/// What one version of an array weighs while the witness is computed, in nodes.
-const VERSION_WEIGHT: u64 = 32;
+/// Choosing among fewer cells is as quick as packing them.
+const FEWEST_CELLS: u32 = 9;
 
-/// A use of all of an array's elements.
+/// A use of all of an array's elements, and what each then costs.
 #[derive(Clone, Copy)]
 pub enum Spread {
-    Read,
-    Write,
-    Port,
+    Read = 1,
+    Write = 16,
 }
 
-impl Spread {
-    /// The length from which a handle can be better, and the cost of each element without one.
-    /// Hints on scalars run as kernels, so a port must be longer.
-    fn terms(self) -> (u64, u64) {
-        match self {
-            Self::Read => (32, 1),
-            Self::Write => (32, 16),
-            Self::Port => (257, 4),
+/// The kept arrays of one trace.
+#[derive(Default)]
+pub struct KeptArrays {
+    spent: u64,
+    /// By address, which the `Rc` beside each node holds on to.
+    packed: FxHashMap<*const Aggregate, (Rc<Aggregate>, NodeId)>,
+    unpacked: FxHashMap<(TyId, NodeId), Rc<Aggregate>>,
+    amendments: FxHashMap<NodeId, Amendment>,
+}
+
+/// Says that an array is just `earlier` whenever `arm` is not taken.
+#[derive(Clone, Copy)]
+struct Amendment {
+    earlier: NodeId,
+    arm: ArmId,
+}
+
+impl KeptArrays {
+    pub fn has_packed(&self, aggregate: &Rc<Aggregate>) -> bool {
+        !self.packed.is_empty() && self.packed.contains_key(&Rc::as_ptr(aggregate))
+    }
+
+    pub fn note_amendment(&mut self, array: NodeId, earlier: NodeId, arm: ArmId) {
+        if arm != ArmId::default() {
+            self.amendments.insert(array, Amendment { earlier, arm });
         }
+    }
+
+    /// Whether `array` is just `original` whenever `arm`, which has just ended, is not taken.
+    pub fn only_amends(&self, array: NodeId, original: NodeId, arm: ArmId) -> bool {
+        let earlier = |array: &NodeId| {
+            self.amendments.get(array).filter(|it| it.arm.0 >= arm.0).map(|it| it.earlier)
+        };
+        std::iter::successors(Some(array), earlier).any(|version| version == original)
     }
 }
 
-/// The kept arrays of the instance being evaluated.
-#[derive(Default)]
-pub struct Handles {
-    spent: u64,
-    /// By address, which the `Rc` beside each handle holds on to.
-    of_arrays: FxHashMap<*const Aggregate, (Rc<Aggregate>, NodeId)>,
-    /// By type too, since the zeros of every type share a handle.
-    unpacked: FxHashMap<(TyId, NodeId), Rc<Aggregate>>,
-    made: Vec<NodeId>,
-    /// A result of each hint that takes a handle.
-    pub users: Vec<NodeId>,
+/// Where a part of a kept array lies.
+struct Part {
+    position: NodeId,
+    ty: TyId,
 }
 
-/// The kept arrays while the witness is computed.
+/// The contents of an array that is being packed.
 #[derive(Default)]
-pub struct Versions {
-    by_handle: FxHashMap<Felt, Value>,
-    count: u64,
+struct Packing {
+    scalars: Vec<NodeId>,
+    /// Kept arrays inside it, by position.
+    parts: Vec<(u32, NodeId)>,
 }
 
 impl Machine<'_> {
-    /// Whether `ty` is an array of scalars that is long enough to keep.
-    pub(super) fn is_long(&self, ty: TyId, spread: Spread) -> bool {
-        matches!(self.types[ty], Ty::Array(Arg::Int(len), element)
-            if len >= spread.terms().0 as i64 && matches!(self.types[element], Ty::Scalar(_)))
-    }
-
-    /// Whether to use a handle for this. If not, it counts against the allowance.
-    pub(super) fn keeps(&mut self, array: &Value, spread: Spread) -> bool {
-        let ty = self.type_of(array);
-        if self.trace.phase != Phase::Compute || !self.is_long(ty, spread) {
-            return false;
-        }
-        self.trace.handles.spent += spread.terms().1 * self.length(ty).unwrap_or(0) as u64;
-        self.trace.handles.spent > ALLOWANCE
-    }
-
-    /// Whether an access at `step` goes through a handle. An array that has one keeps it up to date.
+    /// Whether an access at `step` goes to a kept array. One that has been packed stays up to date.
     #[inline]
     pub(super) fn is_kept_at(&mut self, array: &Value, step: Step, spread: Spread) -> bool {
-        let ty = match (array, step) {
-            (_, Step::Signal(_)) => return self.keeps(array, spread),
-            _ if self.trace.handles.spent <= ALLOWANCE => return false,
-            (Value::Kept(ty, _), _) => *ty,
-            (Value::Aggregate(aggregate), _)
-                if self.trace.phase == Phase::Compute
-                    && self.trace.handles.of_arrays.contains_key(&Rc::as_ptr(aggregate)) =>
-            {
-                aggregate.ty
+        match (array, step) {
+            (Value::Kept(..), _) => true,
+            (_, Step::Signal(_)) => self.starts_keeping(array, spread),
+            (Value::Aggregate(aggregate), _) => {
+                self.trace.kept.has_packed(aggregate) && self.trace.phase == Phase::Compute
             }
-            _ => return false,
-        };
-        // A known index that is out of bounds takes the usual way to its error.
-        matches!((step, self.length(ty)), (Step::At(at), Ok(len)) if at < len as u64)
+            _ => false,
+        }
     }
 
-    pub(super) fn read_kept(&mut self, array: &Value, step: Step) -> Result<Value> {
+    fn starts_keeping(&mut self, array: &Value, spread: Spread) -> bool {
         let ty = self.type_of(array);
-        let element = self.types[ty].items().next().unwrap_or(TyId::FELT);
-        let args = vec![self.handle_node(array, ty)?, self.step_node(step)];
-        let result = self.access(AccessKind::Read, ty, self.trace.guard, args, 1);
-        self.assemble(element, &mut |_, sort| Value::Node(sort, result))
+        let cells = self.types.cells(ty).filter(|&cells| cells >= FEWEST_CELLS);
+        let Some(cells) = cells.filter(|_| self.trace.phase == Phase::Compute) else {
+            return false;
+        };
+        self.trace.kept.spent += spread as u64 * u64::from(cells);
+        self.trace.is_routine() || self.trace.kept.spent > ALLOWANCE
     }
 
-    /// The array with `value` at `step`, when `condition` holds.
+    pub(super) fn cells(&self, ty: TyId) -> Result<u32> {
+        self.types.cells(ty).ok_or_else(|| {
+            self.error(
+                Kind::Unsized,
+                "this depends on signals, and the size of a value is not known",
+            )
+        })
+    }
+
+    fn position(&mut self, number: u64) -> NodeId {
+        self.trace.graph.constant(Felt::from(number))
+    }
+
+    /// Follows a path, whose indices are thereby required to be in bounds.
+    fn part(&mut self, mut ty: TyId, path: &[Step]) -> Result<Part> {
+        let (mut known, mut unknown) = (0, NodeId::ZERO);
+        let int = |op| ScalarOp::Int(op, Width::INDEX);
+        let sum = |this: &mut Self, a, b| match (a, b) {
+            (NodeId::ZERO, other) | (other, NodeId::ZERO) => other,
+            _ => this.trace.graph.op(int(IntOp::Add), a, b),
+        };
+        for &step in path {
+            match (&self.types[ty], step) {
+                (&Ty::Array(_, element), _) => {
+                    let (len, stride) = (self.length(ty)?, u64::from(self.cells(element)?));
+                    match step {
+                        Step::At(at) if at < len as u64 => known += at * stride,
+                        Step::At(at) => return Err(self.out_of_bounds(at, len)),
+                        Step::Signal(index) => {
+                            let (mut term, stride) =
+                                (self.bounded(index, len)?, self.position(stride));
+                            if stride != NodeId::ONE {
+                                term = self.trace.graph.op(int(IntOp::Mul), term, stride);
+                            }
+                            unknown = sum(self, unknown, term);
+                        }
+                    }
+                    ty = element;
+                }
+                (Ty::Pod(records), Step::At(at)) if at < records.len() as u64 => {
+                    for (_, earlier) in &records[..at as usize] {
+                        known += u64::from(self.cells(*earlier)?);
+                    }
+                    ty = records[at as usize].1;
+                }
+                _ => return Err(self.unexpected(&Value::EMPTY, "an array or a pod")),
+            }
+        }
+        let known = self.position(known);
+        Ok(Part { position: sum(self, unknown, known), ty })
+    }
+
+    pub(super) fn read_kept(&mut self, array: &Value, path: &[Step]) -> Result<Value> {
+        let ty = self.type_of(array);
+        let (array, part) = (self.pack(array, ty)?, self.part(ty, path)?);
+        self.value_at(array, part.position, part.ty)
+    }
+
+    /// The value of type `ty` that starts at `position` in an array's node.
+    pub(super) fn value_at(&mut self, array: NodeId, position: NodeId, ty: TyId) -> Result<Value> {
+        if let Ty::Scalar(sort) = self.types[ty] {
+            let node = self.trace.graph.array_op(Node::Read { array, position });
+            return Ok(self.value(sort, node));
+        }
+        let len = self.cells(ty)?;
+        Ok(Value::Kept(ty, self.trace.graph.array_op(Node::Slice { array, position, len })))
+    }
+
+    /// The array with `value` at `path`, when `condition` holds and this code runs.
     pub(super) fn write_kept(
         &mut self,
         array: &Value,
-        step: Step,
+        path: &[Step],
         value: &Value,
         condition: NodeId,
     ) -> Result<Value> {
         let ty = self.type_of(array);
-        let old = self.handle_node(array, ty)?;
-        let args = vec![old, self.step_node(step), self.node(value)?];
-        let guard = self.trace.graph.op(ScalarOp::AND, self.trace.guard, condition);
-        let new = self.access(AccessKind::Write, ty, guard, args, 1);
-        self.trace.handles.made.push(new);
-        Ok(Value::Kept(ty, self.trace.graph.select(condition, new, old)))
+        let (array, part) = (self.pack(array, ty)?, self.part(ty, path)?);
+        // A write past the end changes nothing, which saves choosing between two arrays.
+        let past_end = self.position(self.cells(ty)?.into());
+        let happens = self.trace.graph.op(ScalarOp::AND, self.trace.guard, condition);
+        let position = self.trace.graph.select(happens, part.position, past_end);
+        let write = match self.types[part.ty] {
+            Ty::Scalar(_) => Node::Write { array, position, value: self.stored_node(value)? },
+            _ => Node::Splice { array, position, part: self.pack(value, part.ty)? },
+        };
+        let written = self.trace.graph.array_op(write);
+        self.trace.kept.note_amendment(written, array, self.trace.arm);
+        Ok(Value::Kept(ty, written))
     }
 
-    pub(super) fn unpack(&mut self, ty: TyId, handle: NodeId) -> Result<Rc<Aggregate>> {
-        if let Some(known) = self.trace.handles.unpacked.get(&(ty, handle)) {
+    /// A kept array with its scalars apart.
+    pub(super) fn unpack(&mut self, ty: TyId, array: NodeId) -> Result<Rc<Aggregate>> {
+        if let Some(known) = self.trace.kept.unpacked.get(&(ty, array)) {
             return Ok(Rc::clone(known));
         }
-        let first =
-            self.access(AccessKind::Unpack, ty, NodeId::ONE, vec![handle], self.length(ty)?);
-        let array = self.assemble(ty, &mut Self::results_from(first))?;
-        let array = self.open(&array)?;
-        self.trace.handles.unpacked.insert((ty, handle), Rc::clone(&array));
+        let mut positions = 0..;
+        let value = self.assemble(ty, &mut |this, sort| {
+            let position = this.position(positions.next().unwrap_or_default());
+            let node = this.trace.graph.array_op(Node::Read { array, position });
+            this.value(sort, node)
+        })?;
+        let aggregate = self.open(&value)?;
+        self.trace.kept.unpacked.insert((ty, array), Rc::clone(&aggregate));
+        Ok(aggregate)
+    }
+
+    /// A value of type `ty` that is not an object, as an array's node.
+    pub(super) fn pack(&mut self, value: &Value, ty: TyId) -> Result<NodeId> {
+        let (len, found) = (self.cells(ty)?, self.type_of(value));
+        if !matches!(value, Value::Blank(..)) && !self.fits(found, ty) {
+            return Err(self.unexpected(value, "an array of another size"));
+        }
+        match value {
+            Value::Kept(_, array) => return Ok(*array),
+            Value::Aggregate(it)
+                if let Some(known) = self.trace.kept.packed.get(&Rc::as_ptr(it)) =>
+            {
+                return Ok(known.1);
+            }
+            _ => {}
+        }
+        let mut packing = Packing::default();
+        self.pack_into(&mut packing, value, ty, 0)?;
+        let mut array = self.trace.graph.pack(len, &packing.scalars);
+        for (position, part) in packing.parts {
+            let position = self.position(position.into());
+            array = self.trace.graph.array_op(Node::Splice { array, position, part });
+        }
+        if let Value::Aggregate(aggregate) = value {
+            self.trace.kept.packed.insert(Rc::as_ptr(aggregate), (Rc::clone(aggregate), array));
+        }
         Ok(array)
     }
 
-    pub(super) fn handle_node(&mut self, array: &Value, ty: TyId) -> Result<NodeId> {
-        let aggregate = match array {
-            Value::Kept(_, handle) => return Ok(*handle),
-            Value::Blank(..) => return Ok(NodeId::ZERO),
-            _ => self.open(array)?,
-        };
-        if let Some(known) = self.trace.handles.of_arrays.get(&Rc::as_ptr(&aggregate)) {
-            return Ok(known.1);
-        }
-        let mut scalars = Vec::new();
-        self.flatten(array, ty, &mut scalars)?;
-        let handle = self.access(AccessKind::Pack, ty, NodeId::ONE, scalars, 1);
-        self.trace.handles.made.push(handle);
-        self.trace.handles.of_arrays.insert(Rc::as_ptr(&aggregate), (aggregate, handle));
-        Ok(handle)
-    }
-
-    /// Ends `@compute` with a hint that frees its arrays. Its operands make it run after their users.
-    pub(super) fn release_kept(&mut self) {
-        let Handles { made, users, .. } = std::mem::take(&mut self.trace.handles);
-        if !made.is_empty() {
-            let count = self.trace.graph.constant((made.len() as u64).into());
-            let args = [vec![count], made, users].concat();
-            self.access(AccessKind::Release, TyId::INERT, NodeId::ONE, args, 0);
-        }
-    }
-
-    /// Records an access, and gives its first result.
-    fn access(
+    fn pack_into(
         &mut self,
-        kind: AccessKind,
-        ty: TyId,
-        guard: NodeId,
-        args: Vec<NodeId>,
-        results: usize,
-    ) -> NodeId {
-        let (span, routine) =
-            (self.span, self.routines.access(Access { kind, ty, span: self.span }));
-        self.trace.extra_weight += args.len() as u64 / 4;
-        let hint = Hint { routine, guard, args: args.into(), results: results as u32, span };
-        let (_, first) = self.trace.record(results, |_| Effect::Hint(hint));
-        self.trace.handles.users.push(first);
-        first
-    }
-
-    /// Like [`Self::for_each_scalar`] for a value on its way to or from a hint. With `by_handle`, a
-    /// long array is one scalar.
-    pub(super) fn send(
-        &mut self,
+        packing: &mut Packing,
         value: &Value,
         ty: TyId,
-        by_handle: bool,
-        visit: &mut impl FnMut(&mut Self, &Value) -> Result<()>,
+        mut at: u32,
     ) -> Result<()> {
-        if !(by_handle && self.is_long(ty, Spread::Port)) {
-            return self.for_each_scalar(value, ty, visit);
-        }
-        let handle = match self.trace.phase {
-            Phase::Witness => Value::known(Sort::Felt, self.keep(value, ty)?),
-            _ => Value::Node(Sort::Felt, self.handle_node(value, ty)?),
-        };
-        visit(self, &handle)
-    }
-
-    /// The inverse of [`Self::send`].
-    pub(super) fn receive(
-        &mut self,
-        ty: TyId,
-        by_handle: bool,
-        next: &mut impl FnMut(&mut Self, Sort) -> Value,
-    ) -> Result<Value> {
-        if !(by_handle && self.is_long(ty, Spread::Port)) {
-            return self.assemble(ty, next);
-        }
-        match next(self, Sort::Felt) {
-            Value::Node(_, handle) => {
-                self.trace.handles.made.push(handle);
-                Ok(Value::Kept(ty, handle))
-            }
-            handle => Ok(self.version(self.known(&handle)?, ty)),
-        }
-    }
-
-    /// Runs an access while the witness is computed.
-    pub(super) fn run_access(
-        &mut self,
-        &Access { kind, ty, span }: &Access,
-        args: &[Felt],
-        results: &mut Vec<Felt>,
-    ) -> Result<()> {
-        self.span = span;
-        let [first, position, value] =
-            [0, 1, 2].map(|at| args.get(at).copied().unwrap_or_default());
-        let path = [Step::At(position.low_word())];
-        let result = match kind {
-            AccessKind::Pack => {
-                let array = self.assemble(ty, &mut Self::scalars_from(args))?;
-                self.keep(&array, ty)?
-            }
-            AccessKind::Read => {
-                let element = self.load(&self.version(first, ty), &path)?;
-                self.known(&element)?
-            }
-            AccessKind::Write => {
-                let element = self.types[ty].items().next().unwrap_or(TyId::FELT);
-                let element = self.assemble(element, &mut |_, sort| Value::known(sort, value))?;
-                let mut array = self.version(first, ty);
-                self.update(&mut array, &path, &element, NodeId::ONE)?;
-                self.keep(&array, ty)?
-            }
-            AccessKind::Unpack => return self.emit(&self.version(first, ty), ty, false, results),
-            AccessKind::Release => {
-                for handle in args.iter().skip(1).take(first.low_word() as usize) {
-                    if self.state.versions.by_handle.remove(handle).is_some() {
-                        self.budget.nodes -= VERSION_WEIGHT;
-                    }
+        match value {
+            Value::Blank(..) | Value::Small(_, 0) => {}
+            Value::Kept(..) => packing.parts.push((at, self.pack(value, ty)?)),
+            Value::Aggregate(aggregate) => {
+                self.charge(aggregate.items.len() as u64)?;
+                let types: Vec<TyId> = self.types[ty].items().collect();
+                for (item, &ty) in aggregate.items.iter().zip(types.iter().cycle()) {
+                    self.pack_into(packing, item, ty, at)?;
+                    at = at.saturating_add(self.cells(ty)?);
                 }
-                return Ok(());
             }
-        };
-        results.push(result);
+            _ => {
+                packing.scalars.resize(at as usize, NodeId::ZERO);
+                packing.scalars.push(self.node(value)?);
+            }
+        }
         Ok(())
     }
 
-    fn keep(&mut self, array: &Value, ty: TyId) -> Result<Felt> {
-        let found = self.type_of(array);
-        if !self.fits(found, ty) {
-            return Err(self.unexpected(array, "an array of another size"));
-        }
-        self.budget.nodes += VERSION_WEIGHT;
-        self.charge(VERSION_WEIGHT)?;
-        let Versions { by_handle, count } = &mut self.state.versions;
-        *count += 1;
-        by_handle.insert((*count).into(), array.clone());
-        Ok((*count).into())
-    }
-
-    fn version(&self, handle: Felt, ty: TyId) -> Value {
-        self.state.versions.by_handle.get(&handle).cloned().unwrap_or(Value::Blank(ty, self.span))
+    /// A scalar that is only being moved, for which it need not have been written.
+    pub(super) fn stored_node(&mut self, value: &Value) -> Result<NodeId> {
+        if matches!(value, Value::Blank(..)) { Ok(NodeId::ZERO) } else { self.node(value) }
     }
 }

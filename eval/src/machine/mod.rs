@@ -1,5 +1,6 @@
 //! The machine that runs decoded functions. Each submodule adds one group of its abilities.
 
+mod affine;
 mod aggregates;
 mod branches;
 mod calls;
@@ -8,16 +9,15 @@ mod computation;
 mod constraints;
 mod control;
 mod declare;
-mod deferred;
 mod flatten;
 mod frame;
-mod interpreter;
 mod kept;
-mod kernels;
-mod long_calls;
+mod loops;
 mod objects;
 mod scalars;
 mod selection;
+mod staging;
+mod state;
 mod templates;
 mod trace;
 
@@ -25,19 +25,21 @@ use llzk_dialects::scalar::Sort;
 use llzk_ir::field::Field;
 use llzk_ir::{Diagnostic, Span};
 
-use crate::code::{Code, Instr};
+use rustc_hash::FxHashMap;
+
+use crate::code::{Code, Deeds, GlobalId, Instr, Summaries};
 use crate::error::{Error, Kind, Result};
 use crate::limits::Limits;
 use crate::types::Types;
 use crate::value::{Step, Value};
 
 pub use components::elaborate;
-pub use computation::{Computation, Selection, Unwritten};
+pub use computation::{Computation, Computed, Selection, Unwritten};
 use frame::Frame;
-pub use interpreter::Interpreter;
 use scalars::is_quick;
+pub use staging::detached;
 use templates::ScopeId;
-use trace::{Phase, Trace};
+use trace::{Phase, Trace, Unit};
 
 struct Machine<'code> {
     code: &'code Code,
@@ -48,8 +50,8 @@ struct Machine<'code> {
     /// The instance being evaluated.
     trace: Trace,
     library: components::Library,
-    routines: deferred::Routines,
-    state: interpreter::State,
+    staging: staging::Staging,
+    initial_values: FxHashMap<GlobalId, Value>,
     unwritten: Unwritten,
     budget: Budget,
     /// The instruction being run.
@@ -69,19 +71,36 @@ struct Budget {
 }
 
 impl<'code> Machine<'code> {
-    fn new(code: &'code Code, phase: Phase, limits: Limits) -> Self {
+    fn new(code: &'code Code, limits: Limits) -> Self {
         Self {
             code,
             field: code.field,
             types: code.types.clone(),
             templates: templates::Templates::default(),
-            trace: Trace::new(code.field, phase),
+            trace: Trace::new(code.field, Unit::Computation),
             library: components::Library::default(),
-            routines: deferred::Routines::default(),
-            state: interpreter::State::default(),
+            staging: staging::Staging::default(),
+            initial_values: FxHashMap::default(),
             unwritten: Unwritten::Zero,
             budget: Budget { limits, signals: 0, steps: 0, next_check: 0, nodes: 0, depth: 0 },
             span: Span::UNKNOWN,
+        }
+    }
+
+    fn summaries(&self) -> &'code Summaries {
+        self.code.summaries()
+    }
+
+    fn deeds(&self, instr: &Instr) -> Deeds {
+        self.summaries().deeds(instr)
+    }
+
+    /// Whether an error is left to the witness, for the inputs that lead to it.
+    fn fails_only_if_reached(&self, error: &Error) -> bool {
+        match error.kind() {
+            Kind::Trap => self.trace.phase == Phase::Compute,
+            Kind::Refusal => self.trace.is_routine(),
+            _ => false,
         }
     }
 
@@ -98,6 +117,14 @@ impl<'code> Machine<'code> {
     #[cold]
     fn past_limit(&self, what: impl std::fmt::Display) -> Error {
         self.error(Kind::Limit, format!("{what}; {}", Limits::ADVICE))
+    }
+
+    #[cold]
+    fn calls_too_deep(&self) -> Error {
+        self.past_limit(format_args!(
+            "calls nest more than {} deep",
+            self.budget.limits.call_depth()
+        ))
     }
 
     #[inline]
@@ -126,9 +153,8 @@ impl<'code> Machine<'code> {
 
     /// Runs `work` one level deeper, on a new piece of stack if need be.
     fn nest<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let limit = self.budget.limits.call_depth();
-        if self.budget.depth >= limit {
-            return Err(self.past_limit(format_args!("calls nest more than {limit} deep")));
+        if self.budget.depth >= self.budget.limits.call_depth() {
+            return Err(self.calls_too_deep());
         }
         self.budget.depth += 1;
         let result = llzk_ir::stack::grow(|| work(self));
@@ -192,7 +218,7 @@ impl<'code> Machine<'code> {
             }
             Instr::ApplyMap { dst, map, operands } => match self.apply_map(frame, map, operands)? {
                 Some(value) => frame[*dst] = Value::Small(Sort::INDEX, value as u64),
-                None => self.defer(frame, instr)?,
+                None => frame[*dst] = self.apply_map_to_signals(frame, map, operands)?,
             },
             Instr::Blank { dst, ty } => {
                 let ty = self.instantiate(frame, ty.ty, &ty.maps)?;
@@ -227,17 +253,13 @@ impl<'code> Machine<'code> {
             }
             Instr::Refuse { reason } => return Err(self.refuse(&**reason)),
             Instr::ReadGlobal { dst, global } if !self.code.globals[*global].written => {
-                frame[*dst] = self.read_global(*global)?;
+                frame[*dst] = self.initial_value(*global)?;
             }
-            Instr::Log { .. } if self.trace.phase == Phase::Constrain => {}
             Instr::ReadGlobal { .. }
             | Instr::WriteGlobal { .. }
             | Instr::Load { .. }
             | Instr::Store { .. }
-            | Instr::Log { .. } => match self.trace.phase {
-                Phase::Witness => self.touch_state(frame, instr)?,
-                Phase::Compute | Phase::Constrain => self.defer(frame, instr)?,
-            },
+            | Instr::Log { .. } => self.touch_state(frame, instr)?,
         }
         Ok(())
     }

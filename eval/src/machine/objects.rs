@@ -18,7 +18,7 @@ use crate::types::Ty;
 use crate::value::{ArmId, Object, Owner, Path, Step, Storage, Value, Values, new_object};
 
 /// Objects with the conditions under which each is meant.
-pub(super) type Alternatives = Vec<(NodeId, Rc<Object>)>;
+pub type Alternatives = Vec<(NodeId, Rc<Object>)>;
 
 impl Machine<'_> {
     /// The register's value, such that an aggregate stays the same object.
@@ -78,7 +78,7 @@ impl Machine<'_> {
             "this pod may no longer be its array's element; read it again",
         )
         .note(hint, "the array is written here, in a way that depends on signals");
-        Error::new(Kind::Refusal, error)
+        Error::new(Kind::Unsized, error)
     }
 
     /// Stores a copy of the value in `source` at `path` inside `target`.
@@ -232,8 +232,20 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Gives up on the pods read from an array that a hint may have overwritten.
-    pub(super) fn lose_elements(&mut self, object: &Object) {
+    /// Stores what witness code has made of an object, if `condition` holds.
+    pub(super) fn overwrite(
+        &mut self,
+        object: &Rc<Object>,
+        content: &Value,
+        condition: NodeId,
+    ) -> Result<()> {
+        self.store(object, &[], content, condition, false)?;
+        self.alternatives(NodeId::ONE, object).iter().for_each(|it| self.lose_elements(&it.1));
+        Ok(())
+    }
+
+    /// Gives up on the pods read from an array that witness code may have overwritten.
+    fn lose_elements(&mut self, object: &Object) {
         if let Storage::Own(owner) = &mut *object.borrow_mut() {
             let elements = owner
                 .elements

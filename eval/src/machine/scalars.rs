@@ -5,10 +5,8 @@ use llzk_ir::Diagnostic;
 use llzk_ir::field::Felt;
 
 use super::{Machine, Phase, Unwritten};
-use crate::circuit::{Effect, Requirement};
 use crate::error::{Error, Kind, Result};
 use crate::graph::{Demand, Node, NodeId};
-use crate::limits::extra_steps;
 use crate::types::{Ty, TyId};
 use crate::value::Value;
 
@@ -35,7 +33,7 @@ impl Machine<'_> {
 
     #[inline]
     fn fold(&mut self, op: ScalarOp, sort: Sort, a: Felt, b: Felt) -> Result<Value> {
-        self.budget.steps += extra_steps(op, b);
+        self.budget.steps += op.extra_steps(b);
         match op.apply(&self.field, a, b) {
             Ok(value) => Ok(Value::known(sort, value)),
             Err(trap) => Err(self.error(Kind::Trap, trap.message())),
@@ -49,14 +47,10 @@ impl Machine<'_> {
         a: &Value,
         b: &Value,
     ) -> Result<Value> {
-        if self.trace.phase == Phase::Witness {
-            let (a, b) = (self.known(a)?, self.known(b)?);
-            return self.fold(op, sort, a, b);
-        }
         let (a, b) = (self.node(a)?, self.node(b)?);
         let node = match self.trace.phase {
             Phase::Constrain => self.constrained_op(op, a, b),
-            _ => self.checked_op(op, a, b)?,
+            Phase::Compute => self.checked_op(op, a, b)?,
         };
         Ok(self.value(sort, node))
     }
@@ -74,7 +68,7 @@ impl Machine<'_> {
             };
             self.require(defined, trap.message())?;
         }
-        Ok(self.trace.graph.op(op, a, b))
+        Ok(if op == ScalarOp::ToIndex { a } else { self.trace.graph.op(op, a, b) })
     }
 
     /// An operation in `@constrain`, where a failure is ruled out if the result reaches a constraint.
@@ -82,8 +76,8 @@ impl Machine<'_> {
         let (guard, graph) = (self.trace.guard, &mut self.trace.graph);
         let demand = Demand::of(op);
         let b = demand.map_or(b, |demand| graph.restrict(b, demand, guard, self.span));
-        // A cast has one operand, which it is given twice.
-        let node = graph.op(op, if demand == Some(Demand::FitsIndex) { b } else { a }, b);
+        // An element that fits an index is that index.
+        let node = if op == ScalarOp::ToIndex { b } else { graph.op(op, a, b) };
         self.locate(node)
     }
 
@@ -101,11 +95,7 @@ impl Machine<'_> {
         if condition == NodeId::ZERO && !self.trace.is_guarded() {
             return Err(self.error(Kind::Trap, message));
         }
-        let holds = self.trace.graph.select(self.trace.guard, condition, NodeId::ONE);
-        if holds != NodeId::ONE && self.trace.required.insert(holds) {
-            let requirement = Requirement { holds, message: message.into(), span: self.span };
-            self.trace.record(0, |_| Effect::Require(requirement));
-        }
+        self.trace.require(condition, message, self.span);
         Ok(())
     }
 

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use llzk_dialects::scalar::Sort;
+use llzk_dialects::scalar::{ScalarOp, Sort};
 
 use super::Machine;
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::graph::NodeId;
 use crate::types::Ty;
 use crate::value::{Aggregate, Identity, Value, Values};
@@ -85,9 +85,9 @@ impl Machine<'_> {
         if let Some(&Value::Kept(ty, _)) = values.iter().find(|it| matches!(it, Value::Kept(..)))
             && values.iter().all(|value| self.type_of(value) == ty)
         {
-            let handles = values.iter().map(|value| self.handle_node(value, ty));
-            let handles = handles.collect::<Result<Vec<_>>>()?;
-            return Ok(Value::Kept(ty, self.choose_node(choice, &handles)));
+            let arrays = values.iter().map(|value| self.pack(value, ty));
+            let arrays = arrays.collect::<Result<Vec<_>>>()?;
+            return Ok(Value::Kept(ty, self.choose_array(choice, &arrays)));
         }
         if values.iter().all(|value| matches!(value, Value::Hidden(_))) {
             return Ok(model.clone());
@@ -102,7 +102,8 @@ impl Machine<'_> {
                 _ => self.open(value)?,
             };
             if aggregate.items.len() != merged.items.len() || !self.fits(aggregate.ty, merged.ty) {
-                return Err(self.refuse(
+                return Err(self.error(
+                    Kind::Unsized,
                     "a signal chooses between values of different sizes or template arguments",
                 ));
             }
@@ -122,6 +123,16 @@ impl Machine<'_> {
             }
         }
         Ok(Value::Aggregate(Rc::new(merged)))
+    }
+
+    fn choose_array(&mut self, choice: Choice, arrays: &[NodeId]) -> NodeId {
+        let Choice::Index(index) = choice else { return self.choose_node(choice, arrays) };
+        let graph = &mut self.trace.graph;
+        (0u64..).zip(arrays).fold(arrays[0], |otherwise, (position, &array)| {
+            let position = graph.constant(position.into());
+            let is_here = graph.op(ScalarOp::Eq, index, position);
+            graph.select(is_here, array, otherwise)
+        })
     }
 
     fn choose_node(&mut self, choice: Choice, nodes: &[NodeId]) -> NodeId {

@@ -6,9 +6,8 @@ use cranelift_entity::{EntityRef, entity_impl};
 use llzk_dialects::scalar::Sort;
 use llzk_ir::{AffineMap, Interner};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::{Frame, Machine, Phase};
+use super::{Frame, Machine, Trace, Unit};
 use crate::code::{Call, Regs, Slot, StructId, TemplateId};
 use crate::error::{Kind, Result};
 use crate::types::{Arg, Ty, TyId};
@@ -68,9 +67,10 @@ impl Machine<'_> {
         }
         let Some(&expr) = template.exprs.get(position) else { return Ok(Arg::Unknown) };
         // The value is cached, so it must not depend on which function asks first.
-        let outer = (std::mem::replace(&mut self.trace.phase, Phase::Witness), self.span);
+        let apart = Trace::new(self.field, Unit::Computation);
+        let outer = (std::mem::replace(&mut self.trace, apart), self.span);
         let values = self.invoke(&self.code.functions[expr], scope, Values::new());
-        (self.trace.phase, self.span) = outer;
+        (self.trace, self.span) = outer;
         let arg = match values?.first() {
             Some(Value::Small(Sort::INDEX, bits)) => Arg::Int(*bits as i64),
             other => other.and_then(Value::as_known).map_or(Arg::Unknown, Arg::felt),
@@ -111,24 +111,6 @@ impl Machine<'_> {
         }
     }
 
-    /// `None` if an operand depends on signals.
-    pub(super) fn apply_map(
-        &mut self,
-        frame: &Frame,
-        map: &AffineMap,
-        operands: &Regs,
-    ) -> Result<Option<i64>> {
-        let mut known = SmallVec::<[i64; 4]>::new();
-        for &operand in operands {
-            let Some(bits) = self.word(&frame[operand])? else { return Ok(None) };
-            known.push(bits as i64);
-        }
-        let value = map
-            .apply(&known)
-            .ok_or_else(|| self.error(Kind::Trap, "an affine map overflows or divides by zero"));
-        value.map(Some)
-    }
-
     /// Substitutes the scope's arguments. Affine maps become unknown.
     #[inline]
     pub(super) fn resolve(&mut self, scope: ScopeId, ty: TyId) -> Result<TyId> {
@@ -153,7 +135,10 @@ impl Machine<'_> {
             None => Ok(Arg::Unknown),
             Some(operands) => {
                 this.apply_map(frame, map, operands)?.map(Arg::Int).ok_or_else(|| {
-                    this.refuse("an array size or a template argument depends on a signal")
+                    this.error(
+                        Kind::Unsized,
+                        "an array size or a template argument depends on a signal",
+                    )
                 })
             }
         })

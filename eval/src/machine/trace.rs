@@ -1,4 +1,4 @@
-//! What the machine records while it evaluates one instance.
+//! What the machine records while it evaluates one instance or routine.
 
 use std::rc::Rc;
 
@@ -8,25 +8,42 @@ use llzk_ir::field::Field;
 use rustc_hash::FxHashSet;
 
 use super::ScopeId;
-use super::kept::Handles;
-use super::long_calls::LongCalls;
-use crate::circuit::{Constraint, Effect, Part};
+use super::kept::KeptArrays;
+use super::staging::LoopVariants;
+use crate::circuit::{Constraint, Effect, Part, Requirement};
 use crate::code::{FunctionId, StructId};
 use crate::graph::{EffectId, Graph, Node, NodeId};
+use crate::hints::{Hint, Job, RoutineId};
 use crate::shape::ComponentId;
 use crate::value::{ArmId, Object, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
-    /// In `@compute`, with signals unknown.
+    /// In `@compute`, or any other witness code.
     Compute,
-    /// In `@constrain`.
     Constrain,
-    /// With every value known, so that nothing is recorded.
-    Witness,
+}
+
+/// What is being evaluated.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Instance(Routines),
+    Routine,
+    /// Main's `@compute` alone, with all its subcomponents inlined.
+    Computation,
+}
+
+/// Whether an instance leaves code whole that it could also unroll. The results of such code are not
+/// known, which something later may have needed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Routines {
+    Allowed,
+    Chosen,
+    Forbidden,
 }
 
 pub struct Trace {
+    pub unit: Unit,
     pub phase: Phase,
     pub graph: Graph,
     pub effects: PrimaryMap<EffectId, Effect>,
@@ -42,8 +59,11 @@ pub struct Trace {
     /// The calls in progress, each with the guard under which it began.
     pub calls: Vec<(FunctionId, ScopeId, NodeId)>,
 
-    pub handles: Handles,
-    pub long_calls: LongCalls,
+    /// The routines in progress that cannot end without running this one.
+    pub sure_callers: Vec<RoutineId>,
+
+    pub kept: KeptArrays,
+    pub loops: LoopVariants,
 
     /// Holds exactly when the code being evaluated runs.
     pub guard: NodeId,
@@ -69,9 +89,10 @@ pub struct Saved {
 }
 
 impl Trace {
-    pub fn new(field: Field, phase: Phase) -> Self {
+    pub fn new(field: Field, unit: Unit) -> Self {
         Self {
-            phase,
+            unit,
+            phase: Phase::Compute,
             graph: Graph::new(field),
             effects: PrimaryMap::new(),
             constraints: Vec::new(),
@@ -81,8 +102,9 @@ impl Trace {
             required: FxHashSet::default(),
             component: ComponentId::ITSELF,
             calls: Vec::new(),
-            handles: Handles::default(),
-            long_calls: LongCalls::default(),
+            sure_callers: Vec::new(),
+            kept: KeptArrays::default(),
+            loops: LoopVariants::default(),
             guard: NodeId::ONE,
             assumptions: Vec::new(),
             arm: ArmId::default(),
@@ -96,6 +118,44 @@ impl Trace {
 
     pub fn is_guarded(&self) -> bool {
         self.guard != NodeId::ONE
+    }
+
+    pub fn is_routine(&self) -> bool {
+        self.unit == Unit::Routine
+    }
+
+    pub fn may_choose_routines(&self) -> bool {
+        self.phase == Phase::Compute
+            && !matches!(self.unit, Unit::Instance(Routines::Forbidden) | Unit::Computation)
+    }
+
+    pub fn note_chosen_routine(&mut self) {
+        if let Unit::Instance(routines) = &mut self.unit {
+            *routines = Routines::Chosen;
+        }
+    }
+
+    /// Stops the witness unless `condition` holds whenever this code runs.
+    pub fn require(&mut self, condition: NodeId, message: &str, span: Span) {
+        let holds = self.graph.select(self.guard, condition, NodeId::ONE);
+        if holds != NodeId::ONE && self.required.insert(holds) {
+            self.record(0, |_| {
+                Effect::Require(Requirement { holds, message: message.into(), span })
+            });
+        }
+    }
+
+    /// Records a hint, and gives its first result.
+    pub fn hint(
+        &mut self,
+        job: Job,
+        guard: NodeId,
+        args: impl Into<Box<[NodeId]>>,
+        results: usize,
+    ) -> NodeId {
+        let hint = Hint { job, guard, args: args.into(), results: results as u32 };
+        self.extra_weight += hint.args.len() as u64 / 2;
+        self.record(results, |_| Effect::Hint(hint)).1
     }
 
     /// Roughly the memory in use, in nodes.

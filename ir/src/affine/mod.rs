@@ -3,28 +3,23 @@
 mod display;
 mod simplify;
 
-use serde::{Deserialize, Serialize};
-
 /// `(dims)[symbols] -> (results)`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct AffineMap {
     pub dims: u32,
     pub symbols: u32,
     pub results: Box<[AffineExpr]>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AffineExpr {
     Constant(i64),
     Dim(u32),
     Symbol(u32),
-    Binary(
-        AffineOp,
-        #[serde(deserialize_with = "crate::nested::deserialize")] Box<[AffineExpr; 2]>,
-    ),
+    Binary(AffineOp, Box<[AffineExpr; 2]>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum AffineOp {
     Add,
     Mul,

@@ -13,11 +13,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use llzk::eval::{Computation, Limits, Selection, Unwritten};
-use llzk::ir::Report;
+use llzk::eval::{Computation, Computed, Limits, Selection, Unwritten};
 use llzk::ir::field::Felt;
+use llzk::ir::{Located, Report, Sources};
 use llzk::r1cs::OptLevel;
-use llzk::witness::{Checks, Runner, conceal_values, to_json};
+use llzk::witness::{Checks, Runner, locate};
 use llzk::{BuildOptions, Source};
 use serde_json::{Value, json};
 
@@ -123,34 +123,26 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
     let (name, bytes) = terminal::read_input(&arguments.input)?;
     let source = Source::from_bytes(&name, bytes, &arguments.include_dirs)?;
     let report = |error| Report::new([error], &source.ir.sources);
-    let mut computation =
+    let computation =
         Computation::new(&source.ir, source.module, &arguments.options().evaluation())
             .map_err(report)?;
 
     let (name, bytes) = terminal::read_input(&arguments.inputs)?;
-    let inputs = llzk::parse_inputs(&computation.inputs, computation.field(), &name, &bytes)?;
+    let declared = llzk_witness::shapes::inputs(&computation.inputs);
+    let inputs = llzk::parse_inputs(&declared, computation.field(), &name, &bytes)?;
     // Only the evaluator knows the other members' names, and whether storage was written.
     let needs_evaluator = !arguments.backend.is_native()
         || selection != Selection::Public
         || arguments.uninitialized_behavior == Behavior::Fail;
     let mut result = Value::Null;
     if needs_evaluator {
-        let outcome = computation.run(&inputs, arguments.unwritten(), selection);
-        terminal::log(&computation.log);
-        let (shape, scalars) = outcome.map_err(|error| {
-            let mut error = error.locate(&source.ir.sources);
-            error.with_values = conceal_values(&mut error.message);
-            error
-        })?;
-        result = to_json(&shape, &mut scalars.into_iter());
+        result =
+            finish(computation.on(&inputs, arguments.unwritten(), selection), &source.ir.sources)?;
     }
     if selection != Selection::Public {
         let mut scalars = inputs.iter().copied();
-        let named: Value = computation
-            .inputs
-            .iter()
-            .map(|input| (input.name.clone(), to_json(&input.shape, &mut scalars)))
-            .collect();
+        let named: Value =
+            declared.iter().map(|it| (it.name.clone(), it.shape.to_json(&mut scalars))).collect();
         result = json!({"inputs": named, "signals": result});
     }
 
@@ -169,6 +161,35 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
         None => format!("{result:#}\n"),
     };
     terminal::print_beside(arguments.output_wtns.as_deref(), printed)
+}
+
+/// Runs what the evaluator left of a computation, and returns the selected members.
+fn finish(
+    Computed { mut circuit, failure }: Computed,
+    sources: &Sources,
+) -> Result<Value, Located> {
+    let program = llzk_witness::compile_remainder(&mut circuit, sources);
+    let mut runner = Runner::new(&program, Checks::Off);
+    let outcome = runner.run(&[]);
+    terminal::log(&runner.take_log());
+    let witness = outcome.map_err(|failure| locate(&failure))?;
+    failure.map_or_else(
+        || Ok(program.outputs(&witness)),
+        |error| Err(conceal_values(error.locate(sources))),
+    )
+}
+
+/// Takes the numbers out of a message that the evaluator made with the inputs known, since any of them
+/// may be a witness value.
+fn conceal_values(mut error: Located) -> Located {
+    let is_numeric = |word: &str| word.contains(|c: char| c.is_ascii_digit());
+    if is_numeric(&error.message) && !error.message.ends_with(Limits::ADVICE) {
+        let words =
+            error.message.split(' ').map(|word| if is_numeric(word) { "..." } else { word });
+        let concealed = words.collect::<Vec<_>>().join(" ");
+        error.with_values = Some(std::mem::replace(&mut error.message, concealed).into());
+    }
+    error
 }
 
 /// Runs the witness program, for `--output-wtns` and for the execution engine, and returns its public
@@ -192,7 +213,7 @@ fn run_program(
     if shows_log {
         terminal::log(&runner.take_log());
     }
-    let witness = outcome?;
+    let witness = outcome.map_err(|failure| locate(&failure))?;
     arguments.output_wtns.iter().try_for_each(|path| llzk::write_witness(&witness, path))?;
     Ok(program.outputs(&witness))
 }

@@ -81,7 +81,7 @@ pub struct Witness {
 pub struct Check {
     /// The .r1cs file
     pub r1cs: PathBuf,
-    /// The .wtns file
+    /// The .wtns file, or a .wgen file to check that it was built with these constraints
     pub wtns: PathBuf,
     #[command(flatten)]
     pub values: Values,

@@ -79,7 +79,9 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
 fn valid_inputs(built: &mut Build, path: &Path) -> Result<(Program, Inputs), Report> {
     let program = built.program();
     let inputs = llzk::read_inputs(&program, path)?;
-    Runner::new(&program, Checks::On).run(&inputs)?;
+    Runner::new(&program, Checks::On)
+        .run(&inputs)
+        .map_err(|failure| llzk::witness::locate(&failure))?;
     Ok((program, inputs))
 }
 

@@ -99,7 +99,7 @@ fn load_program(path: &Path, options: &BuildOptions) -> Result<Program, Report> 
         Runnable::Program(program) => *program,
         Runnable::Source(source) => lower(*source, options)?.program(),
     };
-    program.raise_limits(options.limits);
+    program.raise_limits(options.limits.factor());
     Ok(program)
 }
 
@@ -116,7 +116,7 @@ fn witness(arguments: arguments::Witness) -> Result<(), Report> {
     let mut runner = Runner::new(&program, Checks::On);
     let outcome = Progress::during("computing the witness", |_| runner.run(&inputs));
     terminal::log(&runner.take_log());
-    let witness = outcome?;
+    let witness = outcome.map_err(|failure| llzk::witness::locate(&failure))?;
     if let Some(path) = &arguments.output {
         llzk::write_witness(&witness, path)?;
     }
@@ -193,6 +193,13 @@ fn profile(arguments: arguments::Profile) -> Result<(), Report> {
 
 fn check(arguments: &arguments::Check) -> Result<(), Report> {
     llzk::input::require_one_reader([&*arguments.r1cs, &arguments.wtns])?;
+    if arguments.wtns.extension().is_some_and(|it| it.eq_ignore_ascii_case("wgen")) {
+        let counts = llzk::check_program(&arguments.r1cs, &llzk::read_program(&arguments.wtns)?)?;
+        return terminal::print(format!(
+            "{}\nthe witness program fits these constraints\n",
+            summary(counts)
+        ));
+    }
     let counts = Progress::during("checking constraints", |progress| {
         llzk::check_files(&arguments.r1cs, &arguments.wtns, |rows, total| {
             progress.reach(rows, total)

@@ -12,7 +12,7 @@ use llzk_ir::field::Felt;
 use llzk_r1cs::iden3::Witness;
 use llzk_r1cs::linear::Var;
 use llzk_r1cs::{System, Wire};
-use llzk_witness::{Checks, Program, Runner};
+use llzk_runtime::{Checks, Program, Runner};
 
 use crate::Deadline;
 use crate::prove::Summaries;

@@ -1,11 +1,11 @@
 //! Calls from one compiled procedure to another.
 
-use llzk_r1cs::Slot;
-use llzk_witness::code::{Call, Callee, List, Operand, ProcedureId};
-use llzk_witness::native::Convention;
+use llzk_runtime::native::Convention;
+use llzk_runtime::schema::Slot;
+use llzk_runtime::schema::{Call, Callee, List, Operand, ProcedureId};
 use melior::dialect::arith::{andi, ori};
 
-use super::{Body, Passed, operands};
+use super::{Body, Passed, has_array, operands};
 use crate::emitter::WORD;
 
 pub struct DirectCall<'a> {
@@ -17,9 +17,9 @@ pub struct DirectCall<'a> {
 }
 
 impl<'a> Body<'a, '_> {
-    /// `None` for what the interpreter calls: a hint, a parallel group, a child that is not compiled,
+    /// `None` for what the interpreter calls: a routine, a parallel group, a child that is not compiled,
     /// or one whose version depends on whether its arguments turn out to be bits.
-    pub(super) fn direct_call(&self, calls: List) -> Option<DirectCall<'a>> {
+    pub(super) fn direct_call(&self, calls: List<Call>) -> Option<DirectCall<'a>> {
         let [Call { callee: Callee::Child { procedure: id, base, .. }, args, results, .. }] =
             self.procedure.lists.calls[calls.range()]
         else {
@@ -30,7 +30,9 @@ impl<'a> Body<'a, '_> {
         let fits = (args.len, results.len) == (callee.inputs.len, callee.outputs.len);
         let [args, results] = [args, results].map(|list| operands(self.procedure, list));
         let call = DirectCall { callee: id, convention, base, args, results };
-        (fits && callee.on_bits.is_none()).then_some(call)
+        let passed =
+            [args, results, operands(callee, callee.inputs), operands(callee, callee.outputs)];
+        (fits && callee.on_bits().is_none() && !passed.into_iter().any(has_array)).then_some(call)
     }
 
     pub(super) fn call(&mut self, call: DirectCall<'_>) {

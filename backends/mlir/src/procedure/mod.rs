@@ -12,18 +12,21 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use llzk_ir::field::Field;
-use llzk_r1cs::Slot;
-use llzk_witness::Program;
-use llzk_witness::code::{FeltReg, Instr, List, Operand, Procedure, ProcedureId, WordReg};
-use llzk_witness::native::{Convention, Registers};
+use llzk_field::Field;
+use llzk_runtime::Program;
+use llzk_runtime::native::Convention;
+use llzk_runtime::schema::Slot;
+use llzk_runtime::schema::{
+    Comparison, FeltReg, Instr, List, Logic, Operand, Procedure, ProcedureId, Registers, WordReg,
+};
 use melior::Context;
-use melior::dialect::arith::{CmpiPredicate::Ne, addi};
+use melior::dialect::arith::CmpiPredicate::{Eq, Ne, Sle, Slt, Ule, Ult};
+use melior::dialect::arith::{addi, andi, ori, shrui, xori};
 use melior::ir::Module;
 
 use crate::arithmetic::dot_routine;
 use crate::emitter::Kind::Pointer;
-use crate::emitter::{Emitter, Value, WORD};
+use crate::emitter::{Emitter, FELT, Value, WORD};
 use crate::words::{Word, Words};
 use registers::{Frame, Held, Passed};
 
@@ -31,7 +34,7 @@ use registers::{Frame, Held, Passed};
 pub type Conventions = SecondaryMap<ProcedureId, Option<Convention>>;
 
 /// Adds the function, which takes the host, its packed bits and the base slot, unless it needs more
-/// ops than are `spare`. Callees come first.
+/// ops than are `spare`. Children come first. For a loop, it is one turn.
 pub fn define<'c>(
     context: &'c Context,
     module: &Module<'c>,
@@ -58,8 +61,9 @@ pub fn define<'c>(
         delegated: None,
     };
     let takes_bits = body.enter();
-    body.run(*spare)?;
-    let gives_bits = body.leave();
+    let stretch = body.procedure.stretch()?;
+    body.run(stretch.positions, *spare)?;
+    let gives_bits = body.leave(stretch.flag.is_some());
     *spare = spare.checked_sub(e.ops())?;
     e.define(module, &id.to_string());
     Some(Convention { takes_bits, gives_bits })
@@ -85,8 +89,12 @@ struct Body<'a, 'c> {
     delegated: Option<Range<usize>>,
 }
 
-fn operands(procedure: &Procedure, list: List) -> &[Operand] {
-    &procedure.lists.operands[list.range()]
+fn operands(procedure: &Procedure, list: List<Operand>) -> &[Operand] {
+    &procedure.lists[list]
+}
+
+fn has_array(operands: &[Operand]) -> bool {
+    operands.iter().any(|operand| matches!(operand, Operand::Array(_) | Operand::Taken(_)))
 }
 
 impl<'c> Body<'_, 'c> {
@@ -96,8 +104,10 @@ impl<'c> Body<'_, 'c> {
         constants
             .for_each(|(at, &it)| self.held[WordReg::new(at)] = Held::Both(Word::Constant(it)));
         let inputs = operands(self.procedure, self.procedure.inputs);
-        let takes_bits =
-            !inputs.is_empty() && inputs.iter().all(|input| matches!(input, Operand::Word(_)));
+        // A routine's words can be any integers.
+        let takes_bits = !self.procedure.is_routine()
+            && !inputs.is_empty()
+            && inputs.iter().all(|input| matches!(input, Operand::Word(_)));
         if takes_bits {
             self.unpack(inputs);
         }
@@ -105,11 +115,10 @@ impl<'c> Body<'_, 'c> {
     }
 
     /// Gives up once it has passed `most_ops`.
-    fn run(&mut self, most_ops: usize) -> Option<()> {
+    fn run(&mut self, positions: Range<usize>, most_ops: usize) -> Option<()> {
         let procedure = self.procedure;
-        for (position, (&instr, registers)) in
-            procedure.code.iter().zip(procedure.registers()).enumerate()
-        {
+        for position in positions {
+            let (instr, registers) = (procedure.code[position], procedure.registers(position));
             if self.e.ops() > most_ops {
                 return None;
             }
@@ -131,10 +140,14 @@ impl<'c> Body<'_, 'c> {
     }
 
     /// Returns whether the outputs are packed.
-    fn leave(&mut self) -> bool {
+    fn leave(&mut self, is_turn: bool) -> bool {
+        if is_turn {
+            self.spill(operands(self.procedure, self.procedure.inputs));
+        }
         let outputs = operands(self.procedure, self.procedure.outputs);
-        let gives_bits =
-            !outputs.is_empty() && outputs.iter().all(|&output| self.is_known_bit(output));
+        let gives_bits = !self.procedure.is_routine()
+            && !outputs.is_empty()
+            && outputs.iter().all(|&output| self.is_known_bit(output));
         if gives_bits {
             self.pack(outputs)
         } else {
@@ -145,11 +158,13 @@ impl<'c> Body<'_, 'c> {
 
     fn is_for_interpreter(&self, instr: Instr, registers: &Registers) -> bool {
         let is_in_frame = |operand: &Operand| match *operand {
-            Operand::Felt(_) => true,
             Operand::Word(reg) => !matches!(self.held[reg], Held::Value(_)),
+            _ => true,
         };
         match instr {
+            _ if has_array(&registers.read) || has_array(&registers.written) => true,
             Instr::Op { .. } | Instr::Pick { .. } | Instr::Invert { .. } => true,
+            Instr::LoadRam { .. } | Instr::StoreRam { .. } | Instr::Log { .. } => true,
             Instr::Mul { .. } | Instr::Prepare { .. } | Instr::MulPrepared { .. } => {
                 self.program.field() != Field::BN254
             }
@@ -157,7 +172,7 @@ impl<'c> Body<'_, 'c> {
                 self.program.field() != Field::BN254 || dot_routine(products.len as usize).is_none()
             }
             Instr::Call { calls } => self.direct_call(calls).is_none(),
-            Instr::Bit { .. }
+            Instr::Bits { width: 1, .. }
             | Instr::Extract { width: 1, .. }
             | Instr::Lookup { .. }
             | Instr::StoreWord { .. } => false,
@@ -194,25 +209,62 @@ impl<'c> Body<'_, 'c> {
             }
             Instr::Dot { dst, products } => {
                 let products = &self.procedure.lists.products[products.range()];
-                let regs = [dst].into_iter().chain(products.iter().flatten().copied());
+                let regs =
+                    [dst].into_iter().chain(products.iter().flat_map(|it| [it.prepared, it.plain]));
                 let routine =
                     dot_routine(products.len()).expect("any other is for the interpreter");
                 e.call(&routine, &Vec::from_iter(regs.map(|reg| self.felt(reg))));
             }
-            Instr::Select { dst, condition, choices: [if_false, if_true] } => {
+            Instr::Select { dst, condition, if_false, if_true } => {
                 let condition = e.compare(Ne, self.value(condition), e.word(0));
                 let chosen = e.select(condition, self.felt(if_true), self.felt(if_false));
                 self.write(Operand::Felt(dst), Passed::FeltAt(chosen));
             }
             Instr::Widen { dst, src } => self.assign(Operand::Felt(dst), Operand::Word(src)),
             Instr::Narrow { dst, src } => self.assign(Operand::Word(dst), Operand::Felt(src)),
-            Instr::Bit { dst, src, position } => {
-                let limb = self.limb(src, position / 64);
-                self.held[dst] = Held::Value(self.words.bit(limb, position));
+            Instr::Copy { src, dst } => self.assign(dst, src),
+            Instr::Shr { shift, src, dst } => {
+                let shifted = e.binary(shrui, self.wide(src), e.constant(shift, FELT));
+                e.store(self.felt(dst), shifted);
+            }
+            Instr::And { a, b, dst } => {
+                let both = e.binary(andi, self.wide(a), self.wide(b));
+                e.store(self.felt(dst), both);
+            }
+            Instr::Bits { shift, width, src, dst } => {
+                self.held[dst] = Held::Value(self.bits(src, shift, width))
+            }
+            Instr::Compare { test, a, b, dst } => {
+                let holds = self.compare_felts(test, [a, b]);
+                self.held[dst] = Held::Value(self.words.flag(holds));
+            }
+            Instr::CompareWords { test, a, b, dst } => {
+                let predicate = match test {
+                    Comparison::Eq => Eq,
+                    Comparison::Ne => Ne,
+                    Comparison::Lt | Comparison::SignedLt => Slt,
+                    Comparison::Le | Comparison::SignedLe => Sle,
+                };
+                let holds = e.compare(predicate, self.value(a), self.value(b));
+                self.held[dst] = Held::Value(self.words.flag(holds));
+            }
+            Instr::Bitwise { logic, a, b, dst } => {
+                let op = match logic {
+                    Logic::And => andi,
+                    Logic::Or => ori,
+                    Logic::Xor => xori,
+                };
+                let value = e.binary(op, self.value(a), self.value(b));
+                self.held[dst] = Held::Value(self.words.whole(value));
+            }
+            Instr::SelectWord { condition, if_false, if_true, dst } => {
+                let condition = e.compare(Ne, self.value(condition), e.word(0));
+                let value = e.select(condition, self.value(if_true), self.value(if_false));
+                self.held[dst] = Held::Value(self.words.whole(value));
             }
             Instr::Sum { dst, terms } => {
                 let terms = self.procedure.lists.terms[terms.range()].iter();
-                let terms: Vec<_> = terms.map(|&(reg, scale)| (self.word(reg), scale)).collect();
+                let terms: Vec<_> = terms.map(|term| (self.word(term.word), term.scale)).collect();
                 self.held[dst] = Held::Value(self.words.sum(terms));
             }
             Instr::Product { dst, a, b } => {
@@ -223,8 +275,8 @@ impl<'c> Body<'_, 'c> {
                 let src = self.word(src);
                 self.held[dst] = Held::Value(self.words.extract(src, shift, width));
             }
-            Instr::Lookup { dst, bits, table } => {
-                let bits = bits.map(|reg| self.word(reg));
+            Instr::Lookup { table, a, b, c, dst } => {
+                let bits = [a, b, c].map(|reg| self.word(reg));
                 self.held[dst] = Held::Value(self.words.lookup(table, bits));
             }
             Instr::Store { slot, src } => e.call("store", &[host, self.slot(slot), self.felt(src)]),
@@ -239,10 +291,33 @@ impl<'c> Body<'_, 'c> {
             Instr::Call { calls } => {
                 self.call(self.direct_call(calls).expect("any other is for the interpreter"))
             }
-            Instr::Op { .. } | Instr::Pick { .. } | Instr::Invert { .. } => {
-                unreachable!("they are for the interpreter")
-            }
+            _ => unreachable!("the others are for the interpreter"),
         }
+    }
+
+    fn wide(&mut self, reg: FeltReg) -> Value<'c> {
+        self.e.load(self.felt(reg), FELT)
+    }
+
+    fn compare_felts(&mut self, test: Comparison, sides: [FeltReg; 2]) -> Value<'c> {
+        let (e, [a, b]) = (self.e, sides.map(|side| self.wide(side)));
+        let (predicate, is_signed) = match test {
+            Comparison::Eq => (Eq, false),
+            Comparison::Ne => (Ne, false),
+            Comparison::Lt => (Ult, false),
+            Comparison::Le => (Ule, false),
+            Comparison::SignedLt => (Ult, true),
+            Comparison::SignedLe => (Ule, true),
+        };
+        // If just one side is negative, the order is the other way round.
+        let half = self.program.field().prime().shifted_right(1);
+        let signs = [a, b]
+            .into_iter()
+            .filter(|_| is_signed)
+            .map(|it| e.compare(Ult, e.constant(half, FELT), it));
+        signs.fold(e.compare(predicate, a, b), |holds, is_negative| {
+            e.binary(xori, holds, is_negative)
+        })
     }
 
     fn on_felts<const N: usize>(&mut self, routine: &str, regs: [FeltReg; N]) {

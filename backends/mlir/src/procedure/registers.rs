@@ -1,12 +1,14 @@
 //! Reading and writing registers, of this procedure and of those that it calls.
 
 use cranelift_entity::EntityRef;
-use llzk_witness::code::{FeltReg, Operand, ProcedureId, WordReg};
+use llzk_runtime::schema::{FeltReg, Operand, ProcedureId, WordReg};
 
 use super::Body;
 use crate::emitter::Kind::Pointer;
 use crate::emitter::{FELT, Value, WORD};
 use crate::words::Word;
+
+const ARRAYS: &str = "only the interpreter touches arrays";
 
 /// The addresses that the host has been asked for. A procedure on bits needs neither.
 #[derive(Clone, Copy, Default)]
@@ -37,6 +39,7 @@ impl<'c> Body<'_, 'c> {
         let (bank, callback, kind, index) = match operand {
             Operand::Felt(reg) => (&mut frame.felts, "felts", FELT, reg.as_u32()),
             Operand::Word(reg) => (&mut frame.words, "words", WORD, reg.as_u32()),
+            Operand::Array(_) | Operand::Taken(_) => unreachable!("{ARRAYS}"),
         };
         let ask = || e.call_for(Pointer, callback, &[self.host, e.word(owner.index() as i64)]);
         e.element(*bank.get_or_insert_with(ask), kind, index)
@@ -52,6 +55,18 @@ impl<'c> Body<'_, 'c> {
             self.words.whole(self.e.load(address, WORD))
         });
         *self.limbs[reg][usize::from(index)].insert(limb)
+    }
+
+    /// `width` bits of a felt, from position `shift` up.
+    pub(super) fn bits(&mut self, reg: FeltReg, shift: u8, width: u8) -> Word {
+        let (index, at) = (shift / 64, shift % 64);
+        let low = self.limb(reg, index);
+        if width == 1 {
+            return self.words.bit(low, at);
+        }
+        let high = if index < 3 && at > 0 { self.limb(reg, index + 1) } else { Word::Constant(0) };
+        let joined = self.words.funnel([low, high], at);
+        self.words.extract(joined, 0, width)
     }
 
     pub(super) fn word(&mut self, reg: WordReg) -> Word {
@@ -76,15 +91,15 @@ impl<'c> Body<'_, 'c> {
 
     pub(super) fn read(&mut self, operand: Operand) -> Passed<'c> {
         match operand {
-            Operand::Felt(reg) => Passed::FeltAt(self.felt(reg)),
             Operand::Word(reg) => Passed::Word(self.word(reg)),
+            _ => self.load(self.id, operand),
         }
     }
 
     pub(super) fn write(&mut self, operand: Operand, value: Passed<'c>) {
         match operand {
-            Operand::Felt(_) => self.store(self.id, operand, value),
             Operand::Word(reg) => self.held[reg] = Held::Value(self.narrow(value)),
+            _ => self.store(self.id, operand, value),
         }
     }
 
@@ -109,8 +124,8 @@ impl<'c> Body<'_, 'c> {
     pub(super) fn load(&mut self, owner: ProcedureId, operand: Operand) -> Passed<'c> {
         let address = self.address(owner, operand);
         match operand {
-            Operand::Felt(_) => Passed::FeltAt(address),
             Operand::Word(_) => Passed::Word(self.words.whole(self.e.load(address, WORD))),
+            _ => Passed::FeltAt(address),
         }
     }
 
@@ -121,7 +136,7 @@ impl<'c> Body<'_, 'c> {
             (Operand::Felt(_), Passed::Word(word)) => {
                 e.call("widen", &[self.host, address, self.words.value(word)])
             }
-            (Operand::Word(_), _) => {
+            _ => {
                 let word = self.narrow(value);
                 e.store(address, self.words.value(word));
             }

@@ -10,9 +10,9 @@ use llzk_ir::field::{Felt, Field};
 use llzk_ir::{AttrKind, BigInt, Builder, Property, Signedness, Type, TypeKind, Value};
 use rustc_hash::FxHashMap;
 
+use crate::Wire;
 use crate::lower::System;
 use crate::stamp::WireTerm;
-use crate::wires::Wire;
 
 struct Emitter<'a> {
     builder: Builder<'a>,

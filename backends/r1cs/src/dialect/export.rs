@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::iden3::{R1csWriter, encode_row};
 use crate::linear::{Coeff, Coeffs, Sum, Term, Var};
 use crate::stamp::WireTerm;
-use crate::wires::{Counts, Wire};
+use crate::{Counts, Wire};
 
 struct Exporter<'a> {
     ir: &'a Ir,

@@ -1,8 +1,9 @@
-//! What both formats share: a magic number, numbered sections, and little-endian numbers.
+//! Reading what both formats share: a magic number, numbered sections, and little-endian numbers.
 
-use std::io::{self, BufRead, Read, Seek, SeekFrom, Take, Write};
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Take};
 
 use llzk_ir::field::{Felt, Field};
+use llzk_runtime::iden3::Format;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
@@ -25,36 +26,6 @@ impl From<io::Error> for ReadError {
             _ => Self::Io(error),
         }
     }
-}
-
-pub struct Format {
-    pub magic: &'static str,
-    /// The version that is written, and the newest that is read.
-    pub version: u32,
-}
-
-/// The bytes in one field element: a whole number of 64-bit words.
-pub fn element_size(field: &Field) -> usize {
-    field.bits().div_ceil(64) * 8
-}
-
-impl Format {
-    pub fn write_start(&self, out: &mut impl Write, sections: u32) -> io::Result<()> {
-        out.write_all(
-            &[self.magic.as_bytes(), &self.version.to_le_bytes(), &sections.to_le_bytes()].concat(),
-        )
-    }
-}
-
-pub fn section_start(kind: u32, size: u64) -> Vec<u8> {
-    [&kind.to_le_bytes()[..], &size.to_le_bytes()].concat()
-}
-
-/// Writes section 1, which both formats begin with the field.
-pub fn write_header(out: &mut impl Write, field: &Field, rest: &[u8]) -> io::Result<()> {
-    let size = element_size(field);
-    let body = [&(size as u32).to_le_bytes(), &field.prime().to_le_bytes()[..size], rest].concat();
-    out.write_all(&[section_start(1, body.len() as u64), body].concat())
 }
 
 pub fn read_u32(input: &mut impl Read) -> io::Result<u32> {

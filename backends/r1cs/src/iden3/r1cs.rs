@@ -6,15 +6,15 @@ use std::sync::mpsc;
 use cranelift_entity::EntityRef;
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{Secret, stack};
+use llzk_runtime::Witness;
+use llzk_runtime::iden3::{Format, element_size, push_element, section_start, write_header};
+use llzk_runtime::schema::Digest;
+use twox_hash::XxHash3_128;
 
-use super::container::{
-    Elements, Format, ReadError, Sections, element_size, read_u32, read_u64, section_start,
-    write_header,
-};
-use super::{Witness, push_element};
+use super::container::{Elements, ReadError, Sections, read_u32, read_u64};
 use crate::lower::System;
 use crate::stamp::{Row, WireTerm};
-use crate::wires::{Counts, Wire};
+use crate::{Counts, Wire};
 
 const FORMAT: Format = Format { magic: "r1cs", version: 1 };
 const CONSTRAINTS: u32 = 2;
@@ -75,35 +75,57 @@ pub fn encode_row(field: &Field, row: Row<'_>, bytes: &mut Vec<u8>) {
     }
 }
 
+/// The size and the hash of a file's rows.
+#[derive(Default)]
+struct Tally {
+    size: u64,
+    hasher: XxHash3_128,
+}
+
+impl Tally {
+    fn add(&mut self, bytes: &[u8]) {
+        self.size += bytes.len() as u64;
+        self.hasher.write(bytes);
+    }
+
+    fn digest(&self) -> Digest {
+        Digest { bytes: self.hasher.finish_128().to_be_bytes() }
+    }
+}
+
 impl System {
     /// Writes the `.r1cs` file, reporting the number of rows done now and then.
-    pub fn write<W: Write + Seek>(&self, mut out: W, progress: impl FnMut(u64)) -> io::Result<()> {
+    pub fn write<W: Write + Seek>(
+        &self,
+        mut out: W,
+        progress: impl FnMut(u64),
+    ) -> io::Result<Digest> {
         // The size of the rows comes before them, so the start is written again once it is known.
         let start = out.stream_position()?;
-        let size = self.write_rows(self.start(&mut out, 0)?, progress)?;
+        let rows = self.write_rows(self.start(&mut out, 0)?, progress)?;
         out.seek(SeekFrom::Start(start))?;
-        self.start(&mut out, size)?;
-        out.flush()
+        self.start(&mut out, rows.size)?;
+        out.flush().map(|()| rows.digest())
     }
 
     /// Like [`Self::write`], for an output that cannot seek. It makes the rows twice.
-    pub fn write_in_order(&self, out: impl Write, progress: impl FnMut(u64)) -> io::Result<()> {
-        let size = self.write_rows(self.start(io::sink(), 0)?, |_| ())?;
-        self.write_rows(self.start(out, size)?, progress).map(drop)
+    pub fn write_in_order(&self, out: impl Write, progress: impl FnMut(u64)) -> io::Result<Digest> {
+        let size = self.write_rows(self.start(io::sink(), 0)?, |_| ())?.size;
+        self.write_rows(self.start(out, size)?, progress).map(|rows| rows.digest())
     }
 
     fn start<W: Write>(&self, out: W, size: u64) -> io::Result<R1csWriter<W>> {
         R1csWriter::start(out, &self.field(), self.counts, self.labels, size)
     }
 
-    /// Finishes the file, and returns the size of its rows.
+    /// Finishes the file.
     fn write_rows(
         &self,
         mut writer: R1csWriter<impl Write>,
         mut progress: impl FnMut(u64),
-    ) -> io::Result<u64> {
+    ) -> io::Result<Tally> {
         const CHUNK: usize = 1 << 18;
-        let (field, mut size) = (self.field(), 0);
+        let (field, mut tally) = (self.field(), Tally::default());
         // Making rows and copying them into the file take about as long, so they overlap.
         let (full, to_write) = mpsc::sync_channel(4);
         let (written, to_reuse) = mpsc::channel();
@@ -125,14 +147,14 @@ impl System {
             })?;
             to_write.into_iter().try_for_each(|(mut bytes, rows): (Vec<u8>, u64)| {
                 writer.write_rows(&bytes)?;
-                size += bytes.len() as u64;
+                tally.add(&bytes);
                 progress(rows);
                 bytes.clear();
                 let _ = written.send(bytes);
                 io::Result::Ok(())
             })
         })?;
-        writer.finish((0..self.counts.wires).map(u64::from)).map(|()| size)
+        writer.finish((0..self.counts.wires).map(u64::from)).map(|()| tally)
     }
 }
 
@@ -181,6 +203,17 @@ impl<R: BufRead + Seek> R1csReader<R> {
 
     pub fn field(&self) -> Field {
         self.elements.field
+    }
+
+    /// What a witness program records of the file that it fits.
+    pub fn digest(&mut self) -> Result<Digest, ReadError> {
+        let (mut rows, mut tally) = (self.sections.open(CONSTRAINTS)?, Tally::default());
+        while let bytes @ [_, ..] = rows.fill_buf()? {
+            let len = bytes.len();
+            tally.add(bytes);
+            rows.consume(len);
+        }
+        Ok(tally.digest())
     }
 
     pub fn try_for_each_row<E: From<ReadError>>(

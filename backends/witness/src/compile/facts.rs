@@ -5,11 +5,12 @@
 //! being a bit. Nothing is assumed from constraints, since the checks run on these same values.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use llzk_dialects::scalar::{IntOp, ScalarOp, Width};
-use llzk_ir::field::{Felt, Field};
+use llzk_eval::Holds;
+use llzk_field::scalar::{IntOp, ScalarOp, Sort, Width};
+use llzk_field::{Felt, Field};
 use smallvec::SmallVec;
 
-use super::body::{Body, Step, StepId, Target};
+use super::body::{Body, CallId, Step, StepId, Unit};
 use super::{Compiler, Version};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +20,12 @@ pub struct Interval {
 }
 
 impl Interval {
+    const ZERO: Self = Self { low: 0, high: 0 };
+
+    fn hull(self, other: Self) -> Self {
+        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
+    }
+
     pub fn is_bit(self) -> bool {
         self.low >= 0 && self.high <= 1
     }
@@ -79,10 +86,11 @@ struct Inference<'a> {
 }
 
 impl Facts {
-    pub fn infer(compiler: &mut Compiler<'_>, version: Version) -> Self {
-        let (field, body) = (compiler.field, &compiler.bodies[version.instance]);
-        let limit =
-            field.shr(field.neg(Felt::ONE), Felt::ONE).min((1u64 << 62).into()).low_word() as i64;
+    pub fn infer(compiler: &mut Compiler<'_, '_>, version: Version) -> Self {
+        let (field, body) = (compiler.field, &compiler.bodies[version.unit]);
+        // Even the field of two elements needs its bits as words.
+        let half = field.neg(Felt::ONE).shifted_right(1);
+        let limit = half.clamp(Felt::ONE, (1u64 << 62).into()).low_word() as i64;
         let found = Self {
             facts: SecondaryMap::with_capacity(body.steps.len()),
             tables: Vec::new(),
@@ -91,11 +99,16 @@ impl Facts {
         let mut this = Inference { field, limit, body, found };
         for (id, &step) in body.steps.iter() {
             let work = match step {
-                Step::Input => {
-                    this.found.facts[id].interval = this.interval(0, 1).filter(|_| version.on_bits);
+                Step::Input(holds) => {
+                    let holds = if version.on_bits { Holds::Scalar(Sort::BOOL) } else { holds };
+                    this.found.facts[id].interval = this.any_of(holds);
                     0
                 }
-                Step::Result { .. } | Step::Store(..) | Step::Check { .. } => 0,
+                Step::Result { holds, .. } => {
+                    this.found.facts[id].interval = this.found.interval(id).or(this.any_of(holds));
+                    0
+                }
+                Step::Store(..) | Step::Check { .. } => 0,
                 Step::Call(call) => this.call(compiler, id, call),
                 _ => {
                     this.found.facts[id] = this.fact(id);
@@ -119,28 +132,42 @@ impl Facts {
         self.tables.get((self.facts[step].table as usize).wrapping_sub(1))
     }
 
-    /// The version of a child that a call with these arguments runs.
-    pub fn version(&self, instance: llzk_eval::InstanceId, args: &[StepId]) -> Version {
-        Version { instance, on_bits: !args.is_empty() && args.iter().all(|&arg| self.is_bit(arg)) }
+    /// The version of a callee that a call with these arguments runs.
+    pub fn version(&self, unit: Unit, args: &[StepId]) -> Version {
+        let may_be = matches!(unit, Unit::Instance(_)) && !args.is_empty();
+        Version { unit, on_bits: may_be && args.iter().all(|&arg| self.is_bit(arg)) }
     }
 }
 
 impl Inference<'_> {
     fn interval(&self, low: i128, high: i128) -> Option<Interval> {
         let fits = |bound: i128| bound.abs() <= self.limit.into();
-        (fits(low) && fits(high)).then_some(Interval { low: low as i64, high: high as i64 })
+        (fits(low) && fits(high) && (low >= 0 || self.field.prime().bit(0)))
+            .then_some(Interval { low: low as i64, high: high as i64 })
     }
 
-    fn call(&mut self, compiler: &mut Compiler<'_>, id: StepId, call: u32) -> u64 {
-        let call = self.body.calls[call as usize];
-        let Target::Child { instance, .. } = call.target else { return call.results as u64 };
-        let callee =
-            compiler.facts(self.found.version(instance, &self.body.lists[call.args.range()]));
-        for (position, &output) in compiler.bodies[instance].outputs.iter().enumerate() {
+    fn any_of(&self, holds: Holds) -> Option<Interval> {
+        let Holds::Scalar(Sort::Int(width)) = holds else { return None };
+        self.interval(0, width.truncate(u64::MAX).into())
+    }
+
+    fn call(&mut self, compiler: &mut Compiler<'_, '_>, id: StepId, call: CallId) -> u64 {
+        let call = self.body.calls[call];
+        let Some(unit) = call.target.unit() else { return 1 };
+        let Some(facts) = compiler.facts(self.found.version(unit, self.body.list(call.args)))
+        else {
+            return 1;
+        };
+        let callee = &compiler.bodies[unit];
+        // A loop that makes no turn gives back its arguments.
+        for (position, &output) in callee.outputs.iter().enumerate().filter(|_| !callee.is_loop) {
+            let or_skipped = |it: Interval| {
+                if let Unit::Routine(_) = unit { it.hull(Interval::ZERO) } else { it }
+            };
             self.found.facts[StepId::new(id.index() + 1 + position)].interval =
-                callee.interval(output);
+                facts.interval(output).map(or_skipped);
         }
-        callee.felt_work
+        facts.felt_work
     }
 
     fn fact(&mut self, id: StepId) -> Fact {
@@ -216,18 +243,19 @@ impl Inference<'_> {
 
     fn bounds(&self, id: StepId) -> Option<Interval> {
         let of = |step| self.found.interval(step);
-        let hull =
-            |a: Interval, b: Interval| Interval { low: a.low.min(b.low), high: a.high.max(b.high) };
         match self.body.steps[id] {
             Step::Const(_) => {
                 let word = self.field.as_small(self.body.value(id)?, self.limit)?;
                 Some(Interval { low: word, high: word })
             }
             Step::Op(op, a, b) => self.op_bounds(op, of(a), of(b)),
-            Step::Select { if_true, if_false, .. } => Some(hull(of(if_true)?, of(if_false)?)),
-            Step::Pick { items, .. } => self.body.lists[items.range()]
+            Step::Compare(..) => self.interval(0, 1),
+            Step::Select { if_true, if_false, .. } => Some(of(if_true)?.hull(of(if_false)?)),
+            Step::Pick { items, .. } => self
+                .body
+                .list(items)
                 .iter()
-                .try_fold(Interval { low: 0, high: 0 }, |all, &item| Some(hull(all, of(item)?))),
+                .try_fold(Interval::ZERO, |all, &item| Some(all.hull(of(item)?))),
             _ => None,
         }
     }

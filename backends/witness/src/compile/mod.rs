@@ -1,89 +1,131 @@
 //! From a lowered circuit to a program.
 //!
-//! Each instance goes through four steps. `body` lists what it must compute and inlines its small
-//! children. `facts` infers which values are small. `select` orders the work and chooses
-//! instructions. `registers` removes dead ones and packs the frame.
+//! Each instance and routine goes through four steps. `body` lists what it must compute and inlines
+//! its small callees. `facts` infers which values are small. `select` orders the work and chooses
+//! instructions. `registers` removes dead ones, packs the frame and closes a loop.
 
-mod body;
+pub mod body;
+pub mod catalog;
 mod facts;
-mod registers;
+pub mod registers;
 mod select;
 mod usage;
 
 use std::rc::Rc;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
-use llzk_eval::{Circuit, InstanceId, Shape};
-use llzk_ir::Sources;
-use llzk_ir::field::Field;
-use llzk_r1cs::System;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use llzk_eval::{Circuit, InlineFeatures, InstanceId, RoutineId};
+use llzk_field::Field;
+use llzk_ir::{Sources, stack};
+use llzk_r1cs::{Layout, System};
+use llzk_runtime::Program;
+use llzk_runtime::schema::{Counts, Procedure, ProcedureId, Role, Shape, Slot, WireMap};
 use rustc_hash::FxHashMap;
 
-use crate::code::{Procedure, ProcedureId};
-use crate::failure::Places;
-use crate::program::Program;
-use body::{Bodies, Body};
-use facts::Facts;
+use self::body::{Bodies, Unit, Wiring};
+use self::catalog::{Catalog, Interface};
+use self::facts::Facts;
+use crate::shapes;
 
-/// An instance, and whether its inputs are known to be bits.
+/// Compiles the program that computes the witnesses of `system`, which is what
+/// [`llzk_r1cs::lower`] made of the circuit.
+pub fn compile(circuit: &mut Circuit, system: &System, sources: &Sources) -> Program {
+    let outputs = shapes::signals(&circuit.instances[circuit.main].shape.public());
+    compile_for(circuit, &system.layouts, system.counts, system.wires.clone(), outputs, sources)
+}
+
+/// Compiles what a [`Computation`](llzk_eval::Computation) left. Its outputs are the only wires.
+pub fn compile_remainder(circuit: &mut Circuit, sources: &Sources) -> Program {
+    let main = &circuit.instances[circuit.main];
+    let (outputs, wires) = (shapes::signals(&main.shape), main.outputs.len() + 1);
+    let mut layouts = SecondaryMap::<InstanceId, Layout>::new();
+    layouts[circuit.main].values = main.outputs.iter().copied().zip((1..).map(Slot::new)).collect();
+    let bits = (0..wires).step_by(64).map(|start| u64::MAX >> (64 - (wires - start).min(64)));
+    let counts = Counts {
+        constraints: 0,
+        wires: wires as u32,
+        public_outputs: wires as u32 - 1,
+        public_inputs: 0,
+        private_inputs: 0,
+    };
+    compile_for(circuit, &layouts, counts, Vec::from_iter(bits).into(), outputs, sources)
+}
+
+fn compile_for(
+    circuit: &mut Circuit,
+    layouts: &SecondaryMap<InstanceId, Layout>,
+    counts: Counts,
+    wires: WireMap,
+    outputs: Shape,
+    sources: &Sources,
+) -> Program {
+    let (usage, used) = (usage::survey(circuit, layouts, &wires), circuit.used_instances());
+    let edge_count = used.iter().map(|&id| circuit.instances[id].children().count() as u64).sum();
+    let call_graph =
+        InlineFeatures { node_count: used.len() as u64, edge_count, ..Default::default() };
+    let locate = |span| sources.file_of(span).map(|file| (&*file.name, file.line_column(span)));
+    let (mut bodies, mut catalog) =
+        (Bodies::new(&circuit.hints, call_graph), Catalog::new(&locate));
+    for id in used {
+        let wiring = Wiring { layout: &layouts[id], usage: &usage[id] };
+        bodies.add_instance(id, &mut circuit.instances[id], &wiring, &mut catalog);
+    }
+
+    let mut compiler = Compiler::new(circuit.field, &bodies, &mut catalog);
+    compiler.procedure(Version::general(Unit::Instance(circuit.main)));
+    let procedures = compiler.procedures;
+    let interface = Interface {
+        field: circuit.field,
+        counts,
+        inputs: shapes::inputs(&circuit.inputs),
+        outputs,
+        wires,
+    };
+    Program::new(catalog.finish(interface, &circuit.hints, procedures))
+        .expect("a compiled program is valid")
+}
+
+/// A body, and whether its inputs are known to be bits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Version {
-    instance: InstanceId,
+    unit: Unit,
     on_bits: bool,
 }
 
-struct Compiler<'a> {
-    field: Field,
-    bodies: &'a SecondaryMap<InstanceId, Body>,
-    /// Whether hints touch globals, memory or the log, so that calls must stay in order.
-    is_ordered: bool,
-    facts: FxHashMap<Version, Rc<Facts>>,
-    ids: FxHashMap<Version, ProcedureId>,
-    procedures: PrimaryMap<ProcedureId, Procedure>,
-}
-
-impl Program {
-    /// `system` is what [`llzk_r1cs::lower`] made of the circuit.
-    pub fn compile(circuit: &mut Circuit, system: &System, sources: &Sources) -> Self {
-        let Bodies { bodies, checks } = Bodies::new(circuit, system);
-        let mut compiler = Compiler {
-            field: circuit.field,
-            bodies: &bodies,
-            is_ordered: circuit.hints.has_state(),
-            facts: FxHashMap::default(),
-            ids: FxHashMap::default(),
-            procedures: PrimaryMap::new(),
-        };
-        compiler.procedure(Version { instance: circuit.main, on_bits: false });
-
-        let shape = |(id, instance): (_, &llzk_eval::Instance)| {
-            if bodies[id].runs > 0 { instance.shape.clone() } else { Shape::Nothing }
-        };
-        Self {
-            field: circuit.field,
-            counts: system.counts,
-            inputs: circuit.inputs.clone(),
-            procedures: compiler.procedures,
-            wires: system.wires.clone(),
-            hints: circuit.hints.clone(),
-            shapes: circuit.instances.iter().map(shape).collect(),
-            native: Default::default(),
-            places: Places::new(
-                checks.items().map(|check| check.span).chain(circuit.hints.spans()),
-                sources,
-            ),
-            checks: checks.items().cloned().collect(),
-        }
+impl Version {
+    fn general(unit: Unit) -> Self {
+        Self { unit, on_bits: false }
     }
 }
 
-impl Compiler<'_> {
-    fn facts(&mut self, version: Version) -> Rc<Facts> {
+/// Makes procedures of bodies, as they are asked for.
+pub struct Compiler<'a, 'sources> {
+    field: Field,
+    bodies: &'a Bodies<'a>,
+    pub catalog: &'a mut Catalog<'sources>,
+    /// `None` while they are being inferred, which a recursion can see.
+    facts: FxHashMap<Version, Option<Rc<Facts>>>,
+    ids: FxHashMap<Version, ProcedureId>,
+    pub procedures: PrimaryMap<ProcedureId, Procedure>,
+}
+
+impl<'a, 'sources> Compiler<'a, 'sources> {
+    pub fn new(field: Field, bodies: &'a Bodies<'a>, catalog: &'a mut Catalog<'sources>) -> Self {
+        let (facts, ids, procedures) = Default::default();
+        Self { field, bodies, catalog, facts, ids, procedures }
+    }
+
+    pub fn routine(&mut self, id: RoutineId) -> ProcedureId {
+        self.procedure(Version::general(Unit::Routine(id)))
+    }
+
+    fn facts(&mut self, version: Version) -> Option<Rc<Facts>> {
         if let Some(known) = self.facts.get(&version) {
-            return Rc::clone(known);
+            return known.clone();
         }
-        let facts = Rc::new(Facts::infer(self, version));
-        self.facts.insert(version, Rc::clone(&facts));
+        self.facts.insert(version, None);
+        let facts = Some(Rc::new(stack::grow(|| Facts::infer(self, version))));
+        self.facts.insert(version, facts.clone());
         facts
     }
 
@@ -91,14 +133,22 @@ impl Compiler<'_> {
         if let Some(&known) = self.ids.get(&version) {
             return known;
         }
+        // A routine may call itself, and a component must come after its children.
+        let early = matches!(version.unit, Unit::Routine(_)).then(|| self.reserve(version));
         let on_bits = self
             .is_worth_trying_bits(version)
             .then(|| self.procedure(Version { on_bits: true, ..version }));
-        let procedure = Procedure {
-            on_bits: on_bits.into(),
-            ..registers::allocate(select::select(self, version))
-        };
-        let id = self.procedures.push(procedure);
+        let mut procedure = registers::allocate(stack::grow(|| select::select(self, version)));
+        if on_bits.is_some() {
+            procedure.role = Role::Component { on_bits };
+        }
+        let id = early.unwrap_or_else(|| self.reserve(version));
+        self.procedures[id] = procedure;
+        id
+    }
+
+    fn reserve(&mut self, version: Version) -> ProcedureId {
+        let id = self.procedures.push(Procedure::default());
         self.ids.insert(version, id);
         id
     }
@@ -108,12 +158,13 @@ impl Compiler<'_> {
     fn is_worth_trying_bits(&mut self, version: Version) -> bool {
         const FEWEST_INPUTS: usize = 8;
         const MOST_STEPS: usize = 1 << 18;
-        let body = &self.bodies[version.instance];
-        !version.on_bits
+        let body = &self.bodies[version.unit];
+        let mut felt_work =
+            |on_bits| self.facts(Version { on_bits, ..version }).map_or(0, |it| it.felt_work);
+        matches!(version, Version { unit: Unit::Instance(_), on_bits: false })
             && body.runs > 1
             && body.inputs >= FEWEST_INPUTS
             && body.steps.len() <= MOST_STEPS
-            && 3 * self.facts(Version { on_bits: true, ..version }).felt_work
-                < self.facts(version).felt_work
+            && felt_work(true).saturating_mul(3) < felt_work(false)
     }
 }

@@ -2,7 +2,8 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use llzk_eval::{Circuit, InstanceId};
-use llzk_r1cs::{Slot, System};
+use llzk_r1cs::Layout;
+use llzk_runtime::schema::{Slot, WireMap};
 
 #[derive(Clone, Default)]
 pub struct Usage {
@@ -12,16 +13,19 @@ pub struct Usage {
     pub stored: EntitySet<Slot>,
 }
 
-pub fn survey(circuit: &Circuit, system: &System) -> SecondaryMap<InstanceId, Usage> {
+pub fn survey(
+    circuit: &Circuit,
+    layouts: &SecondaryMap<InstanceId, Layout>,
+    wires: &WireMap,
+) -> SecondaryMap<InstanceId, Usage> {
     let mut usage = SecondaryMap::<InstanceId, Usage>::new();
     let mut pending = vec![(circuit.main, Slot::FIRST)];
     while let Some((id, base)) = pending.pop() {
-        let layout = &system.layouts[id];
-        let is_wire = |slot: &Slot| system.wires.wire(base + *slot).is_some();
+        let layout = &layouts[id];
+        let is_wire = |slot: &Slot| wires.wire(base + *slot).is_some();
         usage[id].stored.extend(layout.values.iter().map(|value| value.1).filter(is_wire));
-        let children = circuit.instances[id]
-            .children()
-            .filter(|(_, child)| system.layouts[child.instance].width > 0);
+        let children =
+            circuit.instances[id].children().filter(|(_, child)| layouts[child.instance].width > 0);
         pending.extend(
             children.map(|(effect, child)| (child.instance, base + layout.children[effect])),
         );

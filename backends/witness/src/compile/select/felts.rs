@@ -1,19 +1,18 @@
 //! Choosing instructions for field elements.
 
-use llzk_dialects::scalar::ScalarOp;
-use llzk_ir::field::{Felt, Field};
+use llzk_field::scalar::ScalarOp;
+use llzk_field::{Felt, Field};
+use llzk_runtime::schema::{FeltReg, Instr, List, Product};
 use smallvec::SmallVec;
 
 use super::Selector;
-use crate::code::{FeltReg, Instr, List};
 use crate::compile::body::{Step, StepId};
 
 /// A sum of products that is not emitted yet, since its only user may add more. Several products
 /// share one reduction.
 #[derive(Default)]
 pub struct Unreduced {
-    /// A prepared factor, and a plain one.
-    products: SmallVec<[[FeltReg; 2]; Field::DOT_TERMS]>,
+    products: SmallVec<[Product; Field::DOT_TERMS]>,
     rest: Option<FeltReg>,
 }
 
@@ -23,7 +22,7 @@ impl Unreduced {
     }
 }
 
-impl Selector<'_, '_> {
+impl Selector<'_, '_, '_> {
     pub(super) fn compute_felt(&mut self, id: StepId) {
         let sum = match self.body.steps[id] {
             Step::Op(ScalarOp::Mul, a, b) => self.product(a, b),
@@ -39,25 +38,30 @@ impl Selector<'_, '_> {
 
     fn operation(&mut self, id: StepId) -> FeltReg {
         match self.body.steps[id] {
-            Step::Op(ScalarOp::Sub, a, b) => {
-                let (a, b) = (self.felt(a), self.felt(b));
-                self.new_felt(|dst| Instr::Sub { dst, a, b })
+            Step::Op(ScalarOp::Shr, src, amount) if let Some(shift) = self.shift(amount) => {
+                let src = self.felt(src);
+                self.out.define(|dst| Instr::Shr { shift, src, dst })
             }
             Step::Op(op, a, b) => {
-                let ops = &mut self.out.procedure.lists.ops;
-                let op = ops.keys().find(|&known| ops[known] == op).unwrap_or_else(|| ops.push(op));
                 let (a, b) = (self.felt(a), self.felt(b));
-                self.new_felt(|dst| Instr::Op { op, dst, a, b })
+                self.out.define(|dst| match op {
+                    ScalarOp::Sub => Instr::Sub { a, b, dst },
+                    ScalarOp::BitAnd => Instr::And { a, b, dst },
+                    _ => Instr::Op { op, a, b, dst },
+                })
             }
             Step::Select { condition, if_true, if_false } => {
-                let (condition, choices) =
-                    (self.word(condition), [self.felt(if_false), self.felt(if_true)]);
-                self.new_felt(|dst| Instr::Select { dst, condition, choices })
+                let (condition, if_false, if_true) =
+                    (self.word(condition), self.felt(if_false), self.felt(if_true));
+                self.out.define(|dst| Instr::Select { condition, if_false, if_true, dst })
+            }
+            Step::Read { array, position } => {
+                let (array, position) = (self.array(array), self.felt(position));
+                self.out.define(|dst| Instr::Read { array, position, dst })
             }
             Step::Pick { index, items } => {
-                let (index, items) =
-                    (self.felt(index), self.operands(&self.body.lists[items.range()]));
-                self.new_felt(|dst| Instr::Pick { dst, index, items })
+                let (index, items) = (self.felt(index), self.operands(self.body.list(items)));
+                self.out.define(|dst| Instr::Pick { dst, index, items })
             }
             _ => unreachable!("only operations are computed"),
         }
@@ -76,28 +80,35 @@ impl Selector<'_, '_> {
     pub(super) fn reduce(&mut self, Unreduced { products, rest }: Unreduced) -> FeltReg {
         let products = match products[..] {
             [] => None,
-            [[prepared, b]] => Some(self.new_felt(|dst| Instr::MulPrepared { dst, prepared, b })),
+            [Product { prepared, plain: b }] => {
+                Some(self.out.define(|dst| Instr::MulPrepared { dst, prepared, b }))
+            }
             _ => {
                 let products = List::append(&mut self.out.procedure.lists.products, products);
-                Some(self.new_felt(|dst| Instr::Dot { dst, products }))
+                Some(self.out.define(|dst| Instr::Dot { dst, products }))
             }
         };
         self.add(products, rest).expect("a sum has a term")
     }
 
     fn add(&mut self, a: Option<FeltReg>, b: Option<FeltReg>) -> Option<FeltReg> {
-        a.zip(b).map(|(a, b)| self.new_felt(|dst| Instr::Add { dst, a, b })).or(a).or(b)
+        a.zip(b).map(|(a, b)| self.out.define(|dst| Instr::Add { dst, a, b })).or(a).or(b)
     }
 
-    /// A full product costs two Montgomery products, or one if a factor is already prepared. That is
-    /// free for a constant, and worth doing once for a factor of several products.
+    /// A product is cheaper with a prepared factor, and can then share its reduction. Preparing is free
+    /// for a constant, and worth it for a factor of many products.
     fn product(&mut self, a: StepId, b: StepId) -> Unreduced {
         if let Some((bit, other)) =
             [(a, b), (b, a)].into_iter().find(|pair| self.facts.is_bit(pair.0))
         {
-            let zero = self.felt_constant(Felt::ZERO);
-            let (condition, choices) = (self.word(bit), [zero, self.felt(other)]);
-            return Unreduced::of(self.new_felt(|dst| Instr::Select { dst, condition, choices }));
+            let if_false = self.out.felt_constant(Felt::ZERO);
+            let (condition, if_true) = (self.word(bit), self.felt(other));
+            return Unreduced::of(self.out.define(|dst| Instr::Select {
+                condition,
+                if_false,
+                if_true,
+                dst,
+            }));
         }
         let benefit =
             |id: StepId| match self.held[id].prepared.is_some() || self.body.value(id).is_some() {
@@ -105,11 +116,11 @@ impl Selector<'_, '_> {
                 false => self.uses[id].as_factor,
             };
         let (best, other) = if benefit(a) >= benefit(b) { (a, b) } else { (b, a) };
-        if self.is_wide(a) && self.is_wide(b) && benefit(best) > 1 {
-            let factors = [self.prepared(best), self.felt(other)];
+        if self.is_wide(a) && self.is_wide(b) && benefit(best) > 3 {
+            let factors = Product { prepared: self.prepared(best), plain: self.felt(other) };
             return Unreduced { products: [factors].into_iter().collect(), rest: None };
         }
         let (a, b) = (self.felt(a), self.felt(b));
-        Unreduced::of(self.new_felt(|dst| Instr::Mul { dst, a, b }))
+        Unreduced::of(self.out.define(|dst| Instr::Mul { dst, a, b }))
     }
 }

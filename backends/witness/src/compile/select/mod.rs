@@ -1,36 +1,27 @@
 //! Ordering a body's steps and choosing instructions for them, over unlimited registers.
 //!
-//! Steps run in waves. A wave ends with all its inversions as one batch and all its long calls as
-//! one parallel group, and whatever needs their results waits for the next. A value is converted
-//! between felt and word only when something needs the other type, and then once.
+//! A value is converted between felt and word only when something needs the other type, and then once.
 
+mod arrays;
+mod calls;
 mod felts;
+mod waves;
 mod words;
 
 use std::rc::Rc;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, SecondaryMap};
-use llzk_dialects::scalar::ScalarOp;
-use llzk_ir::field::{Felt, Field};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use llzk_field::Field;
+use llzk_field::scalar::ScalarOp;
+use llzk_runtime::schema::{ArrayReg, Callee, FeltReg, Instr, List, Operand, WordReg};
 use rustc_hash::FxHashMap;
 
-use super::body::{Body, Step, StepId, Target};
+use self::felts::Unreduced;
+use super::body::{Body, CallId, Step, StepId};
 use super::facts::{Facts, Interval};
+use super::registers::Unallocated;
 use super::{Compiler, Version};
-use crate::code::{Call, Callee, FeltReg, Instr, List, Lists, Operand, Procedure, WordReg};
-use felts::Unreduced;
-
-/// A call with this much work is worth a task of its own.
-const LONG_CALL: u64 = 20_000;
-
-/// A procedure whose registers are each written once, and are numbered apart from its constants.
-pub struct Selected {
-    pub procedure: Procedure,
-    pub registers: u32,
-    pub felt_constants: Vec<(FeltReg, Felt)>,
-    pub word_constants: Vec<(WordReg, i64)>,
-}
 
 /// The registers that hold a step's value so far.
 #[derive(Clone, Copy, Default)]
@@ -49,67 +40,40 @@ struct Uses {
     as_factor: u8,
 }
 
-struct Selector<'a, 'b> {
-    compiler: &'a mut Compiler<'b>,
+struct Selector<'a, 'b, 'sources> {
+    compiler: &'a mut Compiler<'b, 'sources>,
     field: Field,
     body: &'b Body,
     facts: Rc<Facts>,
     uses: SecondaryMap<StepId, Uses>,
     held: SecondaryMap<StepId, Held>,
+    arrays: FxHashMap<StepId, ArrayReg>,
     unreduced: FxHashMap<StepId, Unreduced>,
-    felts: FxHashMap<Felt, FeltReg>,
-    words: FxHashMap<i64, WordReg>,
-    out: Selected,
+    out: Unallocated,
 }
 
-pub fn select(compiler: &mut Compiler<'_>, version: Version) -> Selected {
-    let (field, body, facts) =
-        (compiler.field, &compiler.bodies[version.instance], compiler.facts(version));
-    let procedure = Procedure {
-        instance: version.instance,
-        on_bits: None.into(),
-        felt_constants: Vec::new(),
-        word_constants: Vec::new(),
-        felts: 0,
-        words: 0,
-        inputs: List::default(),
-        outputs: List::default(),
-        code: Vec::new(),
-        lists: Lists::default(),
-        sites: body.sites.clone(),
-    };
-    let out = Selected {
-        procedure,
-        registers: 0,
-        felt_constants: Vec::new(),
-        word_constants: Vec::new(),
-    };
+pub(super) fn select(compiler: &mut Compiler<'_, '_>, version: Version) -> Unallocated {
+    let (field, body) = (compiler.field, &compiler.bodies[version.unit]);
+    let facts = compiler.facts(version).expect("inference selects nothing");
     let (uses, held) = (
         SecondaryMap::with_capacity(body.steps.len()),
         SecondaryMap::with_capacity(body.steps.len()),
     );
-    let mut this = Selector {
-        compiler,
-        field,
-        body,
-        facts,
-        uses,
-        held,
-        unreduced: FxHashMap::default(),
-        felts: FxHashMap::default(),
-        words: FxHashMap::default(),
-        out,
-    };
+    let (arrays, unreduced, out) = Default::default();
+    let mut this = Selector { compiler, field, body, facts, uses, held, arrays, unreduced, out };
+    (this.out.procedure.role, this.out.procedure.sites) = (body.role, body.sites.clone());
+    this.out.is_loop = body.is_loop;
     this.count_uses();
     this.out.procedure.inputs = this.define_all((0..body.inputs).map(StepId::new));
-    for wave in this.schedule().chunk_by(|a, b| a.0 == b.0) {
-        this.wave(wave.iter().map(|entry| entry.1));
+    let schedule = this.schedule();
+    for wave in schedule.order.chunk_by(|a, b| a.wave == b.wave) {
+        this.wave(wave.iter().map(|entry| entry.step), &schedule.grouped);
     }
     this.out.procedure.outputs = this.operands(&body.outputs);
     this.out
 }
 
-impl Selector<'_, '_> {
+impl Selector<'_, '_, '_> {
     fn count_uses(&mut self) {
         self.body.outputs.iter().for_each(|&output| self.uses[output].all = 2);
         for (id, step) in self.body.steps.iter() {
@@ -127,108 +91,28 @@ impl Selector<'_, '_> {
         }
     }
 
-    /// The steps with their waves, in the order in which they run.
-    fn schedule(&self) -> Vec<(u32, StepId)> {
-        let mut ready = SecondaryMap::<StepId, u32>::with_capacity(self.body.steps.len());
-        let mut last_call = 0;
-        let steps = self.body.steps.iter().skip(self.body.inputs).map(|(id, step)| {
-            let mut wave = self.body.operands(id).map(|operand| ready[operand]).max().unwrap_or(0);
-            if self.compiler.is_ordered && matches!(step, Step::Call(_)) {
-                wave = wave.max(last_call);
-                last_call = wave;
-            }
-            ready[id] = wave + u32::from(self.ends_wave(id));
-            (wave, id)
-        });
-        let mut steps: Vec<_> = steps.collect();
-        steps.sort_by_key(|step| step.0);
-        steps
-    }
-
-    fn ends_wave(&self, id: StepId) -> bool {
-        match self.body.steps[id] {
-            Step::Invert(_) => true,
-            Step::Call(call) => match self.body.calls[call as usize].target {
-                Target::Child { instance, .. } => {
-                    !self.compiler.is_ordered && self.compiler.bodies[instance].work >= LONG_CALL
-                }
-                Target::Hint(_) => false,
-            },
-            _ => false,
-        }
-    }
-
-    fn wave(&mut self, steps: impl Iterator<Item = StepId>) {
+    fn wave(&mut self, steps: impl Iterator<Item = StepId>, grouped: &EntitySet<CallId>) {
         let (mut inverted, mut calls) = (Vec::new(), Vec::new());
         for id in steps {
             match self.body.steps[id] {
                 Step::Invert(value) => inverted.push((id, Operand::Felt(self.felt(value)))),
-                Step::Call(call) if self.ends_wave(id) => calls.push(self.call(id, call)),
+                Step::Call(call) if grouped.contains(call) => calls.extend(self.call(id, call)),
                 Step::Call(call) => {
                     let call = self.call(id, call);
-                    self.emit_calls([call]);
+                    self.emit_calls(call.as_slice());
                 }
                 _ => self.step(id),
             }
         }
         if !inverted.is_empty() {
-            let srcs = List::append(
-                &mut self.out.procedure.lists.operands,
-                inverted.iter().map(|entry| entry.1),
-            );
+            let srcs = self.out.operands(inverted.iter().map(|entry| entry.1));
             let dsts = self.define_all(inverted.iter().map(|entry| entry.0));
-            self.emit(Instr::Invert { dsts, srcs });
+            self.out.emit(Instr::Invert { dsts, srcs });
         }
-        if !calls.is_empty() {
-            calls.sort_by_key(|call| {
-                if let Callee::Child { base, .. } = call.callee { Some(base) } else { None }
-            });
-            self.emit_calls(calls);
-        }
-    }
-
-    fn emit(&mut self, instr: Instr) {
-        self.out.procedure.code.push(instr);
-    }
-
-    fn emit_calls(&mut self, calls: impl IntoIterator<Item = Call>) {
-        let calls = List::append(&mut self.out.procedure.lists.calls, calls);
-        self.emit(Instr::Call { calls });
-    }
-
-    fn fresh<R: EntityRef>(&mut self) -> R {
-        self.out.registers += 1;
-        R::new(self.out.registers as usize - 1)
-    }
-
-    fn new_felt(&mut self, instr: impl FnOnce(FeltReg) -> Instr) -> FeltReg {
-        let dst = self.fresh();
-        self.emit(instr(dst));
-        dst
-    }
-
-    fn new_word(&mut self, instr: impl FnOnce(WordReg) -> Instr) -> WordReg {
-        let dst = self.fresh();
-        self.emit(instr(dst));
-        dst
-    }
-
-    fn felt_constant(&mut self, value: Felt) -> FeltReg {
-        self.felts.get(&value).copied().unwrap_or_else(|| {
-            let reg = self.fresh();
-            self.out.felt_constants.push((reg, value));
-            self.felts.insert(value, reg);
-            reg
-        })
-    }
-
-    fn word_constant(&mut self, value: i64) -> WordReg {
-        self.words.get(&value).copied().unwrap_or_else(|| {
-            let reg = self.fresh();
-            self.out.word_constants.push((reg, value));
-            self.words.insert(value, reg);
-            reg
-        })
+        calls.sort_by_key(|call| {
+            if let Callee::Child { base, .. } = call.callee { Some(base) } else { None }
+        });
+        self.emit_calls(&calls);
     }
 
     fn small_constant(&self, id: StepId) -> Option<i64> {
@@ -246,12 +130,12 @@ impl Selector<'_, '_> {
             .or_else(|| self.small_constant(id).map(|word| self.field.small_element(word)));
         let reg = match (self.held[id].felt.expand(), known) {
             (Some(reg), _) => reg,
-            (None, Some(value)) => self.felt_constant(value),
+            (None, Some(value)) => self.out.felt_constant(value),
             (None, None) => match self.unreduced.remove(&id) {
                 Some(sum) => self.reduce(sum),
                 None => {
                     let src = self.held[id].word.expect("a step is computed before it is used");
-                    self.new_felt(|dst| Instr::Widen { dst, src })
+                    self.out.define(|dst| Instr::Widen { dst, src })
                 }
             },
         };
@@ -263,10 +147,10 @@ impl Selector<'_, '_> {
     fn word(&mut self, id: StepId) -> WordReg {
         let reg = match (self.held[id].word.expand(), self.small_constant(id)) {
             (Some(reg), _) => reg,
-            (None, Some(value)) => self.word_constant(value),
+            (None, Some(value)) => self.out.word_constant(value),
             (None, None) => {
                 let src = self.felt(id);
-                self.new_word(|dst| Instr::Narrow { dst, src })
+                self.out.define(|dst| Instr::Narrow { dst, src })
             }
         };
         self.held[id].word = reg.into();
@@ -276,10 +160,10 @@ impl Selector<'_, '_> {
     fn prepared(&mut self, id: StepId) -> FeltReg {
         let reg = match (self.held[id].prepared.expand(), self.body.value(id)) {
             (Some(reg), _) => reg,
-            (None, Some(value)) => self.felt_constant(self.field.prepare(value)),
+            (None, Some(value)) => self.out.felt_constant(self.field.prepare(value)),
             (None, None) => {
                 let src = self.felt(id);
-                self.new_felt(|dst| Instr::Prepare { dst, src })
+                self.out.define(|dst| Instr::Prepare { dst, src })
             }
         };
         self.held[id].prepared = reg.into();
@@ -288,75 +172,61 @@ impl Selector<'_, '_> {
 
     /// The value in whichever type needs no conversion.
     fn operand(&mut self, id: StepId) -> Operand {
-        match self.held[id].word.is_some() || self.small_constant(id).is_some() {
-            true => Operand::Word(self.word(id)),
-            false => Operand::Felt(self.felt(id)),
+        if self.body.arrays.contains(id) {
+            Operand::Array(self.array(id))
+        } else if self.held[id].word.is_some() || self.small_constant(id).is_some() {
+            Operand::Word(self.word(id))
+        } else {
+            Operand::Felt(self.felt(id))
         }
     }
 
-    fn operands(&mut self, ids: &[StepId]) -> List {
+    fn operands(&mut self, ids: &[StepId]) -> List<Operand> {
         let operands: Vec<Operand> = ids.iter().map(|&id| self.operand(id)).collect();
-        List::append(&mut self.out.procedure.lists.operands, operands)
+        self.out.operands(operands)
     }
 
     /// Gives registers to values that come from outside.
-    fn define_all(&mut self, ids: impl Iterator<Item = StepId>) -> List {
-        let operands = ids.map(|id| match self.is_wide(id) {
-            true => {
-                self.held[id].felt = self.fresh::<FeltReg>().into();
-                Operand::Felt(self.felt(id))
+    fn define_all(&mut self, ids: impl Iterator<Item = StepId>) -> List<Operand> {
+        let define = |id| {
+            if self.body.arrays.contains(id) {
+                self.arrays.insert(id, self.out.fresh());
+            } else if self.is_wide(id) {
+                self.held[id].felt = self.out.fresh::<FeltReg>().into();
+            } else {
+                self.held[id].word = self.out.fresh::<WordReg>().into();
             }
-            false => {
-                self.held[id].word = self.fresh::<WordReg>().into();
-                Operand::Word(self.word(id))
-            }
-        });
-        let operands: Vec<Operand> = operands.collect();
-        List::append(&mut self.out.procedure.lists.operands, operands)
-    }
-
-    fn call(&mut self, id: StepId, call: u32) -> Call {
-        let call = self.body.calls[call as usize];
-        let args = &self.body.lists[call.args.range()];
-        let (callee, args) = match call.target {
-            Target::Child { instance, base, component } => {
-                let procedure = self.compiler.procedure(self.facts.version(instance, args));
-                (Callee::Child { procedure, base, component }, args)
-            }
-            Target::Hint(routine) => {
-                (Callee::Hint { routine, guard: self.word(args[0]) }, &args[1..])
-            }
+            self.operand(id)
         };
-        let args = self.operands(args);
-        let results =
-            self.define_all((1..=call.results).map(|position| StepId::new(id.index() + position)));
-        Call { callee, site: call.site, args, results }
+        let operands: Vec<Operand> = ids.map(define).collect();
+        self.out.operands(operands)
     }
 
     fn step(&mut self, id: StepId) {
         match self.body.steps[id] {
-            Step::Input
+            Step::Input(_)
             | Step::Const(_)
             | Step::Result { .. }
             | Step::Invert(_)
             | Step::Call(_) => {}
             Step::Store(slot, value) => {
                 let instr = match self.operand(value) {
-                    Operand::Felt(src) => Instr::Store { slot, src },
                     Operand::Word(src) => Instr::StoreWord { slot, src },
+                    _ => Instr::Store { slot, src: self.felt(value) },
                 };
-                self.emit(instr);
+                self.out.emit(instr);
             }
             Step::Check { check, site, sides } if sides.iter().any(|&side| self.is_wide(side)) => {
                 let [a, b] = sides.map(|side| self.felt(side));
-                self.emit(Instr::Check { check, site, a, b });
+                self.out.emit(Instr::Check { check, site, a, b });
             }
             Step::Check { check, site, sides } => {
                 let [a, b] = sides.map(|side| self.word(side));
                 if a != b {
-                    self.emit(Instr::CheckWords { check, site, a, b });
+                    self.out.emit(Instr::CheckWords { check, site, a, b });
                 }
             }
+            _ if self.body.arrays.contains(id) => self.compute_array(id),
             _ if self.small_constant(id).is_some() || self.is_part_of_sum(id) => {}
             _ => match self.compute_word(id) {
                 Some(word) => self.held[id].word = word.into(),
