@@ -68,6 +68,7 @@ macro_rules! programs {
 
 programs!(long_arrays long_calls partly_assigned anonymous branches buses functions operators tags templates);
 programs!(array_copies child_tags looped_hints spellings tuples unchosen_branches unchosen_operands);
+programs!(kept_functions kept_loops);
 
 #[test]
 fn an_include_through_a_link_looks_beside_the_target() {

@@ -200,6 +200,50 @@ template Outer(n) {
 }
 component main = Outer(3); //~ note: in `main`, an instance of `Outer(3)`
 // -----
+function limbs(x, k) {
+    assert(k <= 4); //~ error: the assertion does not hold
+    for (var i = 0; i < k; i++) x = x \ 2;
+    return x;
+}
+function outer(x, k) { return limbs(x, k); } //~ note: in this call of `limbs`
+template User() { signal input a; signal output o <-- outer(a, 5); }
+component main = User();
+// -----
+function halved(x) {
+    for (var i = 0; i < 3; i++) x = x \ 2; //~ note: it depends on this
+    return x;
+}
+template User() {
+    signal input a;
+    signal output o <== halved(a); //~ error: the constraint is not quadratic
+}
+component main = User();
+// -----
+signal s[3];
+var x = a;
+for (var i = 0; i < 9000; i++) {
+    x = (x * x + i) % 101;
+    if (i % 2000 == 0) s[i \ 2000 % 3] <-- x; //~ error: `s[0]` is assigned twice
+}
+// -----
+signal s[2];
+var x = a;
+for (var i = 0; i < 9000; i++) {
+    x = (x * x + i) % 101;
+    if (i == 8000) x += s[1]; //~ error: `s[1]` is used before it is assigned
+}
+// -----
+var t[3];
+t[0] = 1; t[1] = 2; t[2] = 3;
+t[3] = 4; //~ error: index 3 is out of range for 3 elements
+// -----
+var t[3];
+t[0] = 1; t[1] = 2; t[2] = 3;
+u[0] = 4; //~ error: `u` is not declared
+// -----
+signal s[4];
+s[0] = 1; s[1] = 2; s[2] = 3; s[3] = 4; //~ error: a signal is assigned with `<==` or `<--`
+// -----
 component main {public [out]} = Id(); //~ error: `out` is not an input of the main component
 // -----
 component main = Id(); //~ note: the first is here

@@ -48,6 +48,9 @@ impl Arithmetic {
 
     /// The value of a decimal or `0x` literal of any length.
     pub fn literal(&self, text: &str) -> Number {
+        if let Some(small) = text.parse::<u64>().ok().filter(|&word| word <= self.small) {
+            return Number::Small(small as i64);
+        }
         let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
         let field = &self.field;
         self.number(match Felt::from_digits(digits, radix) {

@@ -47,6 +47,12 @@ pub struct Wire {
     pub tags: Tags,
 }
 
+impl Wire {
+    pub fn cells(&self) -> Range<usize> {
+        self.start..self.start + self.shape.cells()
+    }
+}
+
 /// A part of a wire with no bus in it, which LLZK holds in one member.
 #[derive(Clone)]
 pub struct Leaf {

@@ -44,6 +44,11 @@ pub fn count(dims: &[u32]) -> usize {
     dims.iter().map(|&size| size as usize).product()
 }
 
+/// The smallest dimensions that have room for both, if their ranks are equal.
+pub fn common_dims(a: &[u32], b: &[u32]) -> Option<Dims> {
+    (a.len() == b.len()).then(|| a.iter().zip(b).map(|(a, b)| *a.max(b)).collect())
+}
+
 /// The indices of the element at a row-major position.
 pub fn indices(dims: &[u32], mut position: usize) -> Dims {
     let mut indices = Dims::from_slice(dims);
@@ -123,7 +128,12 @@ impl Shape {
     }
 }
 
-impl Part<'_> {
+impl<'a> Part<'a> {
+    /// A scalar, or an array of them.
+    pub fn of(dims: &'a [u32]) -> Self {
+        Self { dims, bus: None }
+    }
+
     pub fn is_scalar(self) -> bool {
         self.dims.is_empty() && self.bus.is_none()
     }

@@ -9,11 +9,18 @@
 //!    operations that depend on signals.
 //! 3. `emit` writes a circuit as a `struct.def`, reading the one tape twice: for `@compute` and for
 //!    `@constrain`.
+//!
+//! Only what a constraint needs is unrolled that way. `analysis` tells which calls and loops that is,
+//! and `hint` translates the functions that the other calls name, as they are written.
 
+mod analysis;
 mod arithmetic;
 mod circuit;
 mod emit;
+mod hint;
 mod layout;
+mod mistakes;
+mod operators;
 mod prime;
 mod run;
 mod syntax;

@@ -13,8 +13,9 @@ use llzk_ir::{Attr, Name, Path, Span, Type};
 use rustc_hash::FxHashMap;
 
 use crate::circuit::ChildId;
+use crate::operators::Operations;
 use crate::syntax::Arrow;
-use crate::value::{Number, Scalar};
+use crate::value::{Number, Scalar, Truth};
 
 /// An operation, and its result: a field element, a truth value or an array.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,8 +51,6 @@ impl List {
 pub enum Op {
     Constant(ConstantId),
     Truth(bool),
-    /// A parameter of a recursive function.
-    Argument(u32),
     Input {
         cell: u32,
     },
@@ -78,7 +77,18 @@ pub enum Op {
     Or(Node, Node),
     ToFelt(Node),
     Select(Node, Node, Node),
-    Pack(List),
+    /// An array of this type, which is flat unless it is only passed to a function.
+    Pack(List, Type),
+    /// One of the results of an effect, which has its dimensions.
+    Result {
+        call: Node,
+        position: u32,
+    },
+    /// An element of such a result, if that is not flat.
+    Element {
+        array: Node,
+        cell: u32,
+    },
     Get {
         array: Node,
         index: Node,
@@ -115,6 +125,20 @@ pub enum FeltOp {
     Xor,
 }
 
+impl FeltOp {
+    /// The operand that is the result, because the other is neutral.
+    pub fn unchanged_operand<Id: Copy>(self, a: &Scalar<Id>, b: &Scalar<Id>) -> Option<Id> {
+        use {Number::Small, Scalar::Known, Scalar::Unknown};
+        match (self, a, b) {
+            (Self::Add, Known(Small(0)), Unknown(id))
+            | (Self::Add | Self::Sub, Unknown(id), Known(Small(0)))
+            | (Self::Mul, Known(Small(1)), Unknown(id))
+            | (Self::Mul, Unknown(id), Known(Small(1))) => Some(*id),
+            _ => None,
+        }
+    }
+}
+
 /// How a node may appear in a constraint, which must have the form `a * b + c` with linear parts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Degree {
@@ -138,13 +162,6 @@ impl Degree {
     }
 }
 
-/// A condition, which may be known.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Truth {
-    Known(bool),
-    Unknown(Node),
-}
-
 /// The first value that a loop carries is whether it goes on.
 #[derive(Clone, Copy)]
 pub struct Carried {
@@ -163,8 +180,14 @@ pub struct Effect {
 
 #[derive(Clone, Copy)]
 pub enum Deed {
-    Log { format: Attr },
-    Call { function: Path, result: Type },
+    Log {
+        format: Attr,
+    },
+    /// Only the results of the signature count.
+    Call {
+        function: Path,
+        signature: Type,
+    },
 }
 
 struct Entry {
@@ -231,7 +254,7 @@ impl Tape {
     /// Visits what the witness needs for a node, once for each use.
     pub fn operands(&self, node: Node, mut visit: impl FnMut(Node)) {
         match self[node] {
-            Op::Constant(_) | Op::Truth(_) | Op::Argument(_) | Op::Input { .. } => {}
+            Op::Constant(_) | Op::Truth(_) | Op::Input { .. } => {}
             Op::Output { .. } | Op::Enter(_) | Op::Carried => {}
             Op::Signal { value: a, .. } | Op::Alias(a) | Op::Assert(a, _) => visit(a),
             Op::Neg(a) | Op::Complement(a) | Op::Not(a) | Op::ToFelt(a) => visit(a),
@@ -241,7 +264,8 @@ impl Tape {
             Op::Select(condition, a, b) => [condition, a, b].into_iter().for_each(visit),
             Op::Get { array, index } => [array, index].into_iter().for_each(visit),
             Op::Set { array, index, value } => [array, index, value].into_iter().for_each(visit),
-            Op::Pack(list) | Op::Run(_, list) => self[list].iter().copied().for_each(visit),
+            Op::Result { call: a, .. } | Op::Element { array: a, .. } => visit(a),
+            Op::Pack(list, _) | Op::Run(_, list) => self[list].iter().copied().for_each(visit),
             Op::Leave(id) => {
                 self.loops[id].iter().flat_map(|it| [it.initial, it.next]).for_each(visit);
             }
@@ -292,55 +316,6 @@ impl Tape {
         }
     }
 
-    pub fn felt(&mut self, op: FeltOp, a: &Scalar, b: &Scalar, span: Span) -> Scalar {
-        use Number::Small;
-        let same = match (op, a, b) {
-            (FeltOp::Add, Scalar::Known(Small(0)), Scalar::Unknown(node))
-            | (FeltOp::Add | FeltOp::Sub, Scalar::Unknown(node), Scalar::Known(Small(0)))
-            | (FeltOp::Mul, Scalar::Known(Small(1)), Scalar::Unknown(node))
-            | (FeltOp::Mul, Scalar::Unknown(node), Scalar::Known(Small(1))) => Some(*node),
-            _ => None,
-        };
-        if let Some(node) = same {
-            return Scalar::Unknown(self.push_with_degree(
-                Op::Alias(node),
-                span,
-                self.degree(node),
-            ));
-        }
-        let (a, b) = (self.node(a, span), self.node(b, span));
-        let degree = match op {
-            FeltOp::Add | FeltOp::Sub => self.degree(a).sum(self.degree(b)),
-            FeltOp::Mul => self.degree(a).product(self.degree(b)),
-            _ => Degree::Other,
-        };
-        Scalar::Unknown(self.push_with_degree(Op::Felt(op, a, b), span, degree))
-    }
-
-    pub fn compare(&mut self, predicate: Predicate, a: &Scalar, b: &Scalar, span: Span) -> Node {
-        let (a, b) = (self.node(a, span), self.node(b, span));
-        self.push(Op::Compare(predicate, a, b), span)
-    }
-
-    /// Whether a value is other than zero.
-    pub fn truth(&mut self, scalar: &Scalar, span: Span) -> Truth {
-        match scalar {
-            Scalar::Known(number) => Truth::Known(!number.is_zero()),
-            Scalar::Unknown(node) => Truth::Unknown(match self[*node] {
-                Op::ToFelt(condition) => condition,
-                _ => self.compare(Predicate::Ne, scalar, &Scalar::ZERO, span),
-            }),
-        }
-    }
-
-    /// 1 or 0.
-    pub fn indicator(&mut self, truth: Truth, span: Span) -> Scalar {
-        match truth {
-            Truth::Known(known) => Scalar::Known(known.into()),
-            Truth::Unknown(node) => Scalar::Unknown(self.push(Op::ToFelt(node), span)),
-        }
-    }
-
     pub fn truth_node(&mut self, truth: Truth, span: Span) -> Node {
         match truth {
             Truth::Known(known) => self.push(Op::Truth(known), span),
@@ -348,42 +323,12 @@ impl Tape {
         }
     }
 
-    pub fn not(&mut self, truth: Truth, span: Span) -> Truth {
-        match truth {
-            Truth::Known(known) => Truth::Known(!known),
-            Truth::Unknown(node) => Truth::Unknown(match self[node] {
-                Op::Not(opposite) => opposite,
-                _ => self.push(Op::Not(node), span),
-            }),
-        }
-    }
-
     pub fn and(&mut self, a: Truth, b: Truth, span: Span) -> Truth {
-        self.connect(Op::And, true, a, b, span)
+        a.connect(b, true, |a, b| self.push(Op::And(a, b), span))
     }
 
     pub fn or(&mut self, a: Truth, b: Truth, span: Span) -> Truth {
-        self.connect(Op::Or, false, a, b, span)
-    }
-
-    fn connect(
-        &mut self,
-        op: fn(Node, Node) -> Op,
-        neutral: bool,
-        a: Truth,
-        b: Truth,
-        span: Span,
-    ) -> Truth {
-        match (a, b) {
-            (Truth::Unknown(a), Truth::Unknown(b)) => Truth::Unknown(self.push(op(a, b), span)),
-            (Truth::Known(known), other) | (other, Truth::Known(known)) => {
-                if known == neutral {
-                    other
-                } else {
-                    Truth::Known(known)
-                }
-            }
-        }
+        a.connect(b, false, |a, b| self.push(Op::Or(a, b), span))
     }
 
     /// A condition without its negation, and whether it had none.
@@ -410,8 +355,69 @@ impl Tape {
         }
         self.push(Op::Select(condition, a, b), span)
     }
+}
 
-    pub fn select_scalar(&mut self, condition: Node, a: &Scalar, b: &Scalar, span: Span) -> Scalar {
+impl Operations for Tape {
+    type Id = Node;
+
+    fn negate(&mut self, a: Node, span: Span) -> Node {
+        self.push_with_degree(Op::Neg(a), span, self.degree(a))
+    }
+
+    fn complement(&mut self, a: Node, span: Span) -> Node {
+        self.push(Op::Complement(a), span)
+    }
+
+    fn felt(&mut self, op: FeltOp, a: &Scalar, b: &Scalar, span: Span) -> Scalar {
+        if let Some(node) = op.unchanged_operand(a, b) {
+            return Scalar::Unknown(self.push_with_degree(
+                Op::Alias(node),
+                span,
+                self.degree(node),
+            ));
+        }
+        let (a, b) = (self.node(a, span), self.node(b, span));
+        let degree = match op {
+            FeltOp::Add | FeltOp::Sub => self.degree(a).sum(self.degree(b)),
+            FeltOp::Mul => self.degree(a).product(self.degree(b)),
+            _ => Degree::Other,
+        };
+        Scalar::Unknown(self.push_with_degree(Op::Felt(op, a, b), span, degree))
+    }
+
+    fn compare(&mut self, predicate: Predicate, a: &Scalar, b: &Scalar, span: Span) -> Node {
+        let (a, b) = (self.node(a, span), self.node(b, span));
+        self.push(Op::Compare(predicate, a, b), span)
+    }
+
+    fn truth(&mut self, scalar: &Scalar, span: Span) -> Truth {
+        match scalar {
+            Scalar::Known(number) => Truth::Known(!number.is_zero()),
+            Scalar::Unknown(node) => Truth::Unknown(match self[*node] {
+                Op::ToFelt(condition) => condition,
+                _ => self.compare(Predicate::Ne, scalar, &Scalar::ZERO, span),
+            }),
+        }
+    }
+
+    fn indicator(&mut self, truth: Truth, span: Span) -> Scalar {
+        match truth {
+            Truth::Known(known) => Scalar::Known(known.into()),
+            Truth::Unknown(node) => Scalar::Unknown(self.push(Op::ToFelt(node), span)),
+        }
+    }
+
+    fn not(&mut self, truth: Truth, span: Span) -> Truth {
+        match truth {
+            Truth::Known(known) => Truth::Known(!known),
+            Truth::Unknown(node) => Truth::Unknown(match self[node] {
+                Op::Not(opposite) => opposite,
+                _ => self.push(Op::Not(node), span),
+            }),
+        }
+    }
+
+    fn choose(&mut self, condition: Node, a: &Scalar, b: &Scalar, span: Span) -> Scalar {
         let (a, b) = (self.node(a, span), self.node(b, span));
         Scalar::Unknown(self.select(condition, a, b, span))
     }

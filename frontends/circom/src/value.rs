@@ -38,14 +38,49 @@ impl From<bool> for Number {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Scalar {
+pub enum Scalar<Id = Node> {
     Known(Number),
-    /// Depends on a signal.
-    Unknown(Node),
+    /// Only the witness program has it, as the result of this operation.
+    Unknown(Id),
 }
 
-impl Scalar {
+impl<Id> Scalar<Id> {
     pub const ZERO: Self = Self::Known(Number::ZERO);
+}
+
+pub fn small<Id>(count: usize) -> Scalar<Id> {
+    Scalar::Known(Number::Small(count as i64))
+}
+
+/// Where the part of an array starts that some leading indices select, if they are known and in range.
+#[inline]
+pub fn known_offset<Id>(dims: &[u32], indices: &[Scalar<Id>]) -> Option<usize> {
+    let (outer, inner) = dims.split_at_checked(indices.len())?;
+    let row = outer.iter().zip(indices).try_fold(0, |row, (&size, index)| match *index {
+        Scalar::Known(Number::Small(index)) if (0..size.into()).contains(&index) => {
+            Some(row * size as usize + index as usize)
+        }
+        _ => None,
+    });
+    Some(row? * crate::layout::count(inner))
+}
+
+/// A condition, which may be known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Truth<Id = Node> {
+    Known(bool),
+    Unknown(Id),
+}
+
+impl<Id> Truth<Id> {
+    /// Applies `and` or `or`, which is written by `both` and has this neutral element.
+    pub fn connect(self, other: Self, neutral: bool, both: impl FnOnce(Id, Id) -> Id) -> Self {
+        match (self, other) {
+            (Self::Unknown(a), Self::Unknown(b)) => Self::Unknown(both(a, b)),
+            (Self::Known(known), other) | (other, Self::Known(known)) if known == neutral => other,
+            _ => Self::Known(!neutral),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -69,6 +104,16 @@ pub enum Cells {
     Whole(Node),
 }
 
+impl Aggregate {
+    /// Its known elements.
+    pub fn numbers(&self) -> impl Iterator<Item = &Number> + Clone {
+        let cells = if let Cells::Each(cells) = &self.cells { &cells[..] } else { &[] };
+        cells
+            .iter()
+            .filter_map(|cell| if let Scalar::Known(number) = cell { Some(number) } else { None })
+    }
+}
+
 impl Value {
     pub const ZERO: Self = Self::Scalar(Scalar::ZERO);
 
@@ -89,7 +134,7 @@ impl Value {
 
     pub fn part(&self) -> Part<'_> {
         match self {
-            Self::Scalar(_) => Part { dims: &[], bus: None },
+            Self::Scalar(_) => Part::of(&[]),
             Self::Aggregate(aggregate) => aggregate.shape.part(),
         }
     }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use llzk_dialects::{arith, array, felt, function};
+use llzk_dialects::{arith, array, felt};
 use llzk_ir::{BlockId, Builder, Ir, OpId, Position, Span, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -15,7 +15,7 @@ use crate::value::Number;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
-    /// A signal stands for the value that it was assigned. Free functions are on this side too.
+    /// A signal stands for the value that it was assigned.
     Compute,
     /// A signal stands for its member, and only what constraints use is written.
     Constrain,
@@ -48,6 +48,8 @@ pub struct Body<'a> {
     /// The arrays among the children's outputs that have been read.
     pub outputs: FxHashMap<(ChildId, usize), Value>,
 
+    /// The ops that have the results of calls.
+    pub effects: FxHashMap<Node, OpId>,
     /// The arithmetic that loops have needed.
     pub shared: FxHashMap<(FeltOp, Value, Value), Value>,
     /// The felts that have been made indices, and in which loop's body.
@@ -60,7 +62,6 @@ impl<'a> Body<'a> {
     pub fn new(
         ir: &'a mut Ir,
         writer: &'a mut Writer,
-
         circuit: &'a Circuit,
         side: Side,
         entry: BlockId,
@@ -80,17 +81,12 @@ impl<'a> Body<'a> {
             leaves: vec![None; circuit.leaves.len()],
             children: SecondaryMap::new(),
             outputs: FxHashMap::default(),
+            effects: FxHashMap::default(),
             shared: FxHashMap::default(),
             casts: FxHashMap::default(),
             zero: None,
             indices: FxHashMap::default(),
         }
-    }
-
-    pub fn write_free_function(mut self, result: Node) {
-        self.write_tape([result]);
-        let (result, span) = (self.value(result), self.span);
-        function::Return::build(&mut self.here(span), &[result]);
     }
 
     /// Writes the tape's effects, and whatever they or the `roots` need.

@@ -9,22 +9,28 @@ mod gather;
 mod members;
 mod node;
 
+use std::rc::Rc;
+
+use llzk_dialects::array;
 use llzk_dialects::builtin::Module;
 use llzk_dialects::function::{self, COMPUTE, CONSTRAIN, FuncDef};
-use llzk_dialects::llzk::{FIELDS, MAIN, PUB};
+use llzk_dialects::global::GlobalDef;
+use llzk_dialects::llzk::{FIELDS, LOG, MAIN, PUB};
 use llzk_dialects::structs::StructDef;
 use llzk_ir::field::Field;
-use llzk_ir::{Attr, AttrKind, BlockId, Builder, Ir, Name, OpView, Position, Span, Type, TypeKind};
+use llzk_ir::{
+    Attr, AttrKind, BlockId, Builder, Ir, Name, OpId, OpView, Path, Position, Span, Type, TypeKind,
+};
 use rustc_hash::FxHashMap;
 
 use self::body::{Body, Side};
+pub use self::node::felt_op;
 use crate::NamedField;
 use crate::arithmetic::Arithmetic;
 use crate::circuit::{Circuit, Instance, Leaf, UniqueNames};
-use crate::layout::{self, Dims};
-use crate::syntax::Role;
-use crate::tape::Node;
-use crate::value::{Number, Scalar, Value};
+use crate::layout::Dims;
+use crate::syntax::{LogItem, Role};
+use crate::value::{Aggregate, Number, Scalar, Value};
 
 /// The module being written.
 pub struct Writer {
@@ -34,6 +40,7 @@ pub struct Writer {
     symbols: UniqueNames,
     array_types: FxHashMap<Dims, Type>,
     constants: FxHashMap<Number, Attr>,
+    globals: FxHashMap<Rc<Aggregate>, Path>,
 }
 
 impl Writer {
@@ -52,6 +59,7 @@ impl Writer {
             symbols: UniqueNames::default(),
             array_types: FxHashMap::default(),
             constants: FxHashMap::default(),
+            globals: FxHashMap::default(),
         }
     }
 
@@ -62,7 +70,12 @@ impl Writer {
     }
 
     /// A fresh symbol such as `Num2Bits_8`, which shows the arguments that are small numbers.
-    pub fn claim(&mut self, ir: &mut Ir, name: Name, arguments: &[Value]) -> Name {
+    pub fn claim<'v>(
+        &mut self,
+        ir: &mut Ir,
+        name: Name,
+        arguments: impl IntoIterator<Item = &'v Value>,
+    ) -> Name {
         let mut wanted = ir[name].to_owned();
         for argument in arguments {
             if let Value::Scalar(Scalar::Known(Number::Small(small @ 0..))) = argument {
@@ -85,15 +98,27 @@ impl Writer {
         ty
     }
 
-    fn constant(&mut self, ir: &mut Ir, number: &Number) -> Attr {
+    pub fn constant(&mut self, ir: &mut Ir, number: &Number) -> Attr {
         *self.constants.entry(number.clone()).or_insert_with(|| {
             ir.attr(AttrKind::Felt { value: self.arithmetic.felt(number).into(), ty: self.felt })
         })
     }
 
-    /// The type that the tape holds such a value in.
-    pub fn flat_type(&mut self, ir: &mut Ir, dims: &[u32]) -> Type {
-        if dims.is_empty() { self.felt } else { self.ty(ir, &[layout::count(dims) as u32]) }
+    /// The constant global that holds a known array.
+    pub fn global(&mut self, ir: &mut Ir, table: &Rc<Aggregate>, span: Span) -> Path {
+        if let Some(&path) = self.globals.get(table) {
+            return path;
+        }
+        let elements = table.numbers().map(|number| self.constant(ir, number)).collect();
+        let (elements, ty) = (ir.attr(AttrKind::Array(elements)), self.ty(ir, &table.shape.dims));
+        // No name in Circom has a dot.
+        let name = ir.name(&format!("table.{}", self.globals.len()));
+        GlobalDef::build(&mut self.top_level(ir, span), name, true, ty, Some(elements));
+        *self.globals.entry(Rc::clone(table)).or_insert(ir.path(&[name]))
+    }
+
+    pub fn add(&self, ir: &mut Ir, definition: OpId) {
+        ir.insert(definition, self.module.block(ir), None);
     }
 
     fn top_level<'ir>(&self, ir: &'ir mut Ir, span: Span) -> Builder<'ir> {
@@ -104,7 +129,6 @@ impl Writer {
     pub fn instance(
         &mut self,
         ir: &mut Ir,
-
         name: Name,
         span: Span,
         circuit: &Circuit,
@@ -145,29 +169,28 @@ impl Writer {
             });
         Instance { ty, compute, constrain, inputs, outputs: circuit.ports(Role::Output) }
     }
+}
 
-    /// Writes a free function, given its parameters' dimensions and its result's.
-    pub fn function(
-        &mut self,
-        ir: &mut Ir,
-        name: Name,
-        span: Span,
-        parameters: &[&[u32]],
-        circuit: &Circuit,
-        (result, dims): (Node, &[u32]),
-    ) {
-        let inputs: Vec<Type> = parameters.iter().map(|dims| self.flat_type(ir, dims)).collect();
-        let output = self.flat_type(ir, dims);
-        let entry = define(
-            &mut self.top_level(ir, span),
-            name,
-            &inputs,
-            &[output],
-            None,
-            &[function::ALLOW_NON_NATIVE],
-        );
-        Body::new(ir, self, circuit, Side::Compute, entry, span).write_free_function(result);
-    }
+/// The texts of a `log`, with a unit where a value goes.
+pub fn log_format(ir: &mut Ir, items: &[LogItem]) -> Attr {
+    let part = |item: &LogItem| match *item {
+        LogItem::Text(text) => ir.attr(AttrKind::String { text, ty: None }),
+        LogItem::Value(_) => Attr::UNIT,
+    };
+    let parts = items.iter().map(part).collect();
+    ir.attr(AttrKind::Array(parts))
+}
+
+/// `list` is the type of an array of the values.
+pub fn log(at: &mut Builder<'_>, format: Attr, values: &[llzk_ir::Value], list: Type) -> OpId {
+    let op = array::New::of(at, values, list).id();
+    at.ir.set_discardable_attr(op, LOG, Some(format));
+    op
+}
+
+fn dims_of(ir: &Ir, array: Type) -> Dims {
+    let TypeKind::Array { dims, .. } = &ir[array] else { return Dims::new() };
+    dims.iter().filter_map(|&size| ir.integer(size)?.try_into().ok()).collect()
 }
 
 fn array_of(ir: &mut Ir, dims: &[u32], element: Type) -> Type {
@@ -197,30 +220,26 @@ fn struct_function(
         attrs.push(ir.dictionary(entries));
     }
     let attrs = (!inputs.is_empty()).then(|| ir.attr(AttrKind::Array(attrs.into())));
-    match side {
-        Side::Compute => define(
-            builder,
-            name,
-            &types,
-            &[own],
-            attrs,
-            &[function::ALLOW_WITNESS, function::ALLOW_NON_NATIVE],
-        ),
-        Side::Constrain => define(builder, name, &types, &[], attrs, &[function::ALLOW_CONSTRAINT]),
-    }
+    let (results, flags): (&[Type], &[&str]) = match side {
+        Side::Compute => (&[own], &[function::ALLOW_WITNESS, function::ALLOW_NON_NATIVE]),
+        Side::Constrain => (&[], &[function::ALLOW_CONSTRAINT]),
+    };
+    let function = declare(builder, name, &types, results, attrs, flags);
+    builder.ir.add_block(function.body(builder.ir), &types)
 }
 
-fn define(
+/// Writes a function that has no block yet.
+pub fn declare(
     builder: &mut Builder<'_>,
     name: Name,
     inputs: &[Type],
     results: &[Type],
     attrs: Option<Attr>,
     flags: &[&str],
-) -> BlockId {
+) -> FuncDef {
     let ty = builder.ir.function_type(inputs, results);
     let function = FuncDef::build(builder, name, ty, attrs, None);
     let ir = &mut *builder.ir;
     flags.iter().for_each(|flag| ir.set_discardable_attr(function.id(), flag, Some(Attr::UNIT)));
-    ir.add_block(function.body(ir), inputs)
+    function
 }

@@ -1,6 +1,6 @@
 //! The ops for each kind of node.
 
-use llzk_dialects::{arith, array, boolean, cast, felt, function, llzk, scf};
+use llzk_dialects::{arith, array, boolean, cast, felt, function, scf};
 use llzk_ir::{Builder, OpId, OpView, Span, Type, Value};
 use smallvec::SmallVec;
 
@@ -15,7 +15,7 @@ impl Body<'_> {
         let tape = &self.circuit.tape;
         let (span, felt) = (tape.span(node), self.writer.felt);
         let op = match tape[node] {
-            Op::Constant(_) | Op::Truth(_) | Op::Argument(_) | Op::Pack(_) | Op::Carried => return,
+            Op::Constant(_) | Op::Truth(_) | Op::Pack(..) | Op::Carried => return,
             Op::Input { .. } | Op::Signal { .. } | Op::Output { .. } | Op::Alias(_) => return,
             Op::Neg(a) => self.apply([a], span, |at, [a]| felt::Neg::build(at, a).id()),
             Op::Complement(a) => self.apply([a], span, |at, [a]| felt::BitNot::build(at, a).id()),
@@ -48,6 +48,12 @@ impl Body<'_> {
                     array::Read::build(at, array, &[index], felt).id()
                 })
             }
+            Op::Element { array, cell } => {
+                let array = self.value(array);
+                let dims = super::dims_of(self.ir, self.ir.type_of(array));
+                let indices = self.indices(&dims, cell as usize);
+                array::Read::build(&mut self.here(span), array, &indices, felt).id()
+            }
             Op::Set { array, index, value } => {
                 let (array, index) = (self.owned(array, span), self.as_index(index, span));
                 self.define(node, array, self.loops.len());
@@ -58,7 +64,15 @@ impl Body<'_> {
             Op::Enter(id) => return self.enter_loop(id, span),
             Op::Leave(id) => return self.leave_loop(id, span),
             Op::Run(child, inputs) => return self.run_child(child, inputs, span),
-            Op::Effect(id) => self.effect(&tape.effects[id], span),
+            Op::Effect(id) => {
+                let op = self.effect(&tape.effects[id], span);
+                self.effects.insert(node, op);
+                return;
+            }
+            Op::Result { call, position } => {
+                let result = self.ir.results(self.effects[&call])[position as usize];
+                return self.define(node, result, self.loops.len());
+            }
         };
         if let Some(&result) = self.ir.results(op).first() {
             self.define(node, result, self.loops.len());
@@ -71,12 +85,11 @@ impl Body<'_> {
         let span = tape.span(node);
         let (value, depth) = match tape[node] {
             Op::Constant(id) => (self.constant(&tape.constants[id], span), 0),
-            Op::Argument(position) => (self.ir.arguments(self.entry)[position as usize], 0),
             Op::Truth(known) => {
                 let attr = self.ir.bool_attr(known);
                 (arith::Constant::build(&mut self.at_depth(0, span), attr).result(self.ir), 0)
             }
-            Op::Pack(list) => self.pack(&tape[list], span),
+            Op::Pack(list, ty) => self.pack(&tape[list], ty, span),
             _ => (self.slice(&[], &[node], span).expect("the others are written in their turn"), 0),
         };
         self.define(node, value, depth);
@@ -124,8 +137,8 @@ impl Body<'_> {
         index
     }
 
-    fn pack(&mut self, cells: &[Node], span: Span) -> (Value, usize) {
-        let dims = [cells.len() as u32];
+    fn pack(&mut self, cells: &[Node], ty: Type, span: Span) -> (Value, usize) {
+        let dims = super::dims_of(self.ir, ty);
         if let Some(shared) = self.slice(&dims, cells, span) {
             return (
                 array::Extract::build(&mut self.at_depth(0, span), shared, &[]).result(self.ir),
@@ -134,7 +147,6 @@ impl Body<'_> {
         }
         let elements: Vec<Value> = cells.iter().map(|&cell| self.value(cell)).collect();
         let depth = self.deepest(cells);
-        let ty = self.writer.ty(self.ir, &dims);
         (array::New::of(&mut self.at_depth(depth, span), &elements, ty).result(self.ir), depth)
     }
 
@@ -151,34 +163,29 @@ impl Body<'_> {
         let operands: Vec<Value> =
             self.circuit.tape[*operands].iter().map(|&node| self.value(node)).collect();
         let list = self.writer.ty(self.ir, &[operands.len() as u32]);
+        let types = match *deed {
+            Deed::Call { signature, .. } => self.ir.signature(signature).1.to_vec(),
+            Deed::Log { .. } => Vec::new(),
+        };
         let act = |at: &mut Builder<'_>| match *deed {
-            Deed::Call { function, result } => {
-                function::Call::to_symbol(at, function, &operands, &[], &[], &[result]).id()
+            Deed::Call { function, .. } => {
+                function::Call::to_symbol(at, function, &operands, &[], &[], &types).id()
             }
-            Deed::Log { format } => {
-                let op = array::New::of(at, &operands, list).id();
-                at.ir.set_discardable_attr(op, llzk::LOG, Some(format));
-                op
-            }
+            Deed::Log { format } => super::log(at, format, &operands, list),
         };
         let Some(guard) = guard.map(|guard| self.value(guard)) else {
             return act(&mut self.here(span));
         };
-        let (types, otherwise) = match *deed {
-            Deed::Log { .. } => (None, None),
-            Deed::Call { result, .. } if result == self.writer.felt => {
-                (Some(result), Some(self.zero()))
-            }
-            Deed::Call { result, .. } => (
-                Some(result),
-                Some(array::New::of(&mut self.here(span), &[], result).result(self.ir)),
-            ),
+        let nothing = |&ty: &Type| match ty == self.writer.felt {
+            true => self.zero(),
+            false => array::New::of(&mut self.here(span), &[], ty).result(self.ir),
         };
+        let otherwise: Vec<Value> = types.iter().map(nothing).collect();
         let results = |at: &mut Builder<'_>| {
             let op = act(at);
-            at.ir.results(op)[..types.iter().len()].to_vec()
+            at.ir.results(op)[..types.len()].to_vec()
         };
-        branch(&mut self.here(span), guard, types.as_slice(), results, otherwise.as_slice())
+        branch(&mut self.here(span), guard, &types, results, &otherwise)
     }
 
     fn enter_loop(&mut self, id: LoopId, span: Span) {
@@ -255,7 +262,7 @@ fn branch(
     op.id()
 }
 
-fn felt_op(at: &mut Builder<'_>, op: FeltOp, a: Value, b: Value) -> OpId {
+pub fn felt_op(at: &mut Builder<'_>, op: FeltOp, a: Value, b: Value) -> OpId {
     match op {
         FeltOp::Add => felt::Add::build(at, a, b).id(),
         FeltOp::Sub => felt::Sub::build(at, a, b).id(),

@@ -9,12 +9,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Machine;
-use super::operator::small;
 use super::place::{Step, Steps, UnknownIndex};
 use super::signal::Unassigned;
 use crate::Result;
 use crate::syntax::Root;
-use crate::value::Value;
+use crate::value::{Value, small};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct ListingId(u32);

@@ -365,9 +365,7 @@ impl Machine<'_> {
     }
 
     fn output(&mut self, child: ChildId, position: usize, span: Span) -> Result<Value> {
-        let wire = WireRef::Output(child, position);
-        let shape = Rc::clone(&self.wire(wire).shape);
-        self.read_cells(wire, 0, shape.part(), Unassigned::Refused, span)
+        self.read_wire(WireRef::Output(child, position), Unassigned::Refused, span)
     }
 
     /// Creates and runs an anonymous component.

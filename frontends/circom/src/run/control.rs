@@ -7,14 +7,16 @@
 
 use std::ops::Range;
 
-use llzk_ir::{Attr, AttrKind, Span};
+use llzk_ir::Span;
 
 use super::Machine;
 use super::carried::SignalLoop;
 use super::variable::Slot;
+use crate::mistakes::FALSE_ASSERTION;
+use crate::operators::Operations;
 use crate::syntax::{Block, Expr, Form, LogItem, Loop, Statement};
-use crate::tape::{Carried, Deed, Effect, Node, Op, Truth};
-use crate::value::{Number, Scalar, Value};
+use crate::tape::{Carried, Deed, Effect, Node, Op};
+use crate::value::{Number, Scalar, Truth, Value};
 use crate::{Result, refuse, refuse_with_note};
 
 /// How many of the latest facts a read consults.
@@ -88,7 +90,7 @@ impl Machine<'_> {
     /// An operand that can make an operation fail, or `safe` where the operation is not reached.
     pub(super) fn harmless(&mut self, operand: &Scalar, safe: Number, span: Span) -> Scalar {
         let Truth::Unknown(live) = self.now.control.live else { return operand.clone() };
-        self.tape().select_scalar(live, operand, &Scalar::Known(safe), span)
+        self.tape().choose(live, operand, &Scalar::Known(safe), span)
     }
 
     fn learn(&mut self, truth: Truth, holds: bool) {
@@ -182,9 +184,13 @@ impl Machine<'_> {
     pub(super) fn repeat(&mut self, repeated: &Loop) -> Result<()> {
         let is_literal = matches!(repeated.condition.form, Form::Number(_));
         let mut patience = if is_literal { 1 } else { UNCERTAIN_RETURNS };
-        loop {
+        let mut gauge = self.gauge(repeated);
+        while !self.keeps_loop(repeated, &mut gauge)? {
             match self.condition(&repeated.condition)? {
-                Truth::Known(false) => return Ok(()),
+                Truth::Known(false) => {
+                    self.note_unrolled(repeated, &gauge);
+                    break;
+                }
                 Truth::Known(true) if patience > 0 => {}
                 enter => return self.unknown_loop(repeated, enter),
             }
@@ -203,6 +209,7 @@ impl Machine<'_> {
                 *count += 1;
             }
         }
+        Ok(())
     }
 
     /// Leaves the remaining iterations to the witness program, by running the body once with all
@@ -292,13 +299,12 @@ impl Machine<'_> {
     }
 
     pub(super) fn assert(&mut self, condition: &Expr, span: Span) -> Result<()> {
-        const MESSAGE: &str = "the assertion does not hold";
         match self.condition(condition)? {
             Truth::Known(true) => {}
-            Truth::Known(false) if self.in_function() => self.fail(span, MESSAGE)?,
+            Truth::Known(false) if self.in_function() => self.fail(span, FALSE_ASSERTION)?,
             // circom refuses this under any condition on a signal.
-            Truth::Known(false) => return refuse(span, MESSAGE),
-            unknown => self.assert_at_witness_time(unknown, MESSAGE, span),
+            Truth::Known(false) => return refuse(span, FALSE_ASSERTION),
+            unknown => self.assert_at_witness_time(unknown, FALSE_ASSERTION, span),
         }
         Ok(())
     }
@@ -313,18 +319,12 @@ impl Machine<'_> {
     }
 
     pub(super) fn log(&mut self, items: &[LogItem], span: Span) -> Result<()> {
-        let (mut format, mut values) = (Vec::new(), Vec::new());
-        for item in items {
-            format.push(match item {
-                LogItem::Text(text) => self.ir.attr(AttrKind::String { text: *text, ty: None }),
-                LogItem::Value(expr) => {
-                    let value = self.scalar(expr)?;
-                    values.push(self.tape().node(&value, span));
-                    Attr::UNIT
-                }
-            });
+        let mut values = Vec::new();
+        for expr in items.iter().filter_map(LogItem::value) {
+            let value = self.scalar(expr)?;
+            values.push(self.tape().node(&value, span));
         }
-        let format = self.ir.attr(AttrKind::Array(format.into()));
+        let format = crate::emit::log_format(self.ir, items);
         self.effect(Deed::Log { format }, values, span);
         Ok(())
     }

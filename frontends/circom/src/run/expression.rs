@@ -1,13 +1,14 @@
 //! Evaluating expressions.
 
-use llzk_ir::{SourceFile, Span};
+use llzk_ir::Span;
 
 use super::Machine;
+use crate::Result;
 use crate::layout::{Dims, Shape};
-use crate::syntax::{Binary, Expr, Form};
-use crate::tape::Truth;
-use crate::value::{Number, Scalar, Value};
-use crate::{Result, refuse};
+use crate::mistakes;
+use crate::operators::Operations;
+use crate::syntax::{Binary, Elements, Expr, Form, Table};
+use crate::value::{Scalar, Truth, Value};
 
 impl Machine<'_> {
     /// The commonest operands take no call.
@@ -24,15 +25,9 @@ impl Machine<'_> {
             Form::Chain(first, links) => self.chain(first, links, expr.span),
             _ => match self.value(expr)? {
                 Value::Scalar(scalar) => Ok(scalar),
-                aggregate => self.not_scalar(&aggregate, expr.span),
+                aggregate => mistakes::not_scalar(self.ir, aggregate.part(), expr.span),
             },
         }
-    }
-
-    #[cold]
-    pub(super) fn not_scalar<T>(&self, value: &Value, span: Span) -> Result<T> {
-        let found = value.part().describe(self.ir);
-        refuse(span, format!("a single value is needed here, and this is {found}"))
     }
 
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Value> {
@@ -40,7 +35,7 @@ impl Machine<'_> {
         self.steps += 1;
         match &expr.form {
             Form::Number(number) => Ok(Scalar::Known(number.clone()).into()),
-            Form::Table(file, cache) => Ok(cache.get_or_init(|| self.table(file, span)).clone()),
+            Form::Table(table) => self.table(table, span),
             Form::Variable(variable) => Ok(match &self.slot(*variable).value {
                 Value::Scalar(scalar) => self.refined(scalar).into(),
                 aggregate => aggregate.clone(),
@@ -52,7 +47,7 @@ impl Machine<'_> {
             Form::Place(place) => self.read_place(place, span),
             Form::Unary(op, operand) => {
                 let operand = self.scalar(operand)?;
-                Ok(self.unary(*op, &operand, span).into())
+                Ok(self.speller(span).unary(*op, &operand).into())
             }
             Form::Chain(first, links) => self.chain(first, links, span).map(Value::from),
             Form::Choice(parts) => self.choice(parts, span),
@@ -79,16 +74,7 @@ impl Machine<'_> {
 
     /// The dimensions in a declaration.
     pub(super) fn dims(&mut self, sizes: &[Expr]) -> Result<Dims> {
-        let size = |expr: &Expr| match self.scalar(expr)? {
-            Scalar::Known(Number::Small(size)) if let Ok(size) = u32::try_from(size) => Ok(size),
-            Scalar::Known(number) => refuse(
-                expr.span,
-                format!("an array cannot have {} elements", self.arithmetic.text(&number)),
-            ),
-            Scalar::Unknown(_) => {
-                refuse(expr.span, "the size of an array cannot depend on a signal")
-            }
-        };
+        let size = |size: &Expr| mistakes::size(self.arithmetic, &self.scalar(size)?, size.span);
         sizes.iter().map(size).collect()
     }
 
@@ -140,11 +126,24 @@ impl Machine<'_> {
         }
     }
 
-    fn table(&self, file: &SourceFile, span: Span) -> Value {
-        let literals = file.text[file.bytes(span)].trim_matches(['[', ']']).split(',');
-        let cells: Vec<_> =
-            literals.map(|text| Scalar::Known(self.arithmetic.literal(text.trim()))).collect();
-        Value::new(Shape::array(&[cells.len() as u32]), cells)
+    pub(super) fn table(&mut self, table: &Table, span: Span) -> Result<Value> {
+        if let Some(value) = table.value.get() {
+            return Ok(value.clone());
+        }
+        let value = match &table.elements {
+            Elements::Text(file) => {
+                let literals = file.text[file.bytes(span)].trim_matches(['[', ']']).split(',');
+                let cells: Vec<_> = literals
+                    .map(|text| Scalar::Known(self.arithmetic.literal(text.trim())))
+                    .collect();
+                Value::new(Shape::array(&[cells.len() as u32]), cells)
+            }
+            Elements::Constants(elements) => {
+                let elements = self.values(elements)?;
+                self.array(&elements, span)?
+            }
+        };
+        Ok(table.value.get_or_init(|| value).clone())
     }
 
     /// An array of at least one element. Elements that are shorter than others get zeros.

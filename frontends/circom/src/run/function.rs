@@ -1,42 +1,39 @@
-//! Calls. A function runs inline, but for the two cases in `outline`.
+//! Calls. A function runs inline, unless it is kept as a routine of the witness program.
 
-use llzk_ir::{Diagnostic, Name, Span};
+use llzk_ir::{Name, Span};
 
 use super::Machine;
 use super::variable::Slot;
+use crate::analysis::Goal;
 use crate::layout::Dims;
 use crate::syntax::{Call, Definition, Expr, Form, Kind, Target};
-use crate::tape::Truth;
-use crate::value::{Scalar, Value};
-use crate::{Result, refuse};
+use crate::value::{Scalar, Truth, Value};
+use crate::{Result, mistakes, refuse};
 
 /// A call that takes fewer steps is not worth remembering.
 const STEPS_WORTH_REMEMBERING: u64 = 200;
-/// From how many nodes on a function is worth writing once and calling.
-const LONG_FUNCTION: usize = 1000;
-/// How many calls and instances an error lists.
-const MAX_NOTES: usize = 32;
 
+#[derive(Clone)]
 pub struct Frame {
-    name: Name,
+    pub name: Name,
     /// The live condition and the depth of conditions when the call began.
     entry: (Truth, usize),
     /// What the paths that have returned so far return.
     pub result: Option<Value>,
-    /// The dimensions of the variable that takes the result.
-    destination: Option<Dims>,
+    pub purpose: Purpose,
 }
 
-/// Adds a link to the chain of calls and instances that an error shows.
-pub fn led_here(
-    mut error: Box<Diagnostic>,
-    span: Span,
-    note: impl FnOnce() -> String,
-) -> Box<Diagnostic> {
-    if error.notes.len() < MAX_NOTES && error.notes.last().is_none_or(|last| last.span != span) {
-        *error = error.note(span, note());
-    }
-    error
+/// What a body is run for.
+#[derive(Clone)]
+pub struct Purpose {
+    pub goal: Goal,
+    /// The dimensions of the variable that takes the result.
+    pub destination: Option<Dims>,
+}
+
+impl Purpose {
+    pub const STRUCTURE: Self = Self { goal: Goal::Structure, destination: None };
+    pub const RESULT: Self = Self { goal: Goal::Result, destination: None };
 }
 
 impl<'a> Machine<'a> {
@@ -60,7 +57,7 @@ impl<'a> Machine<'a> {
         &mut self,
         definition: &Definition,
         arguments: Vec<Value>,
-        destination: Option<Dims>,
+        purpose: Purpose,
     ) -> Result<Option<Value>> {
         let body = definition.body.as_ref().map_err(|mistake| mistake.clone())?;
         self.steps += 8 + definition.variables as u64;
@@ -73,7 +70,7 @@ impl<'a> Machine<'a> {
             name: definition.name,
             entry: (live, depth),
             result: None,
-            destination,
+            purpose,
         });
         self.nested(definition.nesting + 4, definition.span, |machine| machine.block(body))?;
         let now = &mut self.now;
@@ -98,7 +95,7 @@ impl<'a> Machine<'a> {
     pub(super) fn return_value(&mut self, expr: &Expr) -> Result<()> {
         let value = match &expr.form {
             Form::Call(call) => {
-                let destination = self.frame().destination.clone();
+                let destination = self.frame().purpose.destination.clone();
                 self.call(call, destination)?
             }
             _ => self.value(expr)?,
@@ -121,24 +118,25 @@ impl<'a> Machine<'a> {
         if arguments.iter().any(Value::is_bus) {
             return refuse(call.span, "a function cannot take a bus");
         }
-        self.apply(self.definition(call.callee), arguments, destination, call.span).map_err(
-            |error| {
-                led_here(error, call.span, || {
-                    format!("in this call of `{}`", &self.ir[call.callee])
-                })
-            },
-        )
+        self.apply(call, arguments, destination)
+            .map_err(|error| mistakes::in_call(self.ir, error, call))
     }
 
     fn apply(
         &mut self,
-        function: &Definition,
+        call: &Call,
         arguments: Vec<Value>,
         destination: Option<Dims>,
-        span: Span,
     ) -> Result<Value> {
+        let function = self.definition(call.callee);
         if arguments.iter().all(|argument| matches!(argument, Value::Scalar(Scalar::Known(_)))) {
             return self.remembered(function, arguments);
+        }
+        let goal = self.goal_of(call);
+        if goal == Goal::Structure
+            && let Some(result) = self.keep_call(call, &arguments, destination.as_deref())?
+        {
+            return Ok(result);
         }
         let control = &self.now.control;
         if !control.is_certain()
@@ -146,31 +144,21 @@ impl<'a> Machine<'a> {
             && outer.entry != (control.live, control.depth())
             && !arguments.iter().all(Value::is_known)
         {
-            // The result's size is needed before the body has run. Three things can tell it.
+            // The result's size may be needed before the body has run. Three things can tell it.
             let returned = outer.result.as_ref().map(|result| result.dims().into());
-            let dims = destination.or(returned).or_else(|| outer.destination.clone());
-            return self.call_recursive(function, &arguments, &dims.unwrap_or_default(), span);
+            let dims = destination.or(returned).or_else(|| outer.purpose.destination.clone());
+            return self.keep_recursion(call, &arguments, dims.as_deref());
         }
-        if self.long_functions.contains(&function.name)
-            && let Some(result) = self.call_long(function, &arguments, span)?
-        {
-            return Ok(result);
-        }
-        let nodes = self.tape().len();
-        let result = self.inline(function, arguments, destination)?;
-        if self.tape().len() - nodes >= LONG_FUNCTION {
-            self.long_functions.insert(function.name);
-        }
-        Ok(result)
+        self.inline(function, arguments, Purpose { goal, destination })
     }
 
     pub(super) fn inline(
         &mut self,
         function: &Definition,
         arguments: Vec<Value>,
-        destination: Option<Dims>,
+        purpose: Purpose,
     ) -> Result<Value> {
-        Ok(self.enter(function, arguments, destination)?.expect("every path returns"))
+        Ok(self.enter(function, arguments, purpose)?.expect("every path returns"))
     }
 
     fn remembered(&mut self, function: &Definition, arguments: Vec<Value>) -> Result<Value> {
@@ -179,7 +167,7 @@ impl<'a> Machine<'a> {
             return Ok(result.clone());
         }
         let (steps, nodes) = (self.steps, self.tape().len());
-        let result = self.inline(function, key.1.clone(), None)?;
+        let result = self.inline(function, key.1.clone(), Purpose::RESULT)?;
         // A call that logs, or fails for some inputs, leaves nodes and must run each time.
         if self.steps - steps >= STEPS_WORTH_REMEMBERING && self.tape().len() == nodes {
             self.steps += super::CELL_STEPS * (32 + crate::layout::count(result.dims()) as u64);

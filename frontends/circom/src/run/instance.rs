@@ -4,11 +4,13 @@ use std::rc::Rc;
 
 use llzk_ir::{Name, Span};
 
-use super::function::led_here;
+use super::function::Purpose;
+use super::keeping::Keeping;
 use super::tagging::TagValue;
 use super::{Context, Machine};
 use crate::circuit::Instance;
 use crate::layout::{Bus, BusField};
+use crate::mistakes::led_here;
 use crate::syntax::{Call, Role};
 use crate::value::{Scalar, Value};
 use crate::{Result, refuse};
@@ -84,7 +86,10 @@ impl Machine<'_> {
         if let Some(instance) = self.instances.get(&key) {
             return Ok(Rc::clone(instance));
         }
-        let context = self.run_template(&key, span, name)?;
+        // Running the parent another way would not mend the child.
+        let context = self
+            .run_template(&key, span, name)
+            .inspect_err(|_| self.now.has_kept = Keeping::Nothing)?;
         let instance = self.write_instance(&key, &context, false);
         self.instances.insert(key, Rc::clone(&instance));
         Ok(instance)
@@ -97,11 +102,11 @@ impl Machine<'_> {
         name: impl FnOnce(&Self) -> String,
     ) -> Result<Box<Context>> {
         self.spend(INSTANCE_STEPS, span)?;
-        let finished = self.apart(|machine| {
+        let finished = self.apart_keeping(|machine| {
             machine.now.input_tags.clone_from(&key.input_tags);
             let template = machine.definition(key.template);
             machine.nested(8, span, |machine| {
-                machine.enter(template, key.arguments.clone(), None)?;
+                machine.enter(template, key.arguments.clone(), Purpose::STRUCTURE)?;
                 machine.finish_children()
             })
         });
@@ -110,7 +115,7 @@ impl Machine<'_> {
                 (&self.ir[key.template], self.argument_texts(key).join(", "));
             format!("in `{}`, an instance of `{template}({arguments})`", name(self))
         };
-        Ok(finished.map_err(|error| led_here(error, span, note))?.1)
+        finished.map_err(|error| led_here(error, span, note))
     }
 
     fn argument_texts(&self, key: &InstanceKey) -> Vec<String> {
@@ -140,8 +145,9 @@ impl Machine<'_> {
         let definition = self.definition(call.callee);
         let ((), context) = self
             .apart(|machine| {
-                machine
-                    .nested(8, call.span, |it| it.enter(definition, key.1.clone(), None).map(drop))
+                machine.nested(8, call.span, |it| {
+                    it.enter(definition, key.1.clone(), Purpose::STRUCTURE).map(drop)
+                })
             })
             .map_err(|error| {
                 led_here(error, call.span, || format!("in the bus `{}`", &self.ir[call.callee]))

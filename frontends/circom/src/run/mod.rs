@@ -11,9 +11,11 @@ mod control;
 mod expression;
 mod function;
 mod instance;
+mod keeping;
+mod long_loop;
 mod operator;
-mod outline;
 mod place;
+mod rehearsal;
 mod signal;
 mod tagging;
 mod variable;
@@ -24,7 +26,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use llzk_dialects::builtin::Module;
 use llzk_ir::{Ir, Name, Span};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use self::carried::SignalLoop;
 use self::choices::Choices;
@@ -32,17 +34,21 @@ use self::component::Pending;
 use self::control::Control;
 use self::function::Frame;
 use self::instance::InstanceKey;
-use self::outline::Outlined;
+use self::keeping::Keeping;
 use self::place::Steps;
 use self::tagging::{InputRead, TagValue};
 use self::variable::Slot;
+use crate::analysis::Analysis;
 use crate::arithmetic::Arithmetic;
 use crate::circuit::{ChildId, Circuit, GroupId, Instance};
 use crate::emit::Writer;
+use crate::hint::{Routines, SignalArray};
 use crate::layout::Bus;
-use crate::syntax::{Action, ComponentSlot, Program, SignalSlot, Statement, Target};
-use crate::tape::{Node, Tape, Truth};
-use crate::value::{Aggregate, Value};
+use crate::syntax::{
+    Action, ComponentSlot, Program, STACK_PER_LEVEL, SignalSlot, Statement, Target,
+};
+use crate::tape::{Node, Tape};
+use crate::value::{Aggregate, Truth, Value};
 use crate::{Options, Result, refuse};
 
 /// The steps that a node of the tape counts as, for the memory that it and its ops take.
@@ -51,9 +57,6 @@ const NODE_STEPS: u64 = 64;
 const CELL_STEPS: u64 = 8;
 /// How deep the calls in progress may nest, each counting as deep as its body nests.
 const MAX_NESTING: usize = 100_000;
-
-/// The bytes of stack to allow for each level of a body's nesting.
-const STACK_PER_LEVEL: usize = 8 << 10;
 
 const ADVICE: &str = "`--limit-scale` raises the limit";
 
@@ -75,8 +78,9 @@ pub fn main(
         instances: FxHashMap::default(),
         buses: FxHashMap::default(),
         results: FxHashMap::default(),
-        long_functions: FxHashSet::default(),
-        outlined: FxHashMap::default(),
+        zeros: FxHashMap::default(),
+        unrolled: FxHashMap::default(),
+        routines: Some(Box::new(Routines::new(Analysis::new(program), arithmetic))),
         now: Context::default(),
     };
     let main = machine.main_instance()?;
@@ -96,14 +100,16 @@ struct Machine<'a> {
     buses: FxHashMap<(Name, Vec<Value>), Rc<Bus>>,
     /// Of slow calls with known scalar arguments.
     results: FxHashMap<(Name, Vec<Value>), Value>,
-    /// Functions that have left many nodes in one call.
-    long_functions: FxHashSet<Name>,
-    /// By the patterns of the arguments. `None` where the function must run inline after all.
-    outlined: FxHashMap<(Name, Vec<Value>), Option<Outlined>>,
+    /// What each declaration of an array last made.
+    zeros: FxHashMap<Span, Value>,
+    /// The nodes that have come from the loops that could be kept, by the spans of their conditions.
+    unrolled: FxHashMap<Span, usize>,
+    /// `None` while a function is being translated, when only calls on known values run.
+    routines: Option<Box<Routines<'a>>>,
     now: Context,
 }
 
-/// The state of the template instance, or outlined function, that is being run.
+/// The state of the template instance that is being run.
 #[derive(Default)]
 struct Context {
     circuit: Circuit,
@@ -130,7 +136,13 @@ struct Context {
     input_reads: FxHashMap<Node, InputRead>,
     /// The `Pack` node of each array that has needed one. Holding the array keeps it unchanged.
     packs: FxHashMap<*const Aggregate, (Rc<Aggregate>, Node)>,
+    /// The same for arrays of several dimensions that functions have been passed.
+    shaped_packs: FxHashMap<*const Aggregate, (Rc<Aggregate>, Node)>,
     choices: Choices,
+    /// The arrays of signals that kept loops have read, and that have all their values.
+    signal_arrays: FxHashMap<SignalArray, Value>,
+    may_keep: Keeping,
+    has_kept: Keeping,
 }
 
 impl Machine<'_> {
@@ -221,6 +233,7 @@ impl Machine<'_> {
             Action::Update(variable, indices, op, operand) => {
                 self.update(*variable, indices, *op, operand, span)
             }
+            Action::Fill(entries) => self.fill(entries),
             Action::Unpack(targets, sources) => self.unpack(targets, sources, span),
             Action::Instantiate(slot, indices, call) => {
                 self.instantiate(*slot, indices, call, span)

@@ -5,14 +5,14 @@ use llzk_ir::{Name, Span};
 use smallvec::SmallVec;
 
 use super::Machine;
-use super::operator::small;
-use super::variable::{NO_ELEMENTS, too_many_indices};
+use super::variable::NO_ELEMENTS;
 use crate::circuit::{ChildId, GroupId, Wire};
 use crate::layout::{Part, Shape};
+use crate::mistakes::too_many_indices;
 use crate::syntax::{Access, Place, Role, Root};
 use crate::tags::FieldPath;
 use crate::tape::Node;
-use crate::value::Scalar;
+use crate::value::{Scalar, small};
 use crate::{Result, refuse};
 
 /// An [`Access`] with its index evaluated.
@@ -198,16 +198,25 @@ impl Machine<'_> {
             return refuse(span, "a component is not a value; name one of its signals");
         };
         self.settle(child, span)?;
-        let instance = self.now.circuit.children[child].instance();
-        let find = |wires: &[Wire]| wires.iter().position(|wire| wire.name == name);
-        let input = find(&instance.inputs.wires).map(|at| WireRef::Input(child, at));
-        match input.or_else(|| Some(WireRef::Output(child, find(&instance.outputs.wires)?))) {
+        match self.find_port(child, name) {
             Some(wire) => Ok(wire),
             None => refuse(
                 span,
                 format!("`{}` has no input or output `{}`", self.child_name(child), &self.ir[name]),
             ),
         }
+    }
+
+    fn find_port(&self, child: ChildId, name: Name) -> Option<WireRef> {
+        let instance = self.now.circuit.children[child].instance();
+        let find = |wires: &[Wire]| wires.iter().position(|wire| wire.name == name);
+        let input = find(&instance.inputs.wires).map(|at| WireRef::Input(child, at));
+        input.or_else(|| Some(WireRef::Output(child, find(&instance.outputs.wires)?)))
+    }
+
+    /// An input or output of a child, if that has run.
+    pub(super) fn port_of_finished(&self, child: ChildId, name: Name) -> Option<WireRef> {
+        self.now.circuit.children[child].outputs.expand().and_then(|_| self.find_port(child, name))
     }
 
     /// Follows steps inside a wire.

@@ -8,15 +8,17 @@ use llzk_dialects::boolean::Predicate;
 use llzk_ir::{Name, Span};
 
 use super::choices::{Assignable, Choice};
-use super::operator::small;
+use super::keeping::Keeping;
 use super::place::{Found, Selection, Step, Steps, UnknownIndex, WireRef};
 use super::tagging::InputRead;
 use super::{Machine, NODE_STEPS};
 use crate::circuit::{Constraint, Leaf, Wire};
 use crate::layout::{self, Dims, Part, Shape};
+use crate::mistakes;
+use crate::operators::Operations;
 use crate::syntax::{Arrow, Expr, Place, Role, Root, SignalDeclaration};
-use crate::tape::{Degree, Node, Op, Truth};
-use crate::value::{Scalar, Value};
+use crate::tape::{Degree, Node, Op};
+use crate::value::{Scalar, Truth, Value, small};
 use crate::{Result, refuse, refuse_with_note};
 
 /// What reading a signal that has no value yet gives.
@@ -139,8 +141,18 @@ impl Machine<'_> {
         self.zeros(shape.unwrap_or_default(), span)
     }
 
+    pub(super) fn read_wire(
+        &mut self,
+        wire: WireRef,
+        unassigned: Unassigned,
+        span: Span,
+    ) -> Result<Value> {
+        let shape = Rc::clone(&self.wire(wire).shape);
+        self.read_cells(wire, 0, shape.part(), unassigned, span)
+    }
+
     #[inline]
-    pub(super) fn read_cells(
+    fn read_cells(
         &mut self,
         wire: WireRef,
         offset: usize,
@@ -286,9 +298,23 @@ impl Machine<'_> {
             );
         }
         if at.part != value.part() {
-            return self.mismatch(at.part, value.part(), span);
+            return mistakes::mismatch(self.ir, at.part, value.part(), span);
         }
-        for (offset, cell) in (at.offset..).zip(self.cells(value, span)?.iter()) {
+        let cells = self.cells(value, span)?;
+        self.write_run(wire, at.offset, at.fields.len(), &cells, arrow, span).map(|()| None)
+    }
+
+    /// Assigns consecutive cells of a wire, whose path has `depth` fields.
+    pub(super) fn write_run(
+        &mut self,
+        wire: WireRef,
+        start: usize,
+        depth: usize,
+        cells: &[Scalar],
+        arrow: Arrow,
+        span: Span,
+    ) -> Result<()> {
+        for (offset, cell) in (start..).zip(cells) {
             let node = self.tape().node(cell, span);
             if arrow == Arrow::Constrained && self.tape().degree(node) == Degree::Other {
                 return self.not_quadratic(node, span);
@@ -297,7 +323,7 @@ impl Machine<'_> {
                 self.pass_tags(
                     wire,
                     offset,
-                    at.fields.len(),
+                    depth,
                     Some(node).filter(|_| arrow == Arrow::Constrained),
                     span,
                 )?;
@@ -315,7 +341,7 @@ impl Machine<'_> {
                 )?),
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     /// Assigns one of this circuit's cells, which errors call `known_as`. Gives the signal.
@@ -363,7 +389,7 @@ impl Machine<'_> {
         self.now.control.require_certain(span, "a constraint")?;
         let (lhs, rhs) = (self.value(lhs)?, self.value(rhs)?);
         if lhs.part() != rhs.part() {
-            return self.mismatch(lhs.part(), rhs.part(), span);
+            return mistakes::mismatch(self.ir, lhs.part(), rhs.part(), span);
         }
         let (lhs, rhs) = (self.cells(&lhs, span)?, self.cells(&rhs, span)?);
         for (a, b) in lhs.iter().zip(rhs.iter()) {
@@ -384,9 +410,11 @@ impl Machine<'_> {
 
     /// Also points at the operation where `node` stopped being quadratic.
     #[cold]
-    fn not_quadratic<T>(&self, mut node: Node, span: Span) -> Result<T> {
+    fn not_quadratic<T>(&mut self, mut node: Node, span: Span) -> Result<T> {
         const MESSAGE: &str =
             "the constraint is not quadratic: it must have the form `a * b + c`, with linear parts";
+        // Nothing that a constraint uses has been kept as code, so that is not the cause.
+        self.now.has_kept = Keeping::Nothing;
         let tape = &self.now.circuit.tape;
         let is_other = |node: &Node| tape.degree(*node) == Degree::Other;
         while let Some(cause) = match tape[node] {

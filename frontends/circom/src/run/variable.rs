@@ -8,12 +8,13 @@ use llzk_ir::Span;
 use smallvec::SmallVec;
 
 use super::Machine;
-use super::operator::small;
+use crate::Result;
 use crate::layout::{self, Part, Shape};
-use crate::syntax::{Binary, Expr, Variable};
-use crate::tape::{FeltOp, Node, Op, Truth};
-use crate::value::{Aggregate, Cells, Number, Scalar, Value};
-use crate::{Result, refuse};
+use crate::mistakes::{self, too_many_indices};
+use crate::operators::Operations;
+use crate::syntax::{Binary, Entries, Expr, Variable};
+use crate::tape::{FeltOp, Node, Op};
+use crate::value::{Aggregate, Cells, Number, Scalar, Truth, Value, known_offset, small};
 
 #[derive(Clone)]
 pub struct Slot {
@@ -46,10 +47,25 @@ impl Machine<'_> {
         let mut value = Value::ZERO;
         if !sizes.is_empty() {
             let dims = self.dims(sizes)?;
-            value = self.zeros(Shape { dims, bus: None }, span)?;
+            value = self.shared_zeros(&dims, span)?;
         }
         *self.slot_mut(variable) = Slot { value, depth: self.now.control.depth() };
         Ok(())
+    }
+
+    /// Zeros that cost nothing when a declaration runs again, so a table that is assigned to the
+    /// variable as a whole is free. The first write to a part pays for a copy.
+    fn shared_zeros(&mut self, dims: &[u32], declaration: Span) -> Result<Value> {
+        /// A longer array is not worth holding twice.
+        const LONGEST: usize = 1 << 22;
+        if let Some(zeros) = self.zeros.get(&declaration).filter(|it| it.dims() == dims) {
+            return Ok(zeros.clone());
+        }
+        let zeros = self.zeros(Shape::array(dims), declaration)?;
+        if layout::count(dims) <= LONGEST {
+            self.zeros.insert(declaration, zeros.clone());
+        }
+        Ok(zeros)
     }
 
     pub(super) fn zeros(&mut self, shape: Shape, span: Span) -> Result<Value> {
@@ -92,10 +108,45 @@ impl Machine<'_> {
         let (operand, indices) = (self.scalar(operand)?, self.indices(indices)?);
         let old = match self.read_variable(variable, &indices, span)? {
             Value::Scalar(scalar) => scalar,
-            aggregate => return self.not_scalar(&aggregate, span),
+            aggregate => return mistakes::not_scalar(self.ir, aggregate.part(), span),
         };
         let new = self.binary(op, &old, &operand, span)?;
         self.write_variable(variable, &indices, new.into(), span)
+    }
+
+    /// Entries that fill a table do so once, however often their function is called.
+    pub(super) fn fill(&mut self, entries: &Entries) -> Result<()> {
+        let Slot { value, depth } = self.slot(entries.variable);
+        let is_unconditional = *depth == self.now.control.depth();
+        if let (Value::Aggregate(now), Some((Value::Aggregate(before), after))) =
+            (value, entries.effect.get())
+            && is_unconditional
+            && Rc::ptr_eq(now, before)
+        {
+            self.slot_mut(entries.variable).value = after.clone();
+            return Ok(());
+        }
+        // Holding an array that nothing else does would make the first write copy it.
+        let before = matches!(value, Value::Aggregate(it) if Rc::strong_count(it) > 1)
+            .then(|| value.clone());
+        let (failures, mut count) = (self.now.deferred_failures, 0);
+        for entry in entries.iter(self.arithmetic) {
+            count += 1;
+            self.spend(super::CELL_STEPS, entry.span)?;
+            self.write_variable(
+                entries.variable,
+                &entry.indices,
+                Scalar::Known(entry.value).into(),
+                entry.span,
+            )?;
+        }
+        if let Some(before) = before.filter(|it| count >= it.part().cells() / 4 && it.is_known())
+            && is_unconditional
+            && failures == self.now.deferred_failures
+        {
+            entries.effect.get_or_init(|| (before, self.slot(entries.variable).value.clone()));
+        }
+        Ok(())
     }
 
     pub(super) fn write_variable(
@@ -143,22 +194,13 @@ impl Machine<'_> {
     ) -> Result<Value> {
         let Some(dims) = whole.dims().get(indices.len()..) else { return too_many_indices(span) };
         if value.is_bus() || value.dims().len() != dims.len() {
-            return self.mismatch(Part { dims, bus: None }, value.part(), span);
+            return mistakes::mismatch(self.ir, Part::of(dims), value.part(), span);
         }
-        if value.part() == (Part { dims, bus: None }) {
+        if value.part() == (Part::of(dims)) {
             return Ok(value);
         }
         let old = self.part_of(whole, indices, span)?;
         self.overlaid(&old, &value, span)
-    }
-
-    #[cold]
-    pub(super) fn mismatch<T>(&self, left: Part<'_>, right: Part<'_>, span: Span) -> Result<T> {
-        let (left, right) = (left.describe(self.ir), right.describe(self.ir));
-        refuse(
-            span,
-            format!("the sizes do not match: one side is {left}, and the other is {right}"),
-        )
     }
 
     pub(super) fn write_part(
@@ -215,7 +257,7 @@ impl Machine<'_> {
         let tape = self.tape();
         for ((position, cell), new) in (start..).zip(&mut cells[start..]).zip(new) {
             *cell = match guard {
-                Some(guard) => tape.select_scalar(guard, new, cell, span),
+                Some(guard) => tape.choose(guard, new, cell, span),
                 None => new.clone(),
             };
             pack = pack.map(|array| {
@@ -298,15 +340,10 @@ impl Machine<'_> {
     ) -> Result<Option<usize>> {
         match index.to_usize() {
             Some(index) if index < size as usize => Ok(Some(index)),
-            _ => self.out_of_range(index, size, span).map(|()| None),
+            _ => self
+                .fail(span, &mistakes::out_of_range(self.arithmetic, index, size))
+                .map(|()| None),
         }
-    }
-
-    #[cold]
-    fn out_of_range(&mut self, index: &Number, size: u32, span: Span) -> Result<()> {
-        let message =
-            format!("index {} is out of range for {size} elements", self.arithmetic.text(index));
-        self.fail(span, &message)
     }
 
     fn index_node(&mut self, start: &Scalar, position: usize, span: Span) -> Result<Node> {
@@ -314,7 +351,7 @@ impl Machine<'_> {
         Ok(self.tape().node(&index, span))
     }
 
-    fn get_cells(
+    pub(super) fn get_cells(
         &mut self,
         array: Node,
         start: &Scalar,
@@ -356,13 +393,31 @@ impl Machine<'_> {
         if let Some(&(_, node)) = self.now.packs.get(&Rc::as_ptr(array)) {
             return Ok(node);
         }
-        self.spend(cells.len() as u64 * super::CELL_STEPS * 2, span)?;
-        let tape = self.tape();
-        let nodes: Vec<Node> = cells.iter().map(|cell| tape.node(cell, span)).collect();
-        let list = tape.list(nodes);
-        let node = tape.push(Op::Pack(list), span);
+        let node = self.pack(cells, &[cells.len() as u32], span)?;
         self.now.packs.insert(Rc::as_ptr(array), (Rc::clone(array), node));
         Ok(node)
+    }
+
+    /// Any value as one node that has its dimensions.
+    pub(super) fn shaped(&mut self, value: &Value, span: Span) -> Result<Node> {
+        let (Value::Aggregate(array), [_, _, ..]) = (value, value.dims()) else {
+            return self.node_of(value, span);
+        };
+        if let Some(&(_, node)) = self.now.shaped_packs.get(&Rc::as_ptr(array)) {
+            return Ok(node);
+        }
+        let cells = self.cells(value, span)?;
+        let node = self.pack(&cells, value.dims(), span)?;
+        self.now.shaped_packs.insert(Rc::as_ptr(array), (Rc::clone(array), node));
+        Ok(node)
+    }
+
+    fn pack(&mut self, cells: &[Scalar], dims: &[u32], span: Span) -> Result<Node> {
+        self.spend(cells.len() as u64 * super::CELL_STEPS * 2, span)?;
+        let (ty, tape) = (self.writer.ty(self.ir, dims), self.tape());
+        let nodes: Vec<Node> = cells.iter().map(|cell| tape.node(cell, span)).collect();
+        let list = tape.list(nodes);
+        Ok(tape.push(Op::Pack(list, ty), span))
     }
 
     /// `under`, with the elements of `over` wherever both have one. Their ranks are equal.
@@ -382,20 +437,13 @@ impl Machine<'_> {
     }
 
     /// The smallest shape that has room for both.
-    pub(super) fn common_shape(
-        &self,
-        mut shape: Shape,
-        other: &Value,
-        span: Span,
-    ) -> Result<Shape> {
-        let other = other.shape();
-        if shape != other
-            && (shape.bus.is_some() || other.bus.is_some() || shape.dims.len() != other.dims.len())
-        {
-            return self.mismatch(shape.part(), other.part(), span);
+    pub(super) fn common_shape(&self, shape: Shape, other: &Value, span: Span) -> Result<Shape> {
+        let other = other.part();
+        match layout::common_dims(&shape.dims, other.dims) {
+            _ if shape.part() == other => Ok(shape),
+            Some(dims) if shape.bus.is_none() && other.bus.is_none() => Ok(Shape::array(&dims)),
+            _ => mistakes::mismatch(self.ir, shape.part(), other, span),
         }
-        shape.dims.iter_mut().zip(other.dims).for_each(|(size, other)| *size = other.max(*size));
-        Ok(shape)
     }
 
     pub(super) fn padded(&mut self, value: Value, shape: &Shape, span: Span) -> Result<Value> {
@@ -423,7 +471,7 @@ impl Machine<'_> {
         self.allocate(shape.extent(), span)?;
         let tape = self.tape();
         let select = |(a, b): (&Scalar, &Scalar)| {
-            if a == b { a.clone() } else { tape.select_scalar(condition, a, b, span) }
+            if a == b { a.clone() } else { tape.choose(condition, a, b, span) }
         };
         Ok(Value::new(shape, a_cells.iter().zip(b_cells).map(select).collect()))
     }
@@ -433,14 +481,5 @@ impl Machine<'_> {
 #[inline]
 fn known_cell(dims: &[u32], indices: &[Scalar]) -> Option<usize> {
     (dims.len() == indices.len()).then_some(())?;
-    dims.iter().zip(indices).try_fold(0, |cell, (&size, index)| match *index {
-        Scalar::Known(Number::Small(index)) if (0..size.into()).contains(&index) => {
-            Some(cell * size as usize + index as usize)
-        }
-        _ => None,
-    })
-}
-
-pub(super) fn too_many_indices<T>(span: Span) -> Result<T> {
-    refuse(span, "there are more indices than dimensions")
+    known_offset(dims, indices)
 }

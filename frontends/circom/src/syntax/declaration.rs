@@ -82,6 +82,7 @@ impl Reader<'_> {
         let (binding, action) = match class {
             Class::Variable => {
                 let variable = self.variables.push(());
+                self.scalars.extend(dims.is_empty().then_some(variable));
                 (Binding::Variable(variable), Action::DeclareVariable(variable, dims))
             }
             Class::Component => {

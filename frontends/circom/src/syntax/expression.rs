@@ -53,6 +53,19 @@ pub fn anonymous_in(expr: &Expr) -> Option<Span> {
     }
 }
 
+fn table(elements: Elements) -> Form {
+    Form::Table(Box::new(Table { elements, value: OnceCell::new() }))
+}
+
+/// Whether it has the same value wherever it runs, and cannot fail for only some inputs.
+fn is_constant(expr: &Expr) -> bool {
+    expr.all(|part| match &part.form {
+        Form::Number(_) | Form::Table(_) | Form::Unary(..) => true,
+        Form::Chain(_, links) => !links.iter().any(|(op, _)| op.divides()),
+        _ => false,
+    })
+}
+
 impl Reader<'_> {
     /// An expression that is not the whole source of an assignment.
     pub fn expression(&mut self, pair: Pair<'_>) -> Result<Expr> {
@@ -124,9 +137,14 @@ impl Reader<'_> {
                 Form::Unary(op, operand.into())
             }
             Rule::number => Form::Number(self.arithmetic.literal(pair.as_str())),
-            Rule::table => Form::Table(Arc::clone(self.file), OnceCell::new()),
+            Rule::table => table(Elements::Text(Arc::clone(self.file))),
             Rule::array => {
-                Form::Array(Parts::of(pair).map(|it| self.source(it)).collect::<Result<_>>()?)
+                let elements: Box<[Expr]> =
+                    Parts::of(pair).map(|it| self.source(it)).collect::<Result<_>>()?;
+                match elements.iter().all(is_constant) {
+                    true => table(Elements::Constants(elements)),
+                    false => Form::Array(elements),
+                }
             }
             Rule::reference => self.reference(pair)?,
             Rule::tuple => {
@@ -188,7 +206,7 @@ impl Reader<'_> {
     /// The source of an assignment to a component.
     pub fn instantiation(&mut self, pair: Pair<'_>) -> Result<Call> {
         let Expr { span, form: Form::Call(call) } = self.expression(pair.clone())? else {
-            return refuse(self.span(&pair), "a component takes a template and its arguments");
+            return refuse(self.span(&pair), super::COMPONENT_NEEDS_CALL);
         };
         let mention = self.uses.last_mut().filter(|mention| mention.span == span);
         mention.expect("a call is noted after its arguments").kind = Kind::Template;

@@ -1,11 +1,13 @@
 //! From files to a [`Program`].
 
 mod declaration;
+mod entries;
 mod expression;
 mod grammar;
 mod scope;
 mod statement;
 mod tree;
+mod walk;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -14,14 +16,19 @@ use std::sync::Arc;
 use llzk_ir::{Diagnostic, Ir, Name, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::entries::Entries;
 pub use self::statement::require_equal_tuples;
 pub use self::tree::*;
+pub use self::walk::walk;
 use self::{grammar::Pair, grammar::Parts, grammar::Rule, scope::Reader, scope::Use};
 use crate::arithmetic::Arithmetic;
 use crate::{Result, refuse, refuse_with_note};
 
 /// The newest major and minor version of the language that this front end reads.
 const VERSION: [u64; 2] = [2, 2];
+
+const SIGNAL_NEEDS_ARROW: &str = "a signal is assigned with `<==` or `<--`";
+const COMPONENT_NEEDS_CALL: &str = "a component takes a template and its arguments";
 
 /// Reads the `text` of the file at `path` and all that it includes, each file once.
 pub fn load(
@@ -73,6 +80,9 @@ fn register(ir: &mut Ir, path: &Path, mut text: String) -> Result<Arc<SourceFile
 /// Editors show a bare carriage return as a line break, but a `//` comment runs on past it and
 /// would hide the code that follows.
 fn check_line_ends(file: &SourceFile) -> Result<()> {
+    if !file.text.contains('\r') {
+        return Ok(());
+    }
     let mut start = 0;
     for line in file.text.split_inclusive('\n') {
         if let Some(at) = line.trim_end().rfind('\r').filter(|&at| line[..at].contains("//")) {

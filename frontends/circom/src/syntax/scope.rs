@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use llzk_ir::{Diagnostic, Ir, Name, SourceFile, Span};
 use rustc_hash::FxHashMap;
 
@@ -47,6 +47,7 @@ pub struct Reader<'a> {
     pub ports: Vec<Port>,
     pub loops: Vec<OpenLoop>,
     pub variables: PrimaryMap<Variable, ()>,
+    pub scalars: EntitySet<Variable>,
     pub signals: PrimaryMap<SignalSlot, ()>,
     /// The template that each is an instance of, once an assignment has shown it.
     pub components: PrimaryMap<ComponentSlot, Option<Name>>,
@@ -69,6 +70,7 @@ impl<'a> Reader<'a> {
             ports: Vec::new(),
             loops: Vec::new(),
             variables: PrimaryMap::new(),
+            scalars: EntitySet::new(),
             signals: PrimaryMap::new(),
             components: PrimaryMap::new(),
             mistake: None,
@@ -102,6 +104,7 @@ impl<'a> Reader<'a> {
             span,
             parameters,
             variables: self.variables.len(),
+            scalars: std::mem::take(&mut self.scalars),
             nesting: self.deepest,
             ports: std::mem::take(&mut self.ports),
             body: self.mistake.take().map_or(Ok(body), Err),
@@ -138,10 +141,14 @@ impl<'a> Reader<'a> {
     }
 
     pub fn lookup(&mut self, pair: &Pair<'_>) -> Result<Binding> {
-        let name = self.name(pair);
+        self.lookup_text(pair.as_str(), self.span(pair))
+    }
+
+    pub fn lookup_text(&mut self, text: &str, span: Span) -> Result<Binding> {
+        let name = self.ir.name(text);
         match self.scopes.iter().rev().find_map(|scope| scope.get(&name)) {
             Some(&(binding, _)) => Ok(binding),
-            None => refuse(self.span(pair), format!("`{}` is not declared", pair.as_str())),
+            None => refuse(span, format!("`{text}` is not declared")),
         }
     }
 

@@ -36,6 +36,9 @@ impl Reader<'_> {
             out.extend(self.block(pair)?);
             return Ok(());
         }
+        if rule == Rule::entries {
+            return self.entries(&pair, out);
+        }
         let mut parts = Parts::of(pair);
         let action = match rule {
             Rule::simple => return self.simple(span, parts, out),
@@ -91,7 +94,7 @@ impl Reader<'_> {
         assigned.sort_unstable();
         assigned.dedup();
         let (body, assigned, hinted) = (body.into(), assigned.into(), hinted.into());
-        Ok(Action::Loop(Box::new(Loop { condition, body, assigned, hinted, counter })))
+        Ok(Action::Loop(Box::new(Loop { condition, body, first_local, assigned, hinted, counter })))
     }
 
     /// A tuple is printed with its brackets.
@@ -266,7 +269,7 @@ impl Reader<'_> {
                     (place.root, place.path.last()),
                     (Root::Signal(_), Some(Access::Field(_)))
                 ) {
-                    self.object(span, "a signal is assigned with `<==` or `<--`");
+                    self.object(span, super::SIGNAL_NEEDS_ARROW);
                 }
                 return Ok(Target::Tag(place));
             }

@@ -3,10 +3,11 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use cranelift_entity::entity_impl;
+use cranelift_entity::{EntitySet, entity_impl};
 use llzk_ir::{Diagnostic, Name, SourceFile, Span};
 use rustc_hash::FxHashMap;
 
+use super::Entries;
 use crate::value::{Number, Value};
 
 pub struct Program {
@@ -44,12 +45,24 @@ pub struct Definition {
     /// The parameters are the first variables.
     pub parameters: usize,
     pub variables: usize,
+    /// The variables that are declared without a size.
+    pub scalars: EntitySet<Variable>,
     /// How deep the body nests, which bounds the stack that running it takes.
     pub nesting: usize,
     /// A template's inputs, or a bus's fields, under whatever conditions they are declared.
     pub ports: Vec<Port>,
     /// As in circom, a mistake other than of syntax or names counts only if the definition is used.
     pub body: Result<Block, Diagnostic>,
+}
+
+/// The bytes of stack to allow for each level of a body's nesting.
+pub const STACK_PER_LEVEL: usize = 8 << 10;
+
+impl Definition {
+    /// Runs something that recurses through the body.
+    pub fn with_stack<T>(&self, work: impl FnOnce() -> T) -> T {
+        llzk_ir::stack::grow_by(self.nesting * STACK_PER_LEVEL, work)
+    }
 }
 
 pub struct Port {
@@ -87,6 +100,7 @@ pub enum Action {
     Assign(Target, Expr),
     /// `variable[indices] op= operand`.
     Update(Variable, Box<[Expr]>, Binary, Expr),
+    Fill(Box<Entries>),
     /// Assigns a tuple in which each anonymous component stands for all its outputs.
     Unpack(Box<[Target]>, Box<[Expr]>),
     Instantiate(ComponentSlot, Box<[Expr]>, Call),
@@ -134,6 +148,8 @@ pub enum Arrow {
 pub struct Loop {
     pub condition: Expr,
     pub body: Block,
+    /// Variables from this one on are declared inside.
+    pub first_local: Variable,
     /// The variables from outside that the body assigns.
     pub assigned: Box<[Variable]>,
     /// The signals and components that the body assigns with `<--`.
@@ -154,8 +170,7 @@ pub struct Expr {
 
 pub enum Form {
     Number(Number),
-    /// An array of literals, converted when it is first needed.
-    Table(Arc<SourceFile>, OnceCell<Value>),
+    Table(Box<Table>),
     Variable(Variable),
     Element(Variable, Box<[Expr]>),
     Place(Place),
@@ -166,6 +181,18 @@ pub enum Form {
     Array(Box<[Expr]>),
     Call(Call),
     Anonymous(Box<Anonymous>),
+}
+
+/// An array of constants, which is worked out when it is first needed, and only then.
+pub struct Table {
+    pub elements: Elements,
+    pub value: OnceCell<Value>,
+}
+
+pub enum Elements {
+    /// Plain numbers, which are still in the text of this file.
+    Text(Arc<SourceFile>),
+    Constants(Box<[Expr]>),
 }
 
 /// Some signals, of this template or of a subcomponent, or a tag of theirs.
