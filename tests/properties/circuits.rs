@@ -95,13 +95,14 @@ impl Step {
     }
 }
 
-/// Ways to define `%Tr` as 0 from the quotient `%Tq`, given the zero `%Tz` and the flag `%Te`.
+/// Ways to define `%Tr` as 0 from the quotient `%Tq`, given the zero `%Tz`, the flag `%Te` and the
+/// signal `%Tx`.
 const ABSORBERS: [&str; 4] = [
     "%Tr = felt.mul %Tq, %Tz : !F, !F",
     "%Tf = arith.constant false\n%Ta = bool.and %Tf, %Te\n%Tr = cast.tofelt %Ta : i1, !F",
     "%Tt = arith.constant true\n%Ta = bool.or %Te, %Tt\n%Tn = bool.not %Ta\n\
      %Tr = cast.tofelt %Tn : i1, !F",
-    "%Tc = bool.cmp eq(%v0, %Tz) : !F, !F\n%Ts = arith.select %Tc, %Tz, %Tq : !F\n\
+    "%Tc = bool.cmp eq(%Tx, %Tz) : !F, !F\n%Ts = arith.select %Tc, %Tz, %Tq : !F\n\
      %Tr = arith.select %Tc, %Ts, %Tz : !F",
 ];
 
@@ -417,6 +418,9 @@ impl Writer {
                 self.member(&name, "", &t, &result, true);
             }
             Step::Absorbed(a, b, how) => {
+                // An input may be a constant, and a known condition would rule the quotient out.
+                writeln!(self.constrain, "{t}x = struct.readm %self[@out] : {}, !F", self.own_type).unwrap();
+                writeln!(self.compute, "{t}x = felt.neg %v0 : !F").unwrap();
                 self.both(format!(
                     "{t}q = felt.div %v{a}, %v{b} : !F, !F\n{t}z = felt.const 0 : !F\n\
                      {t}e = bool.cmp eq({t}q, {t}z) : !F, !F\n{}",

@@ -12,9 +12,9 @@ use crate::solutions::relation;
 fn a_system_allows_exactly_what_its_source_allows() {
     for seed in seeds(400) {
         let rng = &mut Rng::with_seed(seed);
-        // Integers need a field of at least four bits.
-        let field = tiny_field(rng.choice([3, 3, 5, 5, 7, 7, 11]).unwrap());
-        let features = Features { hints: true, gadgets: rng.bool() };
+        // Integers need a field of four bits, where the search is slow.
+        let field = tiny_field(if seed % 16 == 0 { 11 } else { rng.choice([3, 5, 7]).unwrap() });
+        let features = Features { hints: true, gadgets: rng.bool() || seed % 16 == 0 };
         let circuit = Circuit::generate(rng, field, features);
         let (text, expected) = (circuit.text(), circuit.relation());
         for level in LEVELS {

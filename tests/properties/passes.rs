@@ -54,6 +54,10 @@ fn passes_keep_constraints_and_outputs() {
         let story = format!("seed {seed} with {passes:?}\n{before}\n{after}");
         let honest = |inputs: Vec<Felt>| circuit.honest_output(&inputs).map(|it| (inputs, it));
         let honest: Vec<_> = tuples(&field, circuit.inputs()).filter_map(honest).collect();
+        // A constant index that is out of bounds fails the build, unless a pass removes the access.
+        if honest.is_empty() && build(&before, OptLevel::O0).is_err() {
+            continue;
+        }
         let built = match build(&after, OptLevel::O1) {
             Ok(built) => built,
             Err(error) if !honest.is_empty() => panic!("{error}\n{story}"),
