@@ -10,13 +10,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::inline::{copy_body, only_block};
 use crate::support::call_graph::CallGraph;
+use crate::support::conditions::PRODUCT_SOURCE;
 use crate::support::copies;
 use crate::support::objects::Objects;
 use crate::support::symbols::{definitions, member_name};
 use crate::{Context, Outcome, pass};
-
-/// On each op: the function that it comes from.
-const SOURCE: &str = "product_source";
 
 pass! {
     /// Gives a struct, and those that it constrains, a `@product` made of `@compute` and `@constrain`.
@@ -68,7 +66,7 @@ fn build_product(ir: &mut Ir, def: StructDef) -> Option<(FuncDef, BlockId)> {
         let source = Some(ir.string_attr(name));
         ir.descendants(function.id())
             .into_iter()
-            .for_each(|op| ir.set_discardable_attr(op, SOURCE, source));
+            .for_each(|op| ir.set_discardable_attr(op, PRODUCT_SOURCE, source));
     }
     let (name, ty, attributes) = (ir.name(PRODUCT), compute.ty(ir), compute.arg_attrs(ir));
     let inputs = ir.signature(ty).0.to_vec();
@@ -122,7 +120,7 @@ fn align_calls(
                 path.push(product.name(ir));
                 let path = ir.path(&path);
                 ir.set(make.id(), "callee", path);
-                ir.set_discardable_attr(make.id(), SOURCE, None);
+                ir.set_discardable_attr(make.id(), PRODUCT_SOURCE, None);
                 ir.detach(op);
             }
         } else {

@@ -10,15 +10,18 @@
 //! argument counts as a signal that carries conditions. The others are known when the circuit is
 //! built, as counters and template arguments are, and a rewrite may drop them.
 
-use llzk_dialects::function::{ALLOW_CONSTRAINT, ALLOW_WITNESS, Call, FuncDef};
+use llzk_dialects::function::{ALLOW_CONSTRAINT, ALLOW_WITNESS, COMPUTE, Call, FuncDef, PRODUCT};
 use llzk_dialects::scalar::Operation;
 use llzk_dialects::{arith, array, llzk, scf};
-use llzk_ir::{BlockId, Ir, OpId, Trait, Value};
+use llzk_ir::{AttrKind, BlockId, Ir, OpId, Trait, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::carried;
 use super::objects::{Objects, element_read, is_aggregate, is_pod, written_by};
+
+/// On each op of a `@product`: the function that it comes from.
+pub const PRODUCT_SOURCE: &str = "product_source";
 
 /// A rewrite that keeps all values, by what it takes away.
 #[derive(Clone, Copy)]
@@ -135,9 +138,20 @@ fn only_computes(ir: &Ir, function: FuncDef) -> bool {
     function.allows(ir, ALLOW_WITNESS) && !function.allows(ir, ALLOW_CONSTRAINT)
 }
 
-/// Appends `op` and all inside it, except the functions in which nothing reaches a constraint.
+/// Whether `op` belongs to the half of a `@product` that was `@compute`.
+fn comes_from_compute(ir: &Ir, op: OpId) -> bool {
+    let source = ir.discardable_attr(op, PRODUCT_SOURCE).map(|attr| &ir[attr]);
+    matches!(source, Some(&AttrKind::String { text, .. }) if &ir[text] == COMPUTE)
+        && !ir.is::<FuncDef>(op)
+        && ir
+            .enclosing(op)
+            .is_some_and(|function: FuncDef| function.is_struct_function(ir, PRODUCT))
+}
+
+/// Appends `op` and all inside it, except the code in which nothing reaches a constraint.
 fn outside_witness_code(ir: &Ir, op: OpId, ops: &mut Vec<OpId>) {
-    if !ir.cast(op).is_some_and(|function| only_computes(ir, function)) {
+    let is_witness_function = ir.cast(op).is_some_and(|function| only_computes(ir, function));
+    if !is_witness_function && !comes_from_compute(ir, op) {
         ops.push(op);
         ir.children(op).for_each(|child| outside_witness_code(ir, child, ops));
     }
