@@ -18,7 +18,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::carried;
-use super::objects::{Objects, element_read, is_aggregate, is_pod, written_by};
+use super::objects::{aliases, element_read, is_aggregate, is_pod, written_by};
+use super::partition::Partition;
 
 /// On each op of a `@product`: the function that it comes from.
 pub const PRODUCT_SOURCE: &str = "product_source";
@@ -40,7 +41,8 @@ pub enum Rewrite {
 
 /// What is known of the values inside one op. It stays true under the rewrites that it allows.
 pub struct Conditions {
-    objects: Objects,
+    /// The values that may name the same object.
+    classes: Partition,
     /// The classes of the values that may carry a condition.
     signals: FxHashSet<Value>,
     /// The classes in which a signal may choose which object a name means. An access through such a
@@ -50,14 +52,20 @@ pub struct Conditions {
 
 impl Conditions {
     pub fn new(ir: &Ir, root: OpId) -> Self {
-        let (objects, mut ops) = (Objects::new(ir, root), Vec::new());
+        let (mut ops, mut classes) = (Vec::new(), Partition::default());
         outside_witness_code(ir, root, &mut ops);
-        let mut flow =
-            Flow { objects: &objects, reached: FxHashSet::default(), edges: <_>::default() };
+        let aliases = aliases(ir, &ops);
+        aliases.iter().for_each(|&(one, other)| classes.join(one, other));
+        let (reached, edges) = Default::default();
+        let mut flow = Flow { classes: &classes, reached, edges };
         ops.iter().for_each(|&op| flow.follow(ir, op));
-        let mut this = Self { signals: flow.reached, objects, chosen: FxHashSet::default() };
+
+        let mut this = Self { signals: flow.reached, classes, chosen: FxHashSet::default() };
+        let aliased: FxHashSet<Value> =
+            aliases.iter().map(|pair| this.classes.find(pair.0)).collect();
         let chosen = ops.iter().flat_map(|&op| this.chosen_by(ir, op));
-        this.chosen = chosen.map(|&object| this.objects.class(object)).collect();
+        let chosen = chosen.map(|&object| this.classes.find(object));
+        this.chosen = chosen.filter(|class| aliased.contains(class)).collect();
         this
     }
 
@@ -80,11 +88,11 @@ impl Conditions {
     }
 
     fn is_signal(&self, value: Value) -> bool {
-        self.signals.contains(&self.objects.class(value))
+        self.signals.contains(&self.classes.find(value))
     }
 
     fn is_chosen(&self, object: Value) -> bool {
-        self.chosen.contains(&self.objects.class(object))
+        self.chosen.contains(&self.classes.find(object))
     }
 
     /// Whether `op` itself makes a condition, which holds just on the branch that it is in.
@@ -118,8 +126,7 @@ impl Conditions {
         let reads_element = ir.results(op).iter().any(|&it| element_read(ir, it).is_some());
         // Storing a pod in an array cuts loose the one that was read from there.
         let replaces_element = (ir.is::<array::Write>(op) || ir.is::<array::Insert>(op))
-            && is_pod(ir, array::element_type(ir, ir.type_of(operands[0])))
-            && self.objects.is_aliased(operands[0]);
+            && is_pod(ir, array::element_type(ir, ir.type_of(operands[0])));
         let chosen = if is_choice && self.is_signal(operands[0]) {
             ir.results(op)
         } else if ((reads_element || replaces_element) && self.restricts(ir, op))
@@ -171,7 +178,7 @@ fn branches_around(ir: &Ir, op: OpId) -> impl Iterator<Item = (BlockId, Option<V
 /// Finds what depends on signals. A loop or a write leads back to values that have been passed, so an
 /// edge waits until its start is reached.
 struct Flow<'a> {
-    objects: &'a Objects,
+    classes: &'a Partition,
     reached: FxHashSet<Value>,
     edges: FxHashMap<Value, SmallVec<[Value; 2]>>,
 }
@@ -213,7 +220,7 @@ impl Flow<'_> {
     }
 
     fn link(&mut self, sources: &[Value], target: Value) {
-        let classes = sources.iter().map(|&source| self.objects.class(source));
+        let classes = sources.iter().map(|&source| self.classes.find(source));
         if classes.clone().any(|source| self.reached.contains(&source)) {
             return self.reach(target);
         }
@@ -222,7 +229,7 @@ impl Flow<'_> {
 
     fn reach(&mut self, value: Value) {
         let mut pending = SmallVec::<[Value; 4]>::from_elem(value, 1);
-        while let Some(class) = pending.pop().map(|value| self.objects.class(value)) {
+        while let Some(class) = pending.pop().map(|value| self.classes.find(value)) {
             if self.reached.insert(class) {
                 pending.extend(self.edges.remove(&class).unwrap_or_default());
             }

@@ -141,6 +141,17 @@ impl Objects {
     }
 }
 
+/// The pairs of values that these ops put in one class. It is much quicker than [`Objects::new`].
+pub fn aliases(ir: &Ir, ops: &[OpId]) -> Vec<(Value, Value)> {
+    let mut survey = Survey::new(ir);
+    for &op in ops {
+        if !ir.regions(op).is_empty() || survey.aggregates(ir.operands(op)).next().is_some() {
+            survey.link(op);
+        }
+    }
+    survey.aliases
+}
+
 struct Survey<'a> {
     ir: &'a Ir,
     objects: Objects,
