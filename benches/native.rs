@@ -7,9 +7,9 @@ mod cases;
 
 use std::time::Instant;
 
-use llzk::ir::field::Felt;
 use llzk::witness::{Checks, Program, Runner};
 use llzk::{BuildOptions, Source};
+use llzk_ir::field::Felt;
 
 /// As in the tools.
 #[global_allocator]
@@ -29,7 +29,7 @@ fn main() {
 
         let (interpreted, expected) = time_batch(&program, &inputs);
         let start = Instant::now();
-        llzk::mlir::compile(&mut program, |_, _| ()).unwrap();
+        llzk_mlir::compile(&mut program, |_, _| ()).unwrap();
         let compiling = start.elapsed().as_secs_f64();
         let (native, wires) = time_batch(&program, &inputs);
         assert!(wires == expected);

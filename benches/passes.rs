@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use llzk::passes::PASSES;
+use llzk_passes::PASSES;
 use measure::measure;
 
 const STAGES: [usize; 2] = [60, 600];

@@ -1,7 +1,7 @@
 //! The flags that choose how a witness program runs, which two tools share.
 
-use llzk::ir::Report;
 use llzk::witness::Program;
+use llzk_ir::Report;
 
 #[derive(clap::Args)]
 pub struct Backend {
@@ -42,14 +42,14 @@ impl Backend {
 
     #[cfg(feature = "mlir")]
     pub fn prepare(&self, mut program: Program) -> Result<Program, Report> {
-        use llzk::mlir::Stage;
+        use llzk_mlir::Stage;
         if self.is_native() {
             let dump = |stage, module: &dyn std::fmt::Display| match stage {
                 Stage::Core if !self.dump_jit_core => {}
                 Stage::Llvm if !self.dump_jit_llvm => {}
                 _ => crate::terminal::log(&[module.to_string()]),
             };
-            llzk::mlir::compile(&mut program, dump).map_err(Report::message)?;
+            llzk_mlir::compile(&mut program, dump).map_err(Report::message)?;
         }
         Ok(program)
     }

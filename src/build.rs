@@ -1,6 +1,6 @@
 //! From a source to a constraint system, a witness program, and their files.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,7 @@ use llzk_r1cs::{Abi, OptLevel, System};
 use llzk_runtime::Program;
 use llzk_runtime::schema::Digest;
 
+use crate::artifacts::{Artifacts, Destination};
 use crate::output::{Medium, Readers, Staged, commit_together, create_folder, stage, stage_with};
 use crate::source::Source;
 
@@ -58,10 +59,11 @@ impl BuildOptions {
 
 /// A compiled circuit.
 pub struct Build {
-    pub circuit: Circuit,
+    /// Its `counts` are the sizes of the constraint system.
     pub system: System,
-    pub warnings: Vec<Located>,
-    pub sources: Sources,
+    pub(crate) circuit: Circuit,
+    warnings: Vec<Located>,
+    sources: Sources,
     limits: Limits,
     /// The system at `-O0`, if an audit needed it and `system` is not that.
     unoptimised: Option<System>,
@@ -85,6 +87,30 @@ fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
 }
 
 impl Build {
+    pub fn warnings(&self) -> &[Located] {
+        &self.warnings
+    }
+
+    /// The files that the spans in a verdict point into.
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    /// Compiles a program whose witnesses fit the `.r1cs` that circom wrote with this `.sym` file.
+    pub fn program_in_order_of(&mut self, symbols: &Path) -> Result<Program, Report> {
+        if self.system.library.level != OptLevel::O0 {
+            return Err(Report::message(
+                "another compiler's wires can be any signals, so build at `OptLevel::O0`",
+            ));
+        }
+        let text = String::from_utf8(crate::read_file(symbols)?)
+            .map_err(crate::input::cannot_read(symbols))?;
+        let symbols = llzk_witness::Symbols { name: &crate::input::name(symbols), text: &text };
+        let Self { circuit, system, sources, .. } = self;
+        stack::with_room(|| llzk_witness::compile_in_order_of(&symbols, circuit, system, sources))
+            .map_err(|error| (*error).into())
+    }
+
     /// Compiles the program that computes this system's witnesses.
     pub fn program(&mut self) -> Program {
         stack::with_room(|| llzk_witness::compile(&mut self.circuit, &self.system, &self.sources))
@@ -119,12 +145,13 @@ impl Build {
     ) -> Result<(), Report> {
         create_folder(folder)?;
         let system = self.unoptimised.as_ref().unwrap_or(&self.system);
-        let mut files = vec![stage_system(system, &file_name(folder, stem, ".r1cs"), |_| ())?.0];
+        let to = Destination { folder, stem };
+        let mut files = vec![stage_system(system, &to.path(".r1cs"), |_| ())?.0];
         for (name, witness) in ["first.wtns", "second.wtns"].into_iter().zip(&found.witnesses) {
             files
                 .push(stage_with(&folder.join(name), Readers::Owner, |out, _| witness.write(out))?);
         }
-        commit_together(folder, files, Some(&file_name(folder, stem, ".sym")))
+        commit_together(folder, files, &[to.path(".sym")])
     }
 
     /// Writes `STEM.r1cs`, `STEM.wgen`, `STEM.abi.json` and, with `symbols`, `STEM.sym`. Earlier
@@ -137,28 +164,55 @@ impl Build {
         symbols: bool,
         progress: impl FnMut(u64),
     ) -> Result<(), Report> {
-        create_folder(folder)?;
-        let path = |suffix| file_name(folder, stem, suffix);
+        self.write(
+            &Artifacts { symbols, ..Artifacts::usual() },
+            Destination { folder, stem },
+            progress,
+        )
+    }
+
+    /// Like [`Self::write_files`], for any choice of files.
+    pub fn write(
+        &mut self,
+        artifacts: &Artifacts,
+        to: Destination<'_>,
+        progress: impl FnMut(u64),
+    ) -> Result<(), Report> {
+        create_folder(to.folder)?;
         let Self { circuit, system, sources, .. } = self;
-        let files = std::thread::scope(|scope| {
-            let others = stack::spawn(scope, || -> Result<(Program, Vec<Staged>), Report> {
-                let program = llzk_witness::compile(circuit, system, sources);
-                let abi = serde_json::json!(Abi::new(circuit));
-                let mut staged = vec![stage(&path(".abi.json"), |out| writeln!(out, "{abi:#}"))?];
-                if symbols {
-                    staged.push(stage(&path(".sym"), |out| system.write_symbols(circuit, out))?);
-                }
-                Ok((program, staged))
-            })
-            .map_err(Report::message)?;
-            let (constraints, others) =
-                (stage_system(system, &path(".r1cs"), progress), others.join());
-            let ((constraints, digest), (mut program, others)) = (constraints?, others?);
-            program.bind_to_system(digest);
-            let program = stage(&path(".wgen"), |out| out.write_all(&program.to_bytes()))?;
-            Ok::<_, Report>([constraints, program].into_iter().chain(others))
+        let (constraints, others) = std::thread::scope(|scope| {
+            let others =
+                stack::spawn(scope, || -> Result<(Option<Program>, Vec<Staged>), Report> {
+                    let program = artifacts
+                        .need_program()
+                        .then(|| llzk_witness::compile(circuit, system, sources));
+                    let files = [
+                        artifacts.abi.then(|| {
+                            stage(&to.path(".abi.json"), |out| {
+                                writeln!(out, "{:#}", serde_json::json!(Abi::new(circuit)))
+                            })
+                        }),
+                        artifacts.symbols.then(|| {
+                            stage(&to.path(".sym"), |out| system.write_symbols(circuit, out))
+                        }),
+                        artifacts.json.then(|| {
+                            stage(&to.path("_constraints.json"), |out| system.write_json(out))
+                        }),
+                    ];
+                    Ok((program, files.into_iter().flatten().collect::<Result<_, _>>()?))
+                });
+            let constraints =
+                artifacts.r1cs.then(|| stage_system(system, &to.path(".r1cs"), progress));
+            others.map(|others| (constraints.transpose(), others.join())).map_err(Report::message)
         })?;
-        commit_together(folder, files, (!symbols).then(|| path(".sym")).as_deref())
+        let ((constraints, digest), (program, others)) = (constraints?.unzip(), others?);
+        let mut files = Vec::from_iter(constraints);
+        if let Some(mut program) = program {
+            digest.into_iter().for_each(|digest| program.bind_to_system(digest));
+            files.extend(stack::with_room(|| artifacts.stage_program(&program, to))?);
+        }
+        files.extend(others);
+        artifacts.commit(to, files)
     }
 }
 
@@ -176,8 +230,4 @@ fn stage_system(
         Ok(())
     })?;
     Ok((staged, digest))
-}
-
-fn file_name(folder: &Path, stem: &OsStr, suffix: &str) -> PathBuf {
-    folder.join(OsString::from_iter([stem, suffix.as_ref()]))
 }

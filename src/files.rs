@@ -10,6 +10,7 @@ use llzk_runtime::schema::Entry;
 use llzk_runtime::{Inputs, Program};
 
 use crate::input::{self, cannot_read, open_seekable, read_file};
+use crate::output::{Medium, Readers, reserve, stage_with};
 
 /// Reads a `.wgen` file.
 pub fn read_program(path: &Path) -> Result<Program, Report> {
@@ -43,7 +44,13 @@ pub fn read_witness(path: &Path) -> Result<Witness, Report> {
 
 /// Writes a `.wtns` file. It holds the private inputs, so only its owner can read it.
 pub fn write_witness(witness: &Witness, path: &Path) -> Result<(), Report> {
-    crate::output::write_secret(path, |out| witness.write(out))
+    let contents = |out: &mut std::io::BufWriter<std::fs::File>, medium| {
+        if let Medium::File = medium {
+            reserve(out.get_ref(), witness.file_size());
+        }
+        witness.write(out)
+    };
+    stage_with(path, Readers::Owner, contents)?.commit()
 }
 
 /// Checks a witness against every constraint of an `.r1cs` file. `progress` gets the rows done so

@@ -24,13 +24,13 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Failures are [`ir::Report`]s, whose diagnostics print as plain lines or through `miette`. The
-//! crates that do the work are re-exported, for finer control. This crate's functions make room
-//! on the stack for the deepest nesting that the limits allow; to call those crates directly, use
-//! [`ir::stack::with_room`]. Wherever a path is taken, `-` is standard input or output.
+//! [`Source::from_circom`] compiles a string, and [`witness::Program::inputs_from`] takes values
+//! instead of JSON. Failures are [`ir::Report`]s, whose diagnostics print as plain lines or through
+//! `miette`. Wherever a path is taken, `-` is standard input or output.
 //!
 //! `Display` and `Debug` show no witness value. An error that has some gives them in `with_values`.
 
+mod artifacts;
 pub mod batch;
 mod build;
 mod endpoint;
@@ -41,21 +41,26 @@ mod profile;
 mod source;
 pub mod witness;
 
+pub use artifacts::{Artifacts, Destination};
 pub use build::{Build, BuildOptions, build};
 pub use files::{
     check, check_files, check_program, parse_inputs, read_inputs, read_program, read_witness,
     write_witness,
 };
 pub use input::read_file;
-pub use llzk_audit as audit;
-pub use llzk_circom as circom;
-pub use llzk_dialects as dialects;
-pub use llzk_eval as eval;
-pub use llzk_ir as ir;
-#[cfg(feature = "mlir")]
-pub use llzk_mlir as mlir;
-pub use llzk_parser as parser;
-pub use llzk_passes as passes;
-pub use llzk_r1cs as r1cs;
+pub use llzk_circom::NamedField;
+pub use llzk_eval::Limits;
+pub use llzk_ir::field::{Felt, Field};
+pub use llzk_r1cs::{Counts, OptLevel};
 pub use profile::{Cost, Profile};
 pub use source::{Runnable, Source};
+
+/// How failures are reported.
+pub mod ir {
+    pub use llzk_ir::{LineColumn, Located, Report};
+}
+
+/// What [`Build::audit`] takes and gives.
+pub mod audit {
+    pub use llzk_audit::{Counterexample, Difference, Doubt, Logic, Named, Options, Verdict};
+}

@@ -58,11 +58,25 @@ impl Source {
         Self::parse(path, read_file(path)?, options)
     }
 
+    /// Reads Circom, whatever the file is called.
+    pub fn load_circom(path: &Path, options: &BuildOptions) -> Result<Self, Report> {
+        Self::from_circom(path, read_file(path)?, options)
+    }
+
+    /// Compiles Circom text. Messages call it `path`, and includes are also looked for beside that.
+    pub fn from_circom(
+        path: &Path,
+        text: impl Into<Vec<u8>>,
+        options: &BuildOptions,
+    ) -> Result<Self, Report> {
+        Self::read(|ir| options.compile_circom(ir, path, text.into()))
+    }
+
     fn parse(path: &Path, bytes: Vec<u8>, options: &BuildOptions) -> Result<Self, Report> {
         if !has_extension(path, "circom") && !looks_like_circom(&bytes) {
             return Self::from_bytes(&input::name(path), bytes, &options.search_path);
         }
-        Self::read(|ir| options.compile_circom(ir, path, bytes))
+        Self::from_circom(path, bytes, options)
     }
 
     /// Reads LLZK text or bytecode. Messages call the file `name`, and includes are also looked

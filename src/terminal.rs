@@ -11,7 +11,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use llzk::ir::{Located, Report};
+use llzk_ir::{Located, Report};
 use miette::GraphicalReportHandler;
 
 /// Runs a tool. Its status is 0, or 1 after its report has been printed.

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use llzk::ir::{Located, Report};
+use llzk_ir::{Located, Report};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Values {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use llzk::ir::{BigInt, BigUint};
+use llzk_ir::{BigInt, BigUint};
 use support::{Compiler, compilers, in_project, prime, saved};
 
 fn program(name: &str) -> PathBuf {

@@ -3,15 +3,15 @@
 #[path = "circom/support/mod.rs"]
 mod support;
 
-use llzk::circom::{self, Options};
-use llzk::ir::{Ir, Report};
+use llzk_circom::Options;
+use llzk_ir::{Ir, Report};
 use support::{Compiler, compilers, saved};
 
 fn refusal(text: impl AsRef<[u8]>) -> String {
     let (_folder, path) = saved(text);
     let (mut ir, options) =
         (Ir::default(), Options { max_steps: 50_000_000, ..Options::default() });
-    let errors = circom::compile(&mut ir, &path, &options).expect_err("it should be refused");
+    let errors = llzk_circom::compile(&mut ir, &path, &options).expect_err("it should be refused");
     Report::new(errors, &ir.sources).to_string()
 }
 

@@ -3,10 +3,10 @@
 
 use std::path::Path;
 
-use llzk::dialects::builtin::Module;
-use llzk::dialects::verify;
-use llzk::ir::{Attr, AttrKind, Builder, Ir, OpView, Position, Report, Span};
-use llzk::parser::{MAX_NESTING, PrintOptions, print, read, write_bytecode};
+use llzk_dialects::builtin::Module;
+use llzk_dialects::verify;
+use llzk_ir::{Attr, AttrKind, Builder, Ir, OpView, Position, Report, Span};
+use llzk_parser::{MAX_NESTING, PrintOptions, print, read, write_bytecode};
 
 /// The module's text and its bytecode.
 fn rewrite(bytes: &[u8]) -> Result<(String, Vec<u8>), String> {

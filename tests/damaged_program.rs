@@ -1,8 +1,8 @@
 //! A witness program with a right checksum and absurd contents is refused.
 
-use llzk::ir::field::{Felt, Field};
 use llzk::witness::{LoadError, Program};
 use llzk::{BuildOptions, Source};
+use llzk_ir::field::{Felt, Field};
 
 const SIGNAL: &[u8] = &[0];
 const NOTHING: &[u8] = &[1];

@@ -3,9 +3,9 @@
 
 use std::path::Path;
 
-use llzk::dialects::{MAX_BLOCKS, verify};
-use llzk::ir::{Ir, OpView, Report};
-use llzk::parser::{MAX_DIGITS, MAX_NESTING, PrintOptions, parse, print};
+use llzk_dialects::{MAX_BLOCKS, verify};
+use llzk_ir::{Ir, OpView, Report};
+use llzk_parser::{MAX_DIGITS, MAX_NESTING, PrintOptions, parse, print};
 
 fn reprint(text: &str, generic: bool) -> Result<String, String> {
     let mut ir = Ir::default();

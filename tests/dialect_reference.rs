@@ -3,9 +3,9 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use llzk::dialects::{DIALECTS, MAX_BLOCKS, all_ops, verify};
-use llzk::ir::{Arity, Ir, OpDef, OpView, Report, ValueDef};
-use llzk::parser::{MAX_DIGITS, MAX_NESTING, PrintOptions, parse, print};
+use llzk_dialects::{DIALECTS, MAX_BLOCKS, all_ops, verify};
+use llzk_ir::{Arity, Ir, OpDef, OpView, Report, ValueDef};
+use llzk_parser::{MAX_DIGITS, MAX_NESTING, PrintOptions, parse, print};
 
 const REGENERATE: &str = "UPDATE_DOCS=1 cargo test --test dialect_reference";
 

@@ -6,7 +6,7 @@ mod support;
 use std::fs::{self, File};
 use std::io::BufReader;
 
-use llzk::r1cs::iden3::{R1csReader, ReadError};
+use llzk_r1cs::iden3::{R1csReader, ReadError};
 use support::{Built, Compiler, in_project, llzk, run, saved};
 
 #[derive(Debug)]

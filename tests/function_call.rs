@@ -1,11 +1,11 @@
 //! The typed view and the builders of `function.call`.
 
-use llzk::dialects::builtin::Module;
-use llzk::dialects::function::{Call, FuncDef};
-use llzk::dialects::map_operands::MapGroup;
-use llzk::dialects::verify;
-use llzk::ir::{Builder, Ir, OpView, Position, Span, Symbols};
-use llzk::parser::{PrintOptions, parse, print};
+use llzk_dialects::builtin::Module;
+use llzk_dialects::function::{Call, FuncDef};
+use llzk_dialects::map_operands::MapGroup;
+use llzk_dialects::verify;
+use llzk_ir::{Builder, Ir, OpView, Position, Span, Symbols};
+use llzk_parser::{PrintOptions, parse, print};
 
 const SOURCE: &str = "
 !S = !struct.type<@T::@S<[@N]>>

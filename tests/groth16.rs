@@ -9,9 +9,9 @@ use ark_relations::gr1cs::{
     self, ConstraintSynthesizer, ConstraintSystemRef, LinearCombination, Variable,
 };
 use ark_std::UniformRand;
-use llzk::r1cs::arkworks::{Matrices, assignment};
 use llzk::witness::{Checks, Runner};
 use llzk::{BuildOptions, Source};
+use llzk_r1cs::arkworks::{Matrices, assignment};
 
 /// arkworks makes keys only from a circuit, so this restates the matrices as one.
 struct Keying<'a>(&'a Matrices<Fr>);

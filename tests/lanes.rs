@@ -1,9 +1,9 @@
 //! Vector lanes give what one call after another gives. On a processor without them, these compare
 //! the portable code with itself.
 
-use llzk::ir::field::{Felt, Field};
 use llzk::witness::{Checks, Keep, Program, Runner};
 use llzk::{BuildOptions, Source};
+use llzk_ir::field::{Felt, Field};
 
 fn program(main: &str) -> Program {
     let (folder, options) = (tempfile::tempdir().unwrap(), BuildOptions::default());
@@ -36,7 +36,7 @@ fn a_batch_gives_each_input_its_own_witness_or_failure() {
 
     for (keep, len) in [(Keep::All, program.counts().wires as usize), (Keep::Outputs, 17)] {
         #[cfg(target_arch = "x86_64")]
-        assert_eq!(runner.width(keep) > 1, llzk::ir::field::lanes::are_available(&Field::BN254));
+        assert_eq!(runner.width(keep) > 1, llzk_ir::field::lanes::are_available(&Field::BN254));
         let mut expected = expected.iter();
         runner.run_each(&Vec::from_iter(inputs.iter().map(|it| &it[..])), keep, |actual, _| {
             let expected = expected.next().unwrap().as_ref().map(|it| &it.wires[..len]);

@@ -1,11 +1,11 @@
 //! What the Rust API promises beyond the tools.
 
-use llzk::audit::Verdict;
-use llzk::ir::Report;
-use llzk::r1cs::iden3::{CheckError, R1csReader};
-use llzk::r1cs::{Counts, OptLevel};
 use llzk::witness::{Checks, Runner};
 use llzk::{Build, BuildOptions, Source};
+use llzk_audit::Verdict;
+use llzk_ir::Report;
+use llzk_r1cs::iden3::{CheckError, R1csReader};
+use llzk_r1cs::{Counts, OptLevel};
 
 fn build(path: &str, options: &BuildOptions) -> Build {
     llzk::build(Source::load(path.as_ref(), options).unwrap(), options).unwrap()
@@ -49,9 +49,11 @@ fn an_optimised_build_is_audited_with_every_signal() {
 fn a_second_lowering_adds_no_gadget_twice() {
     let source = "tests/tools/Inputs/gadgets.llzk";
     let plain = build(source, &BuildOptions { level: OptLevel::O0, ..Default::default() });
-    let mut built = build(source, &BuildOptions::default());
-    built.program();
-    let again = llzk::r1cs::lower(&mut built.circuit, OptLevel::O0, Default::default()).unwrap();
+    let Source { ir, module } = Source::load(source.as_ref(), &BuildOptions::default()).unwrap();
+    let mut circuit = llzk_eval::elaborate(&ir, module, &Default::default()).unwrap();
+    let first = llzk_r1cs::lower(&mut circuit, OptLevel::O2, Default::default()).unwrap();
+    llzk_witness::compile(&mut circuit, &first, &ir.sources);
+    let again = llzk_r1cs::lower(&mut circuit, OptLevel::O0, Default::default()).unwrap();
     let sizes = |counts: Counts| [counts.constraints, counts.wires];
     assert_eq!(sizes(again.counts), sizes(plain.system.counts));
 }

@@ -3,13 +3,13 @@
 
 use std::path::PathBuf;
 
-use llzk::ir::OpView;
-use llzk::ir::field::Felt;
-use llzk::mlir::Stage;
-use llzk::parser::{PrintOptions, print};
-use llzk::r1cs::OptLevel::{O0, O2};
 use llzk::witness::{Checks, Program, Runner};
 use llzk::{BuildOptions, Source};
+use llzk_ir::OpView;
+use llzk_ir::field::Felt;
+use llzk_mlir::Stage;
+use llzk_parser::{PrintOptions, print};
+use llzk_r1cs::OptLevel::{O0, O2};
 
 fn examples(extensions: &[&str]) -> Vec<PathBuf> {
     let folders = std::fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path());
@@ -24,7 +24,7 @@ fn examples(extensions: &[&str]) -> Vec<PathBuf> {
 fn both(source: Source, options: &BuildOptions) -> ([Program; 2], String) {
     let mut built = llzk::build(source, options).unwrap();
     let (interpreted, mut native, mut core) = (built.program(), built.program(), String::new());
-    llzk::mlir::compile(&mut native, |stage, module| {
+    llzk_mlir::compile(&mut native, |stage, module| {
         if stage == Stage::Core {
             core = module.to_string();
         }
@@ -163,7 +163,7 @@ fn mlir_reads_our_generic_form_and_we_read_its_reprint() {
                 PrintOptions { generic: true, inline_maps: true, ..Default::default() },
             )
         };
-        let reprint = llzk::mlir::reprint(&generic(&source)).expect("MLIR reads it");
+        let reprint = llzk_mlir::reprint(&generic(&source)).expect("MLIR reads it");
         let again = Source::from_bytes(path.to_str().unwrap(), reprint.into(), &[]).unwrap();
         assert_eq!(generic(&again), generic(&source));
     }

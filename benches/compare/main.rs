@@ -14,7 +14,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use llzk::r1cs::iden3::R1csReader;
+use llzk_r1cs::iden3::R1csReader;
 use measure::{Cost, measure};
 
 struct Compilation {

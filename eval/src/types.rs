@@ -148,7 +148,7 @@ impl Types {
         self.facts[ty.0 as usize].depth
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.facts.len()
     }
 

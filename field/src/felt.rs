@@ -106,7 +106,7 @@ impl Felt {
 /// The low word of two after a shift by less than a word.
 #[inline(always)]
 fn funnel([low, high]: [u64; 2], shift: u8) -> u64 {
-    ((u128::from(high) << 64 | u128::from(low)) >> (shift % 64)) as u64
+    low >> (shift % 64) | high << 1 << (63 - shift % 64)
 }
 
 impl From<[u64; 4]> for Felt {

@@ -5,20 +5,28 @@
 //! counters and comparisons, which then cost one machine word, and a full-size product costs less than
 //! a Montgomery product and the conversion for output would cost together.
 
-mod barrett;
 mod felt;
 mod integer;
+mod inverse;
 #[cfg(target_arch = "x86_64")]
 pub mod lanes;
+#[cfg(not(target_arch = "wasm32"))]
+mod long_limbs;
 pub mod scalar;
+#[cfg(any(test, target_arch = "wasm32"))]
+mod short_limbs;
 
-use ark_bn254::{Fr, FrConfig};
-use ark_ff::{Field as _, MontConfig, PrimeField};
+use ark_bn254::Fr;
+use ark_ff::PrimeField;
 use num_bigint::{BigInt, BigUint, Sign};
 use ruint::aliases::U256;
 use ruint::uint;
 
 pub use felt::Felt;
+#[cfg(not(target_arch = "wasm32"))]
+use long_limbs as bn254;
+#[cfg(target_arch = "wasm32")]
+use short_limbs as bn254;
 
 const BN254: U256 = U256::from_limbs(Fr::MODULUS.0);
 
@@ -175,7 +183,7 @@ impl Field {
         match (self.reduction, small.to_u64()) {
             (_, Some(0)) => Felt::ZERO,
             (_, Some(1)) => large,
-            (Reduction::Bn254, _) => barrett::product(a.into(), b.into()).into(),
+            (Reduction::Bn254, _) => bn254::product(a.into(), b.into()).into(),
             (Reduction::OneWord, _) => {
                 let [a, b, prime] = [a.0, b.0, self.prime].map(|x| u128::from(x.as_limbs()[0]));
                 (a * b % prime).into()
@@ -188,7 +196,7 @@ impl Field {
     #[inline(always)]
     pub fn prepare(&self, a: Felt) -> Felt {
         match self.reduction {
-            Reduction::Bn254 => montgomery_product(as_montgomery(a), Fr::new_unchecked(Fr::R2)),
+            Reduction::Bn254 => self.mul_prepared(a, Fr::R2.0.into()),
             _ => a,
         }
     }
@@ -199,22 +207,16 @@ impl Field {
         if self.reduction != Reduction::Bn254 {
             return self.mul_wide(prepared, b);
         }
-        montgomery_product(as_montgomery(prepared), as_montgomery(b))
+        bn254::montgomery_product(prepared.into(), b.into()).into()
     }
 
     /// The sum of products as in [`Self::mul_prepared`], given how to find their factors.
     #[inline]
     pub fn dot<K: Copy>(&self, products: &[K], factors: impl Fn(K) -> [Felt; 2]) -> Felt {
-        let at = |key| factors(key).map(as_montgomery);
+        let at = |key| factors(key).map(Felt::into);
         match (self.reduction, products) {
-            (Reduction::Bn254, &[first, second]) => {
-                let ([a, x], [b, y]) = (at(first), at(second));
-                Fr::sum_of_products(&[a, b], &[x, y]).0.0.into()
-            }
-            (Reduction::Bn254, &[first, second, third]) => {
-                let ([a, x], [b, y], [c, z]) = (at(first), at(second), at(third));
-                Fr::sum_of_products(&[a, b, c], &[x, y, z]).0.0.into()
-            }
+            (Reduction::Bn254, &[a, b]) => bn254::montgomery_dot(&[at(a), at(b)]).into(),
+            (Reduction::Bn254, &[a, b, c]) => bn254::montgomery_dot(&[at(a), at(b), at(c)]).into(),
             _ => products
                 .iter()
                 .map(|&key| factors(key))
@@ -245,7 +247,11 @@ impl Field {
 
     /// The inverse, and 0 for 0.
     pub fn inv(&self, a: Felt) -> Felt {
-        Felt(a.0.inv_mod(self.prime).unwrap_or_default())
+        if a <= Felt::ONE || !self.prime.bit(0) {
+            a
+        } else {
+            Felt(inverse::invert(a.0, self.prime))
+        }
     }
 
     /// `a` times the inverse of `b`, and 0 when `b` is 0.
@@ -280,19 +286,6 @@ impl Field {
             if exponent.bit(position) { self.mul(square, base) } else { square }
         })
     }
-}
-
-/// Reading a plain factor as if it were in Montgomery form cancels the factor in a prepared one.
-#[inline]
-fn as_montgomery(value: Felt) -> Fr {
-    Fr::new_unchecked(ark_ff::BigInt(value.into()))
-}
-
-/// Unlike `*`, this is always inlined, which keeps the limbs out of memory.
-#[inline(always)]
-fn montgomery_product(mut a: Fr, b: Fr) -> Felt {
-    FrConfig::mul_assign(&mut a, &b);
-    a.0.0.into()
 }
 
 /// Miller-Rabin with fixed bases. It catches mistakes, not moduli built to deceive it.

@@ -1,7 +1,7 @@
 //! Reading a constraint file, and checking a witness against it.
 #![no_main]
 
-use llzk::r1cs::iden3::{R1csReader, Witness};
+use llzk_r1cs::iden3::{R1csReader, Witness};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(mut reader) = R1csReader::open(std::io::Cursor::new(bytes)) {

@@ -2,11 +2,11 @@
 #![no_main]
 
 use llzk::Source;
-use llzk::ir::OpView;
+use llzk_ir::OpView;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(source) = Source::from_bytes("fuzz.llzk", bytes.into(), &[]) {
-        let text = llzk::parser::print(&source.ir, source.module.id(), Default::default());
+        let text = llzk_parser::print(&source.ir, source.module.id(), Default::default());
         Source::from_bytes("printed.llzk", text.into(), &[]).unwrap();
     }
 });

@@ -3,7 +3,7 @@
 
 use std::io::Cursor;
 
-use llzk::r1cs::iden3::read_witness;
+use llzk_r1cs::iden3::read_witness;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(witness) = read_witness(Cursor::new(bytes)) {

@@ -39,6 +39,13 @@ pub enum Cause {
 }
 
 impl Failure {
+    /// The message after its place, for a host that shows only text.
+    pub fn with_place(&self) -> String {
+        let place =
+            self.place.as_ref().map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
+        format!("{}{self}", place.unwrap_or_default())
+    }
+
     /// The left and the right side of a constraint that does not hold. They may reveal private inputs.
     pub fn sides(&self) -> Option<[Felt; 2]> {
         self.sides.as_deref().copied()

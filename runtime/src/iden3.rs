@@ -59,6 +59,11 @@ impl fmt::Debug for Witness {
 }
 
 impl Witness {
+    /// The bytes that [`Self::write`] writes.
+    pub fn file_size(&self) -> u64 {
+        44 + element_size(&self.field) as u64 * (1 + self.wires.len() as u64)
+    }
+
     /// Writes a `.wtns` file.
     pub fn write(&self, mut out: impl Write) -> io::Result<()> {
         const WIRES_PER_WRITE: usize = 1 << 12;

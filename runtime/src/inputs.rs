@@ -66,6 +66,43 @@ impl Program {
     pub fn read_inputs(&self, json: impl AsRef<[u8]>) -> Result<Inputs> {
         read_inputs(self.inputs(), &self.field(), json.as_ref())
     }
+
+    /// The same from values: the scalars of each of main's arguments, by its name, in row-major order.
+    pub fn inputs_from<'a>(
+        &self,
+        values: impl IntoIterator<Item = (&'a str, &'a [Felt])>,
+    ) -> Result<Inputs> {
+        let mut given: IndexMap<&str, Option<&[Felt]>> =
+            self.inputs().iter().map(|it| (&*it.name, None)).collect();
+        for (name, scalars) in values {
+            let Some(slot) = given.get_mut(name) else {
+                let known = Vec::from_iter(given.keys().map(|it| format!("`{it}`"))).join(", ");
+                return Err(InputError::Unknown { name: name.into(), known });
+            };
+            if slot.replace(scalars).is_some() {
+                return Err(InputError::Repeated(name.into()));
+            }
+        }
+        let mut all = Vec::new();
+        for Entry { name, shape } in self.inputs() {
+            let scalars = given[&**name].ok_or_else(|| InputError::Missing(name.clone()))?;
+            if scalars.len() != shape.signals() {
+                return Err(InputError::Count {
+                    name: format!("`{name}`"),
+                    wanted: shape.signals(),
+                    found: scalars.len(),
+                });
+            }
+            if let Some(at) = scalars.iter().position(|&it| it >= self.field().prime()) {
+                return Err(InputError::Number {
+                    name: shape.name_signal(at, name),
+                    problem: "is not below the prime",
+                });
+            }
+            all.extend(scalars);
+        }
+        Ok(Inputs(all))
+    }
 }
 
 /// The scalars of `inputs` in order, from the text of an input file.

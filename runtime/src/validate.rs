@@ -48,8 +48,22 @@ impl Contents {
         let inputs = self.inputs.iter().map(|it| it.shape.signals()).fold(0, usize::saturating_add);
         !main.is_routine()
             && inputs == main.inputs.len as usize
+            && self.outputs.signals() < self.counts.wires as usize
             && self.counts.wires == self.wires.len()
-            && self.outputs.signals().saturating_add(inputs) < self.counts.wires as usize
+            && self.order_is_valid()
+    }
+
+    /// The outputs come first in either order.
+    fn order_is_valid(&self) -> bool {
+        let Some(start) = self.order.first() else { return true };
+        let stored = u64::from(self.wires.len());
+        let total: u64 = self.order.iter().map(|range| u64::from(range.len)).sum();
+        (start.first == 0 && self.outputs.signals() < start.len as usize)
+            && total == stored
+            && self
+                .order
+                .iter()
+                .all(|range| u64::from(range.first) + u64::from(range.len) <= stored)
     }
 
     fn has_place(&self, place: Option<Place>) -> bool {

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use llzk::ir::stack;
+use llzk_ir::stack;
 use rustix::process::{Resource, getrlimit};
 
 const THREADS: &str = "RAYON_NUM_THREADS";

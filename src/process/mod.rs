@@ -8,7 +8,7 @@ mod signals;
 
 use std::io;
 
-use llzk::ir::stack;
+use llzk_ir::stack;
 
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use llzk::audit::{Options, Verdict};
-use llzk::ir::field::Field;
-use llzk::r1cs::OptLevel;
+use llzk_audit::{Options, Verdict};
+use llzk_ir::field::Field;
+use llzk_r1cs::OptLevel;
 
 use crate::circuits::{Circuit, Features};
 use crate::harness::{Built, compile, module, seeds, tiny_field};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use fastrand::Rng;
-use llzk::ir::field::{Felt, Field};
+use llzk_ir::field::{Felt, Field};
 
 use crate::harness::{module, tuples};
 use crate::solutions::Relation;

@@ -6,8 +6,8 @@
 use std::fmt::Write;
 
 use fastrand::Rng;
-use llzk::ir::field::{Felt, Field};
-use llzk::r1cs::OptLevel;
+use llzk_ir::field::{Felt, Field};
+use llzk_r1cs::OptLevel;
 
 use crate::harness::{build, module, seeds};
 

@@ -2,11 +2,11 @@
 
 use std::convert::Infallible;
 
-use llzk::ir::field::{Felt, Field};
-use llzk::r1cs::iden3::Witness;
-use llzk::r1cs::{OptLevel, System, WireTerm};
 use llzk::witness::{Checks, Failure, Program, Runner};
 use llzk::{Build, BuildOptions, Source};
+use llzk_ir::field::{Felt, Field};
+use llzk_r1cs::iden3::Witness;
+use llzk_r1cs::{OptLevel, System, WireTerm};
 
 pub const LEVELS: [OptLevel; 3] = [OptLevel::O0, OptLevel::O1, OptLevel::O2];
 

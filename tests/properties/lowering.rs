@@ -1,7 +1,7 @@
 //! Every level of optimisation gives a system that means what the source says.
 
 use fastrand::Rng;
-use llzk::ir::field::{Felt, Field};
+use llzk_ir::field::{Felt, Field};
 
 use crate::circuits::{Circuit, Features};
 use crate::harness::{LEVELS, build, seeds, tiny_field, tuples};

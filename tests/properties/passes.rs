@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use llzk::dialects::{func, pcl};
-use llzk::ir::field::Felt;
-use llzk::ir::{Ir, OpId, OpView, Report, Symbols, Value, match_op};
-use llzk::passes::{Context, PASSES, Pipeline};
-use llzk::r1cs::OptLevel;
+use llzk_dialects::{func, pcl};
+use llzk_ir::field::Felt;
+use llzk_ir::{Ir, OpId, OpView, Report, Symbols, Value, match_op};
+use llzk_passes::{Context, PASSES, Pipeline};
+use llzk_r1cs::OptLevel;
 
 use crate::circuits::{Circuit, Features};
 use crate::harness::{Built, MAIN, bare_struct, build, module, seeds, tiny_field, tuples};
@@ -30,7 +30,7 @@ fn run_passes(text: &str, passes: &[&str]) -> (Ir, OpId) {
         let (name, options) = pass.split_once('=').unwrap_or((pass, ""));
         pipeline.add_named(name, options).unwrap();
     }
-    let module = llzk::parser::parse(&mut ir, "generated", text.into(), &[]).unwrap();
+    let module = llzk_parser::parse(&mut ir, "generated", text.into(), &[]).unwrap();
     if let Err(errors) = pipeline.run(&mut Context::new(&mut ir, module, &mut |_, _| ())) {
         panic!("{passes:?}: {}\n{text}", Report::new(errors, &ir.sources));
     }
@@ -39,7 +39,7 @@ fn run_passes(text: &str, passes: &[&str]) -> (Ir, OpId) {
 
 fn transform(text: &str, passes: &[&str]) -> String {
     let (ir, module) = run_passes(text, passes);
-    llzk::parser::print(&ir, module, Default::default())
+    llzk_parser::print(&ir, module, Default::default())
 }
 
 #[test]
@@ -209,7 +209,7 @@ fn the_reference_is_current() {
     let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/passes.md");
     let text = std::fs::read_to_string(&path).unwrap();
     let current =
-        format!("{}{HEADING}{}", text.split(HEADING).next().unwrap(), llzk::passes::reference());
+        format!("{}{HEADING}{}", text.split(HEADING).next().unwrap(), llzk_passes::reference());
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return std::fs::write(path, current).unwrap();
     }

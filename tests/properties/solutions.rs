@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use llzk::ir::field::{Felt, Field};
+use llzk_ir::field::{Felt, Field};
 
 use crate::harness::{Built, Row, holds, tuples};
 

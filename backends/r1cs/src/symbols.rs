@@ -17,6 +17,8 @@ pub struct Signal<'a> {
     pub name: &'a str,
     /// `None` if it was eliminated.
     pub wire: Option<Wire>,
+    /// `None` if it can have no wire.
+    pub slot: Option<Slot>,
     pub instance: InstanceId,
     pub node: NodeId,
     /// Counts the components in declaration order, from main.
@@ -109,7 +111,14 @@ impl<B, F: FnMut(Signal<'_>) -> ControlFlow<B>> Walk<'_, F> {
         for (number, &(node, slot)) in self.system.layouts[instance].helpers().iter().enumerate() {
             if let wire @ Some(_) = self.system.wires.wire(base + slot) {
                 let name = &format!("{path}.${number}");
-                (self.visit)(Signal { name, wire, instance, node, component })?;
+                (self.visit)(Signal {
+                    name,
+                    wire,
+                    slot: Some(base + slot),
+                    instance,
+                    node,
+                    component,
+                })?;
             }
         }
         ControlFlow::Continue(())
@@ -127,10 +136,9 @@ impl<B, F: FnMut(Signal<'_>) -> ControlFlow<B>> Walk<'_, F> {
             .flatten()
         {
             Some(Part::Signal(node)) => {
-                let wire = self.slots[instance][node]
-                    .expand()
-                    .and_then(|slot| self.system.wires.wire(base + slot));
-                (self.visit)(Signal { name, wire, instance, node, component })
+                let slot = self.slots[instance][node].map(|slot| base + slot);
+                let wire = slot.and_then(|slot| self.system.wires.wire(slot));
+                (self.visit)(Signal { name, wire, slot, instance, node, component })
             }
             Some(Part::Child(effect)) => {
                 let child = Occurrence {

@@ -8,10 +8,12 @@
 //! This crate runs nothing. It also converts stored programs of the earlier format.
 
 mod compile;
+mod foreign_order;
 pub mod shapes;
 mod version1;
 
 pub use compile::{compile, compile_remainder};
+pub use foreign_order::{Symbols, compile_in_order_of};
 use llzk_runtime::{LoadError, Program};
 
 /// Reads a `.wgen` file of any released version.

@@ -47,7 +47,7 @@ impl Frame {
     }
 
     /// An array reads as 0, and ignores a scalar that it is given. Only a damaged program does either.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, field: &Field, operand: Operand) -> Felt {
         match operand {
             Operand::Felt(reg) => self[reg],
@@ -56,7 +56,7 @@ impl Frame {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, field: &Field, operand: Operand, value: Felt) {
         match operand {
             Operand::Felt(reg) => self[reg] = value,
@@ -107,11 +107,14 @@ impl Frame {
         sources: &[Operand],
     ) {
         for (&target, &source) in targets.iter().zip(sources) {
-            match (target, source) {
-                (Operand::Felt(to), Operand::Felt(from)) => self[to] = other[from],
-                (Operand::Word(to), Operand::Word(from)) => self[to] = other[from],
-                (Operand::Array(to), _) => self[to] = other.array(source),
-                _ => self.set(field, target, other.get(field, source)),
+            if let (Operand::Word(to), Operand::Word(from)) = (target, source) {
+                self[to] = other[from];
+            } else if let (Operand::Felt(to), Operand::Felt(from)) = (target, source) {
+                self[to] = other[from];
+            } else if let Operand::Array(to) = target {
+                self[to] = other.array(source);
+            } else {
+                self.set(field, target, other.get(field, source));
             }
         }
     }

@@ -21,7 +21,12 @@ impl Runner<'_> {
         /// For the witnesses of all lanes together.
         const MOST_BYTES: usize = 64 << 20;
         let fits = self.kept_wires(keep) <= MOST_BYTES / LANES / size_of::<Felt>();
-        if fits && self.program.estimates()[self.program.main().0].suits_lanes { LANES } else { 1 }
+        let is_in_order = keep == Keep::Outputs || self.setting.contents.order.is_empty();
+        if fits && is_in_order && self.program.estimates()[self.program.main().0].suits_lanes {
+            LANES
+        } else {
+            1
+        }
     }
 
     pub(super) fn kept_wires(&self, keep: Keep) -> usize {
@@ -74,7 +79,7 @@ impl Runner<'_> {
         let tasks = inputs.iter().zip(witnesses).map(|(inputs, witness)| Task {
             base: Slot::FIRST,
             args: inputs.to_vec(),
-            wires: Wires::of(&contents.wires, witness, len),
+            wires: Wires::of(&contents.wires, &mut witness.wires, len),
             results: None,
         });
         let mut tasks = Vec::from_iter(tasks);

@@ -59,6 +59,8 @@ pub struct Runner<'program> {
     /// The bits on their way to or from a compiled procedure.
     packed: Box<[u64]>,
     witness: Witness,
+    /// Where the wires are stored first, if the witness has another order.
+    unordered: Vec<Felt>,
     #[cfg(target_arch = "x86_64")]
     lane_frames: Vec<Option<lanes::LaneFrame>>,
     lane_witnesses: Vec<Witness>,
@@ -79,8 +81,8 @@ impl Runner<'_> {
 }
 
 /// A call of a component, apart from its caller's frame.
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only lanes need all of it"))]
 struct Task<'wires> {
-    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only lanes need it"))]
     base: Slot,
     args: Vec<Felt>,
     wires: Wires<'wires>,
@@ -122,6 +124,7 @@ impl<'program> Runner<'program> {
             #[cfg(target_arch = "x86_64")]
             lane_frames: Vec::new(),
             lane_witnesses: Vec::new(),
+            unordered: Vec::new(),
         }
     }
 
@@ -162,6 +165,12 @@ impl<'program> Runner<'program> {
         outcome.map_err(|unwinding| unwinding.explain(self.setting.contents))
     }
 
+    /// What [`Self::run_in_place`] last gave, if it succeeded.
+    #[inline]
+    pub fn last_witness(&self) -> &Witness {
+        &self.witness
+    }
+
     /// The lines that the circuit logged during the last run, whether or not it succeeded.
     pub fn take_log(&mut self) -> Vec<String> {
         std::mem::take(&mut self.state.log)
@@ -169,15 +178,23 @@ impl<'program> Runner<'program> {
 
     fn run_main(&mut self, inputs: &[Felt], keep: Keep) -> Outcome {
         let (contents, (id, main)) = (self.setting.contents, self.program.main());
-        let mut witness =
-            Witness { wires: std::mem::take(&mut self.witness.wires), ..self.witness };
+        let reorders = keep == Keep::All && !contents.order.is_empty();
+        let mut values =
+            std::mem::take(if reorders { &mut self.unordered } else { &mut self.witness.wires });
         self.frame(id).set_all(&contents.field, &main.lists[main.inputs], inputs);
-        let mut wires = Wires::of(&contents.wires, &mut witness, self.kept_wires(keep));
+        let mut wires = Wires::of(&contents.wires, &mut values, self.kept_wires(keep));
         let outcome = match self.compiled(id) {
             Some(compiled) => self.run_compiled(compiled, Slot::FIRST, &mut wires),
             None => self.interpret(id, 0..main.code.len(), Slot::FIRST, &mut wires),
         };
-        self.witness = witness;
+        if reorders {
+            let ranges =
+                contents.order.iter().map(|it| &values[it.first as usize..][..it.len as usize]);
+            self.witness.wires.clear();
+            self.witness.wires.reserve_exact(values.len());
+            ranges.for_each(|range| self.witness.wires.extend_from_slice(range));
+        }
+        *if reorders { &mut self.unordered } else { &mut self.witness.wires } = values;
         outcome
     }
 

@@ -3,7 +3,6 @@
 use cranelift_entity::EntityRef;
 use llzk_field::Felt;
 
-use crate::iden3::Witness;
 use crate::schema::{Slot, WireMap};
 
 /// The wires from `first` on, which one task fills. A store to any other slot is ignored.
@@ -15,12 +14,12 @@ pub struct Wires<'a> {
 
 impl<'a> Wires<'a> {
     /// The first `len` wires. Every run stores to the same ones, so earlier values need no clearing.
-    pub fn of(map: &'a WireMap, witness: &'a mut Witness, len: usize) -> Self {
-        if witness.wires.len() != len {
-            witness.wires = bytemuck::zeroed_vec(len);
+    pub fn of(map: &'a WireMap, values: &'a mut Vec<Felt>, len: usize) -> Self {
+        if values.len() != len {
+            *values = bytemuck::zeroed_vec(len);
         }
-        witness.wires[0] = Felt::ONE;
-        Self { map, first: 0, values: &mut witness.wires }
+        values[0] = Felt::ONE;
+        Self { map, first: 0, values }
     }
 
     #[cfg(target_arch = "x86_64")]

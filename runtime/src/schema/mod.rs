@@ -61,6 +61,8 @@ record! {
         /// Names the wires from 1 on.
         pub outputs: Shape,
         pub wires: WireMap,
+        /// If not empty, the witness is these stored wires, one range after another.
+        pub order: Vec<WireRange>,
         pub files: PrimaryMap<FileId, String>,
         /// Each has a signal for each component of an instance, starting with the instance itself.
         pub namings: PrimaryMap<NamingId, Shape>,
@@ -71,6 +73,12 @@ record! {
         pub globals: PrimaryMap<GlobalId, TableId>,
         /// Main is the last.
         pub procedures: PrimaryMap<ProcedureId, Procedure>,
+    }
+
+    #[derive(Clone, Copy)]
+    pub struct WireRange {
+        pub first: u32,
+        pub len: u32,
     }
 
     /// The XXH3-128 hash of the rows in an `.r1cs` file, most significant byte first.

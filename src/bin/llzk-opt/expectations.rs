@@ -4,7 +4,7 @@
 //! `@below` before the text moves it to another line. After `-re`, a `{{...}}` inside the text is a
 //! regular expression. Every error and warning must be announced; a note may be.
 
-use llzk::ir::{Diagnostic, Severity, SourceFile, Sources, Span};
+use llzk_ir::{Diagnostic, Severity, SourceFile, Sources, Span};
 use regex_lite::Regex;
 
 struct Expectation {

@@ -2,7 +2,7 @@
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, CommandFactory, FromArgMatches};
-use llzk::passes::{PASSES, PassDef, Pipeline};
+use llzk_passes::{PASSES, PassDef, Pipeline};
 
 use crate::{Arguments, terminal};
 

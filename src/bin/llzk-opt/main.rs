@@ -11,10 +11,10 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use llzk::eval::Limits;
-use llzk::ir::{Diagnostic, Ir, OpView, Report, Severity};
-use llzk::parser::PrintOptions;
-use llzk::passes::{Context, Instruments, Pipeline, Stream};
+use llzk_eval::Limits;
+use llzk_ir::{Diagnostic, Ir, OpView, Report, Severity};
+use llzk_parser::PrintOptions;
+use llzk_passes::{Context, Instruments, Pipeline, Stream};
 
 /// Reads an LLZK module, verifies it, runs the passes in order and prints it.
 ///
@@ -84,7 +84,7 @@ fn main() -> ExitCode {
 
 fn run(arguments: &Arguments) -> Result<(), Report> {
     if arguments.print_llzk_ops {
-        let mut names: Vec<_> = llzk::dialects::all_ops().map(|def| def.name).collect();
+        let mut names: Vec<_> = llzk_dialects::all_ops().map(|def| def.name).collect();
         names.sort_unstable();
         return terminal::print(names.join("\n") + "\n");
     }
@@ -146,8 +146,8 @@ fn transform(
     bytes: Vec<u8>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    let module = llzk::parser::read(ir, name, bytes, &arguments.include_dirs)?;
-    llzk::dialects::verify(ir, module)?;
+    let module = llzk_parser::read(ir, name, bytes, &arguments.include_dirs)?;
+    llzk_dialects::verify(ir, module)?;
     let print = PrintOptions {
         generic: arguments.mlir_print_op_generic,
         locations: arguments.mlir_print_debuginfo,
@@ -170,7 +170,7 @@ fn transform(
     *warnings = context.warnings;
     outcome?;
     Ok(match arguments.emit_bytecode {
-        true => llzk::parser::write_bytecode(ir, module),
-        false => (llzk::parser::print(ir, module.id(), print) + "\n").into(),
+        true => llzk_parser::write_bytecode(ir, module),
+        false => (llzk_parser::print(ir, module.id(), print) + "\n").into(),
     })
 }

@@ -1,6 +1,5 @@
 //! `llzk-translate`: converts between LLZK and other languages.
 
-mod pcl;
 mod r1cs;
 #[path = "../../terminal.rs"]
 mod terminal;
@@ -10,11 +9,11 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use llzk::circom::NamedField;
-use llzk::eval::Limits;
-use llzk::ir::{Ir, OpView, Report};
-use llzk::parser::PrintOptions;
 use llzk::{BuildOptions, Source};
+use llzk_circom::NamedField;
+use llzk_eval::Limits;
+use llzk_ir::{Ir, OpView, Report};
+use llzk_parser::PrintOptions;
 
 /// Converts between LLZK and other languages. Flags take one dash or two.
 #[derive(clap::Parser)]
@@ -68,8 +67,9 @@ fn main() -> ExitCode {
         let bytes = match arguments.translation {
             Translation { circom_to_llzk: true, .. } => circom_to_llzk(&arguments)?.into_bytes(),
             Translation { pcl_to_lisp: true, .. } => {
-                pcl::to_lisp(&read_llzk(&arguments)?, !arguments.lisp_compressed_lines)?
-                    .into_bytes()
+                let Source { ir, module } = &read_llzk(&arguments)?;
+                let text = llzk_picus::to_lisp(ir, module.id(), !arguments.lisp_compressed_lines);
+                text.map_err(|error| Report::new([error], &ir.sources))?.into_bytes()
             }
             _ => r1cs::to_binary(
                 &read_llzk(&arguments)?,
@@ -98,5 +98,5 @@ fn circom_to_llzk(arguments: &Arguments) -> Result<String, Report> {
     let module = options
         .compile_circom(ir, &arguments.input, llzk::read_file(&arguments.input)?)
         .map_err(|errors| Report::new(errors, &ir.sources))?;
-    Ok(llzk::parser::print(ir, module.id(), PrintOptions::default()))
+    Ok(llzk_parser::print(ir, module.id(), PrintOptions::default()))
 }

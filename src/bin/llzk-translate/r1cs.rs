@@ -1,10 +1,10 @@
 //! `--r1cs-to-binary`: choosing the circuit and the field to export.
 
 use llzk::Source;
-use llzk::dialects::r1cs::Circuit;
-use llzk::ir::field::{Felt, Field};
-use llzk::ir::{Diagnostic, Ir, Name, OpId, OpView, Property, Report};
-use llzk::r1cs::dialect;
+use llzk_dialects::r1cs::Circuit;
+use llzk_ir::field::{Felt, Field};
+use llzk_ir::{Diagnostic, Ir, Name, OpId, OpView, Property, Report};
+use llzk_r1cs::dialect;
 
 pub fn to_binary(
     source: &Source,

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use llzk::eval::Selection;
-use llzk::ir::{Located, Report};
+use llzk_eval::Selection;
+use llzk_ir::{Located, Report};
 use serde_json::Value;
 
 use crate::terminal;

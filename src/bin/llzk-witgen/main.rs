@@ -13,12 +13,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use llzk::eval::{Computation, Computed, Limits, Selection, Unwritten};
-use llzk::ir::field::Felt;
-use llzk::ir::{Located, Report, Sources};
-use llzk::r1cs::OptLevel;
 use llzk::witness::{Checks, Runner, locate};
 use llzk::{BuildOptions, Source};
+use llzk_eval::{Computation, Computed, Limits, Selection, Unwritten};
+use llzk_ir::field::Felt;
+use llzk_ir::{Located, Report, Sources};
+use llzk_r1cs::OptLevel;
 use serde_json::{Value, json};
 
 /// Runs main's @compute and prints the result as JSON, without checking the constraints. Flags take
@@ -164,10 +164,7 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
 }
 
 /// Runs what the evaluator left of a computation, and returns the selected members.
-fn finish(
-    Computed { mut circuit, failure }: Computed,
-    sources: &Sources,
-) -> Result<Value, Located> {
+fn finish(Computed { mut circuit, failure }: Computed, sources: &Sources) -> Result<Value, Report> {
     let program = llzk_witness::compile_remainder(&mut circuit, sources);
     let mut runner = Runner::new(&program, Checks::Off);
     let outcome = runner.run(&[]);
@@ -175,7 +172,7 @@ fn finish(
     let witness = outcome.map_err(|failure| locate(&failure))?;
     failure.map_or_else(
         || Ok(program.outputs(&witness)),
-        |error| Err(conceal_values(error.locate(sources))),
+        |error| Err(conceal_values(error.locate(sources)).into()),
     )
 }
 

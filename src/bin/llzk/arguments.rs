@@ -7,10 +7,10 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
 use llzk::BuildOptions;
-use llzk::audit::Logic;
-use llzk::circom::NamedField;
-use llzk::eval::Limits;
-use llzk::r1cs::OptLevel;
+use llzk_audit::Logic;
+use llzk_circom::NamedField;
+use llzk_eval::Limits;
+use llzk_r1cs::OptLevel;
 
 use crate::values::Values;
 
@@ -44,7 +44,7 @@ impl Command {
 
 #[derive(Args)]
 pub struct Build {
-    /// An LLZK or Circom file
+    /// An LLZK or Circom file, or a .wgen file to convert to this version or to WebAssembly
     pub source: PathBuf,
     /// The folder for the files, which is made if needed
     #[arg(short, long, value_name = "DIR", default_value = ".")]
@@ -52,6 +52,12 @@ pub struct Build {
     /// Also write STEM.sym, the names of the wires
     #[arg(long)]
     pub sym: bool,
+    /// Also write STEM_js, with a WebAssembly module and its loader
+    #[arg(long)]
+    pub wasm: bool,
+    /// Write only a witness program, for the .r1cs that circom wrote with this .sym file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["sym", "level"])]
+    pub wires_from: Option<PathBuf>,
     #[command(flatten)]
     pub compile: Compile,
 }

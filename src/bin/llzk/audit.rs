@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use llzk::audit::{Counterexample, Difference, Doubt, Named, Options, Verdict};
-use llzk::ir::field::Felt;
-use llzk::ir::{Diagnostic, Report, Sources, Span};
-use llzk::r1cs::OptLevel;
 use llzk::witness::{Checks, Inputs, Program, Runner};
 use llzk::{Build, BuildOptions, output};
+use llzk_audit::{Counterexample, Difference, Doubt, Named, Options, Verdict};
+use llzk_ir::field::Felt;
+use llzk_ir::{Diagnostic, Report, Sources, Span};
+use llzk_r1cs::OptLevel;
 use serde_json::{Value, json};
 
 use crate::progress::Progress;
@@ -24,7 +24,7 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     )?;
     let mut built = compile(&arguments.source, &options)?;
     if let Some(path) = &arguments.emit_smt {
-        output::write(path, |out| llzk::audit::write_smt(&built.system, arguments.smt_logic, out))?;
+        output::write(path, |out| llzk_audit::write_smt(&built.system, arguments.smt_logic, out))?;
     }
     let given = arguments.inputs.map(|path| valid_inputs(&mut built, &path)).transpose()?;
     let (program, inputs) = given.unzip();
@@ -49,7 +49,7 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     terminal::print_beside(
         arguments.emit_smt.as_deref(),
         if arguments.json {
-            format!("{:#}\n", to_json(&verdict, &built.sources))
+            format!("{:#}\n", to_json(&verdict, built.sources()))
         } else {
             format!("{summary}\n")
         },
@@ -59,18 +59,18 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
         Verdict::Unsafe(found) if are_secret => {
             let mut error = explain(&found, |_| "have two values".into());
             error.message += Values::ADVICE;
-            Err(Report::new([error], &built.sources))
+            Err(Report::new([error], built.sources()))
         }
         Verdict::Unsafe(found) => {
             let error = explain(&found, |[first, second]| format!("be {first} or {second}"));
-            Err(Report::new([error], &built.sources))
+            Err(Report::new([error], built.sources()))
         }
         Verdict::Unknown { reason: Doubt::NoOutputs, .. } => Err(Report::message(
             "the audit asks whether the inputs determine the outputs, so it cannot tell whether a \
              circuit with no outputs accepts inputs that it should refuse",
         )),
         Verdict::Unknown { outputs, components, .. } => {
-            Err(Report::new([list_undecided(&outputs, &components)], &built.sources))
+            Err(Report::new([list_undecided(&outputs, &components)], built.sources()))
         }
     }
 }

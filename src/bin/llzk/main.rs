@@ -5,23 +5,24 @@ mod audit;
 #[path = "../../backend.rs"]
 mod backend;
 mod progress;
+#[path = "../../summary.rs"]
+mod summary;
 #[path = "../../terminal.rs"]
 mod terminal;
 #[path = "../../values.rs"]
 mod values;
 
-use std::ffi::OsStr;
 use std::path::Path;
 use std::process::ExitCode;
 
 use arguments::Command;
 use indicatif::HumanCount;
 use llzk::batch::Outcome;
-use llzk::ir::{Located, Report};
-use llzk::r1cs::Counts;
 use llzk::witness::{Checks, Program, Runner};
-use llzk::{Build, BuildOptions, Runnable, Source};
+use llzk::{Artifacts, Build, BuildOptions, Destination, OptLevel, Runnable, Source};
+use llzk_ir::{Located, Report};
 use progress::Progress;
+use summary::stem;
 use values::Values;
 
 fn main() -> ExitCode {
@@ -53,45 +54,72 @@ fn reading<T>(path: &Path, read: impl FnOnce(&Path) -> T) -> T {
 
 fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     let built = Progress::during("compiling", |_| llzk::build(source, options))?;
-    terminal::show(&built.warnings);
+    terminal::show(built.warnings());
     Ok(built)
 }
 
-/// What the files that are made from a source are called.
-fn stem(source: &Path) -> &OsStr {
-    if source == "-" { "stdin".as_ref() } else { source.file_stem().unwrap_or_default() }
-}
-
 fn build(arguments: arguments::Build) -> Result<(), Report> {
-    let mut built = compile(&arguments.source, &arguments.compile.into())?;
-    let (counts, stem) = (built.system.counts, stem(&arguments.source));
+    let arguments::Build { source, output, sym, wasm, wires_from, compile } = arguments;
+    llzk::input::require_one_reader(std::iter::once(&*source).chain(wires_from.as_deref()))?;
+    let (mut options, to) =
+        (BuildOptions::from(compile), Destination { folder: &output, stem: stem(&source) });
+    let source = match reading(&source, |path| Runnable::load(path, &options))? {
+        Runnable::Source(source) => *source,
+        Runnable::Program(_) if sym || wires_from.is_some() => {
+            return Err(Report::message(
+                "`--sym` and `--wires-from` need a source, and not a `.wgen` file",
+            ));
+        }
+        Runnable::Program(mut program) => {
+            program.raise_limits(options.limits.factor());
+            let is_same = to
+                .path(".wgen")
+                .canonicalize()
+                .is_ok_and(|it| source.canonicalize().is_ok_and(|own| it == own));
+            if is_same && !wasm {
+                return Err(Report::message(
+                    "this would replace the `.wgen` file; name another folder with `-o`",
+                ));
+            }
+            return write_program(
+                &program,
+                &Artifacts { program: !wasm, wasm, ..Artifacts::default() },
+                to,
+            );
+        }
+    };
+    if let Some(symbols) = wires_from {
+        options.level = OptLevel::O0;
+        let program = lower(source, &options)?.program_in_order_of(&symbols)?;
+        return write_program(
+            &program,
+            &Artifacts { program: true, wasm, removes_stale: true, ..Artifacts::default() },
+            to,
+        );
+    }
+
+    let (mut built, artifacts) =
+        (lower(source, &options)?, Artifacts { symbols: sym, wasm, ..Artifacts::usual() });
+    let counts = built.system.counts;
     Progress::during("writing constraints", |progress| {
-        built.write_files(&arguments.output, stem, arguments.sym, |rows| {
-            progress.reach(rows, counts.constraints.into())
-        })
+        built.write(&artifacts, to, |rows| progress.reach(rows, counts.constraints.into()))
     })?;
     // The process is about to end, and freeing a large circuit takes noticeable time.
     std::mem::forget(built);
-    let suffixes = if arguments.sym { "r1cs,wgen,abi.json,sym" } else { "r1cs,wgen,abi.json" };
-    terminal::print(format!(
-        "{}\nwrote {}.{{{suffixes}}}\n",
-        summary(counts),
-        arguments.output.join(stem).display()
-    ))
+    terminal::print(format!("{}\n{}", summary::sizes(counts), summary::written(&artifacts, to)))
 }
 
-fn summary(counts: Counts) -> String {
-    let counted = |count: u32, noun| {
-        format!("{} {noun}{}", HumanCount(count.into()), if count == 1 { "" } else { "s" })
-    };
-    format!(
-        "{}, {} ({}, {}, {})",
-        counted(counts.constraints, "constraint"),
-        counted(counts.wires, "wire"),
-        counted(counts.public_outputs, "public output"),
-        counted(counts.public_inputs, "public input"),
-        counted(counts.private_inputs, "private input"),
-    )
+fn write_program(
+    program: &Program,
+    artifacts: &Artifacts,
+    to: Destination<'_>,
+) -> Result<(), Report> {
+    artifacts.write_for(program, to)?;
+    terminal::print(format!(
+        "{}\n{}",
+        summary::counted(program.counts().wires, "wire"),
+        summary::written(artifacts, to)
+    ))
 }
 
 fn load_program(path: &Path, options: &BuildOptions) -> Result<Program, Report> {
@@ -173,7 +201,7 @@ fn profile(arguments: arguments::Profile) -> Result<(), Report> {
     }
     let mut table = format!(
         "{}\n\n{:>13} {:>6} {:>13} {:>11}  component\n",
-        summary(counts),
+        summary::sizes(counts),
         "own",
         "",
         "with children",
@@ -197,7 +225,7 @@ fn check(arguments: &arguments::Check) -> Result<(), Report> {
         let counts = llzk::check_program(&arguments.r1cs, &llzk::read_program(&arguments.wtns)?)?;
         return terminal::print(format!(
             "{}\nthe witness program fits these constraints\n",
-            summary(counts)
+            summary::sizes(counts)
         ));
     }
     let counts = Progress::during("checking constraints", |progress| {
@@ -205,5 +233,5 @@ fn check(arguments: &arguments::Check) -> Result<(), Report> {
             progress.reach(rows, total)
         })
     })?;
-    terminal::print(format!("{}\nthe witness satisfies every constraint\n", summary(counts)))
+    terminal::print(format!("{}\nthe witness satisfies every constraint\n", summary::sizes(counts)))
 }

@@ -19,7 +19,7 @@ impl Progress {
             if std::io::stderr().is_terminal() {
                 let bar = &progress.0;
                 // The work matters more than its display.
-                let _ = llzk::ir::stack::spawn(scope, move || {
+                let _ = llzk_ir::stack::spawn(scope, move || {
                     if done.recv_timeout(DELAY) == Err(mpsc::RecvTimeoutError::Timeout) {
                         bar.set_draw_target(ProgressDrawTarget::stderr());
                         bar.enable_steady_tick(Duration::from_millis(100));

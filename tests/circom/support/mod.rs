@@ -8,8 +8,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use llzk::circom::NamedField;
-use llzk::ir::BigUint;
+use llzk_circom::NamedField;
+use llzk_ir::BigUint;
 use tempfile::TempDir;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! The `.r1cs` and `.wtns` files that circom writes and snarkjs, rapidsnark and arkworks read.
 
 mod container;
+mod json;
 mod r1cs;
 mod wtns;
 

@@ -186,7 +186,8 @@ pub enum CheckError {
 impl<R: BufRead + Seek> R1csReader<R> {
     pub fn open(input: R) -> Result<Self, ReadError> {
         let mut sections = Sections::read(input, &FORMAT)?;
-        if sections.has(CUSTOM_GATE_USES) {
+        // The section starts with their number, and circom writes it for any source that allows them.
+        if sections.has(CUSTOM_GATE_USES) && read_u32(&mut sections.open(CUSTOM_GATE_USES)?)? > 0 {
             return Err(ReadError::CustomGates);
         }
         let header = &mut sections.open(1)?;

@@ -8,7 +8,7 @@ use llzk_field::{Felt, Field};
 use llzk_ir::{Interner, LineColumn, Span};
 use llzk_runtime::schema::{
     Check, CheckId, ComponentId, Contents, Counts, Entry, FileId, Format, FormatId, Limits,
-    NamingId, Place, Procedure, ProcedureId, Shape, Table, TableId, WireMap,
+    NamingId, Place, Procedure, ProcedureId, Shape, Table, TableId, WireMap, WireRange,
 };
 use rustc_hash::FxHashMap;
 
@@ -24,6 +24,7 @@ pub struct Interface {
     pub inputs: Vec<Entry>,
     pub outputs: Shape,
     pub wires: WireMap,
+    pub order: Vec<WireRange>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -98,7 +99,7 @@ impl<'a> Catalog<'a> {
         hints: &Hints,
         procedures: PrimaryMap<ProcedureId, Procedure>,
     ) -> Contents {
-        let Interface { field, counts, inputs, outputs, wires } = interface;
+        let Interface { field, counts, inputs, outputs, wires, order } = interface;
         let globals =
             hints.globals.values().map(|it| self.table(it.len, it.cells.to_vec())).collect();
         let unscaled = eval::Limits::default();
@@ -111,6 +112,7 @@ impl<'a> Catalog<'a> {
             inputs,
             outputs,
             wires,
+            order,
             files: self.files.items().map(|&file| file.into()).collect(),
             namings: self.namings.items().cloned().collect(),
             checks: self.checks,

@@ -19,7 +19,7 @@ use llzk_field::Field;
 use llzk_ir::{Sources, stack};
 use llzk_r1cs::{Layout, System};
 use llzk_runtime::Program;
-use llzk_runtime::schema::{Counts, Procedure, ProcedureId, Role, Shape, Slot, WireMap};
+use llzk_runtime::schema::{Counts, Procedure, ProcedureId, Role, Shape, Slot, WireMap, WireRange};
 use rustc_hash::FxHashMap;
 
 use self::body::{Bodies, Unit, Wiring};
@@ -30,8 +30,29 @@ use crate::shapes;
 /// Compiles the program that computes the witnesses of `system`, which is what
 /// [`llzk_r1cs::lower`] made of the circuit.
 pub fn compile(circuit: &mut Circuit, system: &System, sources: &Sources) -> Program {
-    let outputs = shapes::signals(&circuit.instances[circuit.main].shape.public());
-    compile_for(circuit, &system.layouts, system.counts, system.wires.clone(), outputs, sources)
+    compile_for(circuit, Placement::of(circuit, system), sources)
+}
+
+/// Where a circuit's values go in the witness.
+pub struct Placement<'a> {
+    pub layouts: &'a SecondaryMap<InstanceId, Layout>,
+    pub counts: Counts,
+    pub wires: WireMap,
+    pub order: Vec<WireRange>,
+    pub outputs: Shape,
+}
+
+impl<'a> Placement<'a> {
+    pub fn of(circuit: &Circuit, system: &'a System) -> Self {
+        let outputs = shapes::signals(&circuit.instances[circuit.main].shape.public());
+        Self {
+            layouts: &system.layouts,
+            counts: system.counts,
+            wires: system.wires.clone(),
+            order: Vec::new(),
+            outputs,
+        }
+    }
 }
 
 /// Compiles what a [`Computation`](llzk_eval::Computation) left. Its outputs are the only wires.
@@ -48,17 +69,16 @@ pub fn compile_remainder(circuit: &mut Circuit, sources: &Sources) -> Program {
         public_inputs: 0,
         private_inputs: 0,
     };
-    compile_for(circuit, &layouts, counts, Vec::from_iter(bits).into(), outputs, sources)
+    let wires = Vec::from_iter(bits).into();
+    compile_for(
+        circuit,
+        Placement { layouts: &layouts, counts, wires, order: Vec::new(), outputs },
+        sources,
+    )
 }
 
-fn compile_for(
-    circuit: &mut Circuit,
-    layouts: &SecondaryMap<InstanceId, Layout>,
-    counts: Counts,
-    wires: WireMap,
-    outputs: Shape,
-    sources: &Sources,
-) -> Program {
+pub fn compile_for(circuit: &mut Circuit, placement: Placement<'_>, sources: &Sources) -> Program {
+    let Placement { layouts, counts, wires, order, outputs } = placement;
     let (usage, used) = (usage::survey(circuit, layouts, &wires), circuit.used_instances());
     let edge_count = used.iter().map(|&id| circuit.instances[id].children().count() as u64).sum();
     let call_graph =
@@ -80,6 +100,7 @@ fn compile_for(
         inputs: shapes::inputs(&circuit.inputs),
         outputs,
         wires,
+        order,
     };
     Program::new(catalog.finish(interface, &circuit.hints, procedures))
         .expect("a compiled program is valid")

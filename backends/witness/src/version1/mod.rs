@@ -77,6 +77,7 @@ fn convert(stored: &stored::Program) -> Option<Program> {
             &instances.get(stored.procedures.last()?.instance as usize)?.public(),
         ),
         wires: stored.wires.clone().into(),
+        order: Vec::new(),
     };
     Program::new(catalog.finish(interface, &staged, procedures))
 }

@@ -240,7 +240,8 @@ impl Converter<'_> {
                 dst: self.new_felt(dst),
             },
             Stored::Select { dst, condition, choices } => {
-                return Some(self.select(dst, condition, choices));
+                self.select(dst, condition, choices);
+                return Some(());
             }
             Stored::Pick { dst, index, items } => return self.pick(dst, index, items),
             Stored::Invert { dsts, srcs } => {
@@ -322,7 +323,8 @@ impl Converter<'_> {
         let (index, items) = (self.felt(index), range(&self.stored.operands, list)?);
         let Some(Array { len, .. }) = items.iter().find_map(|&it| self.held_array(it)) else {
             let instr = Instr::Pick { index, items: self.read_all(list)?, dst: self.new_felt(dst) };
-            return Some(self.out.emit(instr));
+            self.out.emit(instr);
+            return Some(());
         };
         let zeros = self.array(stored::Operand::Word(0), len);
         let reg = (0u64..).zip(items).fold(zeros, |if_false, (position, &item)| {

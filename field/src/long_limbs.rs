@@ -1,6 +1,7 @@
-//! The product of two plain elements of BN254's field, by Barrett's reduction. It takes two thirds of
-//! the time of the two Montgomery products that would do the same.
+//! BN254's products on limbs of 64 bits.
 
+use ark_bn254::{Fr, FrConfig};
+use ark_ff::{BigInt, Field, MontConfig};
 use ruint::aliases::U256;
 
 use crate::BN254;
@@ -33,6 +34,24 @@ fn bits_from(wide: [u64; 8], shift: usize) -> Limbs {
     std::array::from_fn(|at| ((limb(at + 1) << 64 | limb(at)) >> (shift % 64)) as u64)
 }
 
+/// The product, divided by 2^256. Unlike ark's `*` this is always inlined, which keeps the limbs out of
+/// memory.
+#[inline(always)]
+pub fn montgomery_product(a: Limbs, b: Limbs) -> Limbs {
+    let mut product = Fr::new_unchecked(BigInt(a));
+    FrConfig::mul_assign(&mut product, &Fr::new_unchecked(BigInt(b)));
+    product.0.0
+}
+
+/// The sum of such products.
+#[inline(always)]
+pub fn montgomery_dot<const N: usize>(products: &[[Limbs; 2]; N]) -> Limbs {
+    let [a, b] =
+        [0, 1].map(|side| products.map(|factors| Fr::new_unchecked(BigInt(factors[side]))));
+    Fr::sum_of_products(&a, &b).0.0
+}
+
+/// By Barrett's reduction, which takes two thirds of the time of two Montgomery products.
 #[inline(always)]
 pub fn product(a: Limbs, b: Limbs) -> Limbs {
     let remainder = if a[2] | a[3] | b[2] | b[3] | (a[1] | b[1]) >> 63 == 0 {

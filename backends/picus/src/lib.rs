@@ -1,23 +1,17 @@
-//! `--pcl-to-lisp`: the `pcl` dialect as the text that Picus reads.
+//! The `pcl` dialect as the text that Picus reads. This crate knows nothing of how it was lowered.
 
 use std::collections::HashMap;
 
-use llzk::Source;
-use llzk::dialects::func::{Call, Func, Return};
-use llzk::dialects::pcl;
-use llzk::ir::field::Field;
-use llzk::ir::{Diagnostic, Ir, Name, OpId, OpView, Report, Value, Verdict, match_op};
-use llzk::passes::pcl::Names;
+use llzk_dialects::func::{Call, Func, Return};
+use llzk_dialects::pcl;
+use llzk_ir::field::Field;
+use llzk_ir::{Diagnostic, Ir, Name, OpId, OpView, Value, Verdict, match_op};
+use llzk_passes::pcl::Names;
 
 const MAX_BYTES: usize = 1 << 30;
 
 /// With `spaced`, an empty line follows the prime and each module.
-pub fn to_lisp(source: &Source, spaced: bool) -> Result<String, Report> {
-    let ir = &source.ir;
-    program(ir, source.module.id(), spaced).map_err(|error| Report::new([error], &ir.sources))
-}
-
-fn program(ir: &Ir, module: OpId, spaced: bool) -> Verdict<String> {
+pub fn to_lisp(ir: &Ir, module: OpId, spaced: bool) -> Verdict<String> {
     let refuse = |op, why: &str| Diagnostic::error(ir.span(op), why);
     let prime = pcl::prime(ir, module).ok_or_else(|| {
         refuse(module, "the module has no `pcl.prime`; `llzk-opt -llzk-to-pcl` lowers it to PCL")
