@@ -9,9 +9,9 @@ use llzk_ir::{Ir, Name, Path, Span, Type};
 use rustc_hash::FxHashSet;
 
 use crate::layout::{self, Dims, Shape};
-use crate::syntax::Role;
+use crate::syntax::{Arrow, Role};
 use crate::tags::Tags;
-use crate::tape::{List, Node, Tape};
+use crate::tape::{List, Node, Op, Tape};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ChildId(u32);
@@ -33,7 +33,16 @@ pub struct Circuit {
     pub children: PrimaryMap<ChildId, Child>,
     /// Those written with `===`. One written with `<==` is part of its `Signal` node.
     pub constraints: Vec<Constraint>,
+    /// Where the turns of each long loop began and ended, in the order in which the loops ended.
+    pub repetitions: Vec<Vec<Mark>>,
     pub members: UniqueNames,
+}
+
+/// How far a circuit has got.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark {
+    pub node: Node,
+    pub constraints: usize,
 }
 
 /// One declaration of signals.
@@ -130,6 +139,28 @@ pub struct Ports {
 }
 
 impl Circuit {
+    pub fn mark(&self) -> Mark {
+        Mark { node: self.tape.next_node(), constraints: self.constraints.len() }
+    }
+
+    /// Its own leaves, or a child's outputs.
+    pub fn leaves_of(&self, child: Option<ChildId>) -> &[Leaf] {
+        child.map_or(&self.leaves, |it| &self.children[it].instance().outputs.leaves)
+    }
+
+    /// Whether a node is a signal with the value that it keeps. Branches on signals leave others.
+    pub fn is_final(&self, node: Node) -> bool {
+        matches!(self.tape[node], Op::Signal { cell, .. } if self.cells[cell as usize] == node.into())
+    }
+
+    /// What a signal must equal, if it was assigned with `<==`.
+    pub fn bound_value(&self, signal: Node) -> Option<Node> {
+        match self.tape[signal] {
+            Op::Signal { value, arrow: Arrow::Constrained, .. } => Some(value),
+            _ => None,
+        }
+    }
+
     pub fn ports(&self, role: Role) -> Ports {
         let mut ports = Ports::default();
         for wire in self.wires.iter().filter(|wire| wire.role == role) {

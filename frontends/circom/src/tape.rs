@@ -6,7 +6,7 @@
 
 use std::ops::{Index, Range};
 
-use cranelift_entity::packed_option::ReservedValue;
+use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use llzk_dialects::boolean::Predicate;
 use llzk_ir::{Attr, Name, Path, Span, Type};
@@ -108,6 +108,46 @@ pub enum Op {
     Effect(EffectId),
 }
 
+/// An operation on scalars, without its operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Primitive {
+    Neg,
+    Complement,
+    Felt(FeltOp),
+    Compare(Predicate),
+    Not,
+    And,
+    Or,
+    ToFelt,
+    Select,
+    Assert(Name),
+}
+
+impl Op {
+    /// [`Tape::operands`] gives the operands that go with it.
+    pub fn primitive(self) -> Option<Primitive> {
+        Some(match self {
+            Self::Neg(_) => Primitive::Neg,
+            Self::Complement(_) => Primitive::Complement,
+            Self::Felt(op, ..) => Primitive::Felt(op),
+            Self::Compare(how, ..) => Primitive::Compare(how),
+            Self::Not(_) => Primitive::Not,
+            Self::And(..) => Primitive::And,
+            Self::Or(..) => Primitive::Or,
+            Self::ToFelt(_) => Primitive::ToFelt,
+            Self::Select(..) => Primitive::Select,
+            Self::Assert(_, message) => Primitive::Assert(message),
+            _ => return None,
+        })
+    }
+}
+
+impl Primitive {
+    pub fn has_result(self) -> bool {
+        !matches!(self, Self::Assert(_))
+    }
+}
+
 /// The `felt` dialect's binary operations.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum FeltOp {
@@ -199,7 +239,9 @@ struct Entry {
 #[derive(Default)]
 pub struct Tape {
     entries: PrimaryMap<Node, Entry>,
-    constant_nodes: FxHashMap<Number, Node>,
+    /// The nodes of the constants from 0 up. A long loop's counter would make a table miss the cache.
+    counter_nodes: Vec<PackedOption<Node>>,
+    constant_nodes: FxHashMap<Number, PackedOption<Node>>,
     pub constants: PrimaryMap<ConstantId, Number>,
     pub lists: Vec<Node>,
     pub loops: PrimaryMap<LoopId, Vec<Carried>>,
@@ -300,13 +342,19 @@ impl Tape {
     }
 
     pub fn constant(&mut self, number: &Number, span: Span) -> Node {
-        if let Some(&node) = self.constant_nodes.get(number) {
-            return node;
-        }
-        let id = self.constants.push(number.clone());
-        let node = self.push_with_degree(Op::Constant(id), span, Degree::Constant);
-        self.constant_nodes.insert(number.clone(), node);
-        node
+        let known = match number.to_usize().filter(|&count| count < self.entries.len() + 256) {
+            Some(count) => {
+                self.counter_nodes.resize(self.counter_nodes.len().max(count + 1), None.into());
+                &mut self.counter_nodes[count]
+            }
+            None => self.constant_nodes.entry(number.clone()).or_default(),
+        };
+        known.expand().unwrap_or_else(|| {
+            let op = Op::Constant(self.constants.push(number.clone()));
+            let node = self.entries.push(Entry { op, span, degree: Degree::Constant });
+            *known = node.into();
+            node
+        })
     }
 
     pub fn node(&mut self, scalar: &Scalar, span: Span) -> Node {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Writer;
+use super::stretch::Stretch;
 
 use crate::circuit::{ChildId, Circuit};
 use crate::tape::{FeltOp, Node, Op};
@@ -29,7 +30,9 @@ pub struct NodeState {
     /// The uses that are not written yet. Nodes that start with none are dead.
     pub uses: u32,
     /// How many loops are around the value's definition.
-    pub depth: u32,
+    pub depth: u16,
+    /// Whether it is in a stretch that has been written as a loop.
+    pub is_rolled: bool,
 }
 
 pub struct Body<'a> {
@@ -39,7 +42,7 @@ pub struct Body<'a> {
     pub side: Side,
     pub span: Span,
     pub entry: BlockId,
-    /// The `scf.while` ops that are being written, and their bodies.
+    /// The loops that are being written, and their bodies.
     pub loops: Vec<(OpId, BlockId)>,
     pub nodes: SecondaryMap<Node, NodeState>,
     /// The argument or member that holds each of the circuit's leaves.
@@ -89,8 +92,9 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Writes the tape's effects, and whatever they or the `roots` need.
-    pub fn write_tape(&mut self, roots: impl IntoIterator<Item = Node>) {
+    /// Writes the tape's effects, and whatever they or the `roots` need. Gives the stretches that
+    /// became loops, which have stated their constraints.
+    pub fn write_tape(&mut self, roots: impl IntoIterator<Item = Node>) -> Vec<Stretch> {
         let (tape, computes) = (&self.circuit.tape, self.side == Side::Compute);
         roots.into_iter().for_each(|root| self.nodes[root].uses += 1);
         for node in tape.nodes().rev() {
@@ -103,16 +107,28 @@ impl<'a> Body<'a> {
                 tape.operands(node, |operand| self.nodes[operand].uses += 1);
             }
         }
+        let stretches = self.stretches();
+        self.prepare_arrays(&stretches);
+        let mut waiting = stretches.iter().peekable();
         for node in tape.nodes() {
+            while let Some(stretch) = waiting.next_if(|it| it.range.start.node == node) {
+                self.write_stretch(stretch);
+            }
             match tape[node] {
+                _ if self.nodes[node].is_rolled => {}
                 Op::Alias(same) => self.nodes[node].canonical = self.canonical(same).into(),
-                Op::Signal { value, .. } if computes => {
-                    self.nodes[node].canonical = self.canonical(value).into()
+                Op::Signal { cell, value, .. } if computes => {
+                    if stretches.is_empty() || !self.fill_in_place(node, cell as usize, value) {
+                        self.nodes[node].canonical = self.canonical(value).into();
+                    }
                 }
                 _ if self.nodes[node].uses > 0 => self.write_node(node),
                 _ => {}
             }
         }
+        // One of constraints alone may come after the last node.
+        waiting.for_each(|stretch| self.write_stretch(stretch));
+        stretches
     }
 
     pub fn canonical(&self, node: Node) -> Node {
@@ -121,7 +137,7 @@ impl<'a> Body<'a> {
 
     pub fn define(&mut self, node: Node, value: Value, depth: usize) {
         let state = &mut self.nodes[node];
-        (state.value, state.depth) = (value.into(), depth as u32);
+        (state.value, state.depth) = (value.into(), depth as u16);
     }
 
     /// One use of a node. Constants, signals and packed arrays are written on their first.

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::body::Body;
 use super::members;
+use super::stretch::LeafRef;
 use crate::circuit::{ChildId, Leaf, leaf_at};
 use crate::layout;
 use crate::tape::{Node, Op};
@@ -68,9 +69,7 @@ impl<'a> Body<'a> {
     /// Where `nodes` are, if they are an element or a sub-array of one leaf, or all of it.
     fn run(&self, dims: &[u32], nodes: &[Node]) -> Option<Run<'a>> {
         let (child, first) = self.origin(*nodes.first()?)?;
-        let circuit = self.circuit;
-        let leaves =
-            child.map_or(&circuit.leaves, |it| &circuit.children[it].instance().outputs.leaves);
+        let leaves = self.circuit.leaves_of(child);
         let position = leaf_at(leaves, first);
         let (leaf, offset) = (&leaves[position], first - leaves[position].start);
         let is_run = (dims.is_empty() || leaf.dims.ends_with(dims))
@@ -85,10 +84,7 @@ impl<'a> Body<'a> {
     /// Reads `nodes` in one go, outside all loops, if they are a [`Run`]. It may be shared.
     pub fn slice(&mut self, dims: &[u32], nodes: &[Node], span: Span) -> Option<Value> {
         let Run { child, position, leaf, offset } = self.run(dims, nodes)?;
-        let whole = match child {
-            None => self.leaves[position].expect("arguments and members are read first"),
-            Some(child) => self.output(child, position, leaf, span),
-        };
+        let whole = self.leaf(LeafRef { child, position }, span);
         let outer = &leaf.dims[..leaf.dims.len() - dims.len()];
         if outer.is_empty() {
             return Some(whole);
@@ -101,7 +97,12 @@ impl<'a> Body<'a> {
         })
     }
 
-    fn output(&mut self, child: ChildId, position: usize, leaf: &Leaf, span: Span) -> Value {
+    /// The argument or member, read outside all loops.
+    pub fn leaf(&mut self, LeafRef { child, position }: LeafRef, span: Span) -> Value {
+        let leaf = &self.circuit.leaves_of(child)[position];
+        let Some(child) = child else {
+            return self.leaves[position].expect("arguments and members are read first");
+        };
         if let Some(&value) = self.outputs.get(&(child, position)) {
             return value;
         }

@@ -7,10 +7,11 @@ use llzk_dialects::{array, constrain, llzk, structs};
 use llzk_ir::{Attr, Builder, Ir, Name, OpView, Span, Type, Value};
 
 use super::body::{Body, Side};
+use super::stretch::Stretch;
 use crate::circuit::{ChildId, Circuit, Leaf};
 use crate::layout::{self, Dims};
-use crate::syntax::{Arrow, Role};
-use crate::tape::{Node, Op};
+use crate::syntax::Role;
+use crate::tape::Node;
 
 /// A member that holds one subcomponent, or a full array of the same instance.
 pub struct Holder<'a> {
@@ -169,24 +170,27 @@ impl Body<'_> {
         }
     }
 
-    /// What a signal must equal, if it was assigned with `<==`.
-    fn bound_value(circuit: &Circuit, signal: Node) -> Option<Node> {
-        (!signal.is_reserved_value()).then_some(())?;
-        match circuit.tape[signal] {
-            Op::Signal { value, arrow: Arrow::Constrained, .. } => Some(value),
-            _ => None,
-        }
+    /// What a signal must equal, unless a loop has stated that.
+    fn left_to_bind(&self, signal: Node) -> Option<Node> {
+        (!signal.is_reserved_value() && !self.nodes[signal].is_rolled).then_some(())?;
+        self.circuit.bound_value(signal)
     }
 
     fn constraints(&mut self) {
         let circuit = self.circuit;
-        let bound =
-            circuit.cells.iter().filter_map(|cell| Self::bound_value(circuit, cell.expand()?));
-        self.write_tape(bound.chain(circuit.constraints.iter().flat_map(|it| it.sides)));
+        let bound = circuit.cells.iter().filter_map(|cell| circuit.bound_value(cell.expand()?));
+        let stretches =
+            self.write_tape(bound.chain(circuit.constraints.iter().flat_map(|it| it.sides)));
         for leaf in circuit.leaves.iter().filter(|leaf| leaf.role != Role::Input) {
             self.bind_signals(&leaf.dims, &self.nodes_of(leaf));
         }
-        for constraint in &circuit.constraints {
+        let mut is_stated = vec![false; circuit.constraints.len()];
+        for Stretch { range, .. } in &stretches {
+            is_stated[range.start.constraints..range.end.constraints].fill(true);
+        }
+        for (constraint, _) in
+            circuit.constraints.iter().zip(is_stated).filter(|(_, is_stated)| !is_stated)
+        {
             let [lhs, rhs] = constraint.sides.map(|side| self.value(side));
             constrain::EmitEq::build(&mut self.here(constraint.span), lhs, rhs);
         }
@@ -195,9 +199,8 @@ impl Body<'_> {
     /// Writes the constraints of `<==`. A whole array takes one op if that hides no line that
     /// costs anything: one statement assigns all of it, or it holds only copies.
     fn bind_signals(&mut self, dims: &[u32], signals: &[Node]) {
-        let (circuit, tape) = (self.circuit, &self.circuit.tape);
-        let values: Option<Vec<Node>> =
-            signals.iter().map(|&it| Self::bound_value(circuit, it)).collect();
+        let tape = &self.circuit.tape;
+        let values: Option<Vec<Node>> = signals.iter().map(|&it| self.left_to_bind(it)).collect();
         let Some(&first) = signals.first() else { return };
         if let Some(values) = values
             && let span = tape.span(first)

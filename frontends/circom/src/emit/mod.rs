@@ -8,6 +8,8 @@ mod body;
 mod gather;
 mod members;
 mod node;
+mod rolling;
+mod stretch;
 
 use std::rc::Rc;
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::body::{Body, Side};
 use crate::circuit::ChildId;
-use crate::tape::{Carried, Deed, Effect, FeltOp, List, LoopId, Node, Op};
+use crate::tape::{Carried, Deed, Effect, FeltOp, List, LoopId, Node, Op, Primitive};
 use crate::value::{Number, Scalar};
 
 impl Body<'_> {
@@ -17,36 +17,16 @@ impl Body<'_> {
         let op = match tape[node] {
             Op::Constant(_) | Op::Truth(_) | Op::Pack(..) | Op::Carried => return,
             Op::Input { .. } | Op::Signal { .. } | Op::Output { .. } | Op::Alias(_) => return,
-            Op::Neg(a) => self.apply([a], span, |at, [a]| felt::Neg::build(at, a).id()),
-            Op::Complement(a) => self.apply([a], span, |at, [a]| felt::BitNot::build(at, a).id()),
             Op::Felt(op @ (FeltOp::Add | FeltOp::Sub | FeltOp::Mul), a, b)
                 if !self.loops.is_empty() =>
             {
                 return self.arithmetic_in_loop(node, op, [a, b], span);
             }
-            Op::Felt(op, a, b) => self.apply([a, b], span, |at, [a, b]| felt_op(at, op, a, b)),
-            Op::Compare(how, a, b) => {
-                self.apply([a, b], span, |at, [a, b]| boolean::Cmp::build(at, a, b, how).id())
-            }
-            Op::Not(a) => self.apply([a], span, |at, [a]| boolean::Not::build(at, a).id()),
-            Op::And(a, b) => {
-                self.apply([a, b], span, |at, [a, b]| boolean::And::build(at, a, b).id())
-            }
-            Op::Or(a, b) => {
-                self.apply([a, b], span, |at, [a, b]| boolean::Or::build(at, a, b).id())
-            }
-            Op::ToFelt(a) => {
-                self.apply([a], span, |at, [a]| cast::ToFelt::build(at, a, None, felt).id())
-            }
-            Op::Assert(a, text) => {
-                self.apply([a], span, |at, [a]| boolean::Assert::build(at, a, Some(text)).id())
-            }
             Op::Select(condition, a, b) => self.select(condition, a, b, span),
             Op::Get { array, index } => {
                 let index = self.as_index(index, span);
-                self.apply([array], span, |at, [array]| {
-                    array::Read::build(at, array, &[index], felt).id()
-                })
+                let array = self.value(array);
+                array::Read::build(&mut self.here(span), array, &[index], felt).id()
             }
             Op::Element { array, cell } => {
                 let array = self.value(array);
@@ -57,9 +37,8 @@ impl Body<'_> {
             Op::Set { array, index, value } => {
                 let (array, index) = (self.owned(array, span), self.as_index(index, span));
                 self.define(node, array, self.loops.len());
-                self.apply([value], span, |at, [value]| {
-                    array::Write::build(at, array, &[index], value).id()
-                })
+                let value = self.value(value);
+                array::Write::build(&mut self.here(span), array, &[index], value).id()
             }
             Op::Enter(id) => return self.enter_loop(id, span),
             Op::Leave(id) => return self.leave_loop(id, span),
@@ -72,6 +51,12 @@ impl Body<'_> {
             Op::Result { call, position } => {
                 let result = self.ir.results(self.effects[&call])[position as usize];
                 return self.define(node, result, self.loops.len());
+            }
+            op => {
+                let mut operands = SmallVec::<[Value; 2]>::new();
+                tape.operands(node, |operand| operands.push(self.value(operand)));
+                let primitive = op.primitive().expect("the others have been dealt with");
+                primitive_op(&mut self.here(span), primitive, &operands, felt)
             }
         };
         if let Some(&result) = self.ir.results(op).first() {
@@ -94,17 +79,6 @@ impl Body<'_> {
         };
         self.define(node, value, depth);
         value
-    }
-
-    #[inline]
-    fn apply<const N: usize>(
-        &mut self,
-        operands: [Node; N],
-        span: Span,
-        build: impl FnOnce(&mut Builder<'_>, [Value; N]) -> OpId,
-    ) -> OpId {
-        let operands = operands.map(|operand| self.value(operand));
-        build(&mut self.here(span), operands)
     }
 
     /// The witness program runs loops as they are written. So counter arithmetic, which cannot
@@ -260,6 +234,22 @@ fn branch(
         scf::Yield::build(&mut builder.at_end(block), otherwise);
     }
     op.id()
+}
+
+pub fn primitive_op(at: &mut Builder<'_>, op: Primitive, operands: &[Value], felt: Type) -> OpId {
+    let a = operands[0];
+    match op {
+        Primitive::Neg => felt::Neg::build(at, a).id(),
+        Primitive::Complement => felt::BitNot::build(at, a).id(),
+        Primitive::Felt(op) => felt_op(at, op, a, operands[1]),
+        Primitive::Compare(how) => boolean::Cmp::build(at, a, operands[1], how).id(),
+        Primitive::Not => boolean::Not::build(at, a).id(),
+        Primitive::And => boolean::And::build(at, a, operands[1]).id(),
+        Primitive::Or => boolean::Or::build(at, a, operands[1]).id(),
+        Primitive::ToFelt => cast::ToFelt::build(at, a, None, felt).id(),
+        Primitive::Select => arith::Select::build(at, a, operands[1], operands[2]).id(),
+        Primitive::Assert(message) => boolean::Assert::build(at, a, Some(message)).id(),
+    }
 }
 
 pub fn felt_op(at: &mut Builder<'_>, op: FeltOp, a: Value, b: Value) -> OpId {

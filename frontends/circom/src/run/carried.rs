@@ -65,6 +65,7 @@ impl Machine<'_> {
         self.now.choices.note_write(Assignable::Cell(cell));
         let op = Op::Signal { cell: cell as u32, value, arrow };
         let signal = self.tape().push_with_degree(op, span, Degree::Linear);
+        self.now.assigned += usize::from(self.now.circuit.cells[cell].is_none());
         self.now.circuit.cells[cell] = signal.into();
         signal
     }

@@ -7,11 +7,12 @@
 
 use std::ops::Range;
 
+use cranelift_entity::EntityRef;
 use llzk_ir::Span;
 
-use super::Machine;
 use super::carried::SignalLoop;
 use super::variable::Slot;
+use super::{Context, Machine};
 use crate::mistakes::FALSE_ASSERTION;
 use crate::operators::Operations;
 use crate::syntax::{Block, Expr, Form, LogItem, Loop, Statement};
@@ -24,6 +25,11 @@ const FACTS_CONSULTED: usize = 64;
 /// How often a loop with a known condition may pass an uncertain `return` before it is left to the
 /// witness program: the `return` may be all that ends it.
 const UNCERTAIN_RETURNS: usize = 256;
+
+/// A loop may be written as a loop again if it has this many turns, and each of them leaves at most
+/// so many nodes for each turn that there is.
+const FEWEST_ROLLED_TURNS: usize = 8;
+const NODES_PER_ROLLED_TURN: usize = 16;
 
 pub struct Control {
     /// When the current statement is reached, given that the innermost unknown loop's body is.
@@ -182,10 +188,39 @@ impl Machine<'_> {
     }
 
     pub(super) fn repeat(&mut self, repeated: &Loop) -> Result<()> {
+        let first_mark = self.now.marks.len();
+        self.unroll(repeated, first_mark)?;
+        let Context { marks, circuit, loops, .. } = &mut self.now;
+        if let [first, .., last] = marks[first_mark..] {
+            let (turns, nodes) =
+                (marks.len() - first_mark - 1, last.node.index() - first.node.index());
+            // Where the turns are few and long, the loops inside them are the better ones to roll up.
+            if turns >= FEWEST_ROLLED_TURNS
+                && nodes / turns <= NODES_PER_ROLLED_TURN * turns
+                && loops.is_empty()
+            {
+                circuit.repetitions.push(marks.split_off(first_mark));
+            }
+        }
+        marks.truncate(first_mark);
+        Ok(())
+    }
+
+    /// Notes where a turn begins, unless the one before has left nothing.
+    #[inline]
+    fn mark_turn(&mut self, first_mark: usize) {
+        let mark = self.now.circuit.mark();
+        if self.now.marks[first_mark..].last() != Some(&mark) {
+            self.now.marks.push(mark);
+        }
+    }
+
+    fn unroll(&mut self, repeated: &Loop, first_mark: usize) -> Result<()> {
         let is_literal = matches!(repeated.condition.form, Form::Number(_));
         let mut patience = if is_literal { 1 } else { UNCERTAIN_RETURNS };
         let mut gauge = self.gauge(repeated);
         while !self.keeps_loop(repeated, &mut gauge)? {
+            self.mark_turn(first_mark);
             match self.condition(&repeated.condition)? {
                 Truth::Known(false) => {
                     self.note_unrolled(repeated, &gauge);

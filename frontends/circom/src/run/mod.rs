@@ -40,7 +40,7 @@ use self::tagging::{InputRead, TagValue};
 use self::variable::Slot;
 use crate::analysis::Analysis;
 use crate::arithmetic::Arithmetic;
-use crate::circuit::{ChildId, Circuit, GroupId, Instance};
+use crate::circuit::{ChildId, Circuit, GroupId, Instance, Mark};
 use crate::emit::Writer;
 use crate::hint::{Routines, SignalArray};
 use crate::layout::Bus;
@@ -53,7 +53,9 @@ use crate::{Options, Result, refuse};
 
 /// The steps that a node of the tape counts as, for the memory that it and its ops take.
 const NODE_STEPS: u64 = 64;
-/// The same for an element of a large array.
+/// The nodes that a signal may take for nothing, since its declaration has been paid for.
+const NODES_PAID_BY_SIGNAL: usize = 3;
+/// The steps for an element of a large array.
 const CELL_STEPS: u64 = 8;
 /// How deep the calls in progress may nest, each counting as deep as its body nests.
 const MAX_NESTING: usize = 100_000;
@@ -120,6 +122,10 @@ struct Context {
     base: usize,
     /// The loops that depend on a signal around the current statement, outermost first.
     loops: Vec<SignalLoop>,
+    /// Where the turns of the loops that are being unrolled began.
+    marks: Vec<Mark>,
+    /// How many signals have values.
+    assigned: usize,
     /// How many known mistakes have been left for the witness program to run into.
     deferred_failures: usize,
     /// Positions in the circuit's wires.
@@ -151,7 +157,8 @@ impl Machine<'_> {
     }
 
     fn tape_steps(&self) -> u64 {
-        self.now.circuit.tape.len() as u64 * NODE_STEPS
+        self.now.circuit.tape.len().saturating_sub(self.now.assigned * NODES_PAID_BY_SIGNAL) as u64
+            * NODE_STEPS
     }
 
     #[inline]
