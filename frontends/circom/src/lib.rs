@@ -1,12 +1,12 @@
-//! The Circom front end: [`compile`] turns a Circom 2.2 program into an LLZK module.
+//! The Circom front end: [`compile`] or [`compile_text`] turns a Circom 2.2 program into an LLZK module.
 //!
 //! This crate owns all that is particular to Circom. What it makes is ordinary LLZK, and it knows
 //! no pass and no back end. The work has three steps:
 //!
 //! 1. `syntax` reads the files into a tree whose names are resolved to slots.
-//! 2. `run` executes each distinct template instance once, with parameters known and signals
-//!    unknown. It leaves a `Circuit`: signals, subcomponents, constraints and a `Tape` of the
-//!    operations that depend on signals.
+//! 2. `elaborate` makes each distinct template instance once. `execute` runs its statements, with
+//!    parameters known and signals unknown, and `record` builds its `Circuit`: signals,
+//!    subcomponents, constraints and a `Tape` of the operations that depend on signals.
 //! 3. `emit` writes a circuit as a `struct.def`, reading the one tape twice: for `@compute` and for
 //!    `@constrain`.
 //!
@@ -15,14 +15,17 @@
 
 mod analysis;
 mod arithmetic;
+mod budget;
 mod circuit;
+mod elaborate;
 mod emit;
+mod execute;
 mod hint;
 mod layout;
 mod mistakes;
 mod operators;
 mod prime;
-mod run;
+mod record;
 mod syntax;
 mod tags;
 mod tape;
@@ -61,17 +64,27 @@ pub fn compile(ir: &mut Ir, path: &Path, options: &Options) -> Result<Module, Ve
     compile_text(ir, path, text, options)
 }
 
-/// Like [`compile`], given the text of the file, which may have come through a pipe.
+/// Like [`compile`], given the program as a string. No file need be at `path`: it names the text in
+/// diagnostics, and `include` looks in its folder first.
+///
+/// ```
+/// let text = "template Square() { signal input x; signal output y <== x * x; }
+///             component main = Square();";
+/// let mut ir = llzk_ir::Ir::default();
+/// let module = llzk_circom::compile_text(&mut ir, "square.circom", text, &Default::default());
+/// assert!(llzk_dialects::verify(&ir, module.unwrap()).is_ok());
+/// ```
 pub fn compile_text(
     ir: &mut Ir,
-    path: &Path,
-    text: String,
+    path: impl AsRef<Path>,
+    text: impl Into<String>,
     options: &Options,
 ) -> Result<Module, Vec<Diagnostic>> {
+    let (path, text) = (path.as_ref(), text.into());
     llzk_ir::stack::with_room(|| {
         let arithmetic = arithmetic::Arithmetic::new(options.field.field);
         let program = syntax::load(ir, path, text, &options.libraries, &arithmetic)?;
-        run::main(ir, &program, &arithmetic, options)
+        elaborate::main(ir, &program, &arithmetic, options)
     })
     .map_err(|error| vec![*error])
 }

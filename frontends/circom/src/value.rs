@@ -124,6 +124,11 @@ impl Value {
         Self::Aggregate(Rc::new(Aggregate { shape, cells: Cells::Each(cells) }))
     }
 
+    pub fn zeros(shape: Shape) -> Self {
+        let cells = vec![Scalar::ZERO; shape.cells()];
+        Self::new(shape, cells)
+    }
+
     /// The value that a node of the tape holds: a flat array, unless `shape` is scalar.
     pub fn of_node(shape: Shape, node: Node) -> Self {
         if shape.is_scalar() {
@@ -160,6 +165,11 @@ impl Value {
                 Cells::Whole(_) => None,
             },
         }
+    }
+
+    /// Whether both share their cells, which shows that they are equal without reading them.
+    pub fn is_same_array(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Aggregate(a), Self::Aggregate(b)) if Rc::ptr_eq(a, b))
     }
 
     pub fn is_known(&self) -> bool {

@@ -68,7 +68,7 @@ impl Analysis<'_> {
         if let Some(needs) = self.needs.get(&(name, goal)) {
             return Rc::clone(needs);
         }
-        let definition = &self.program.definitions[&name];
+        let definition = self.program.definition(name);
         let mut assumed = Rc::<Needs>::default();
         loop {
             self.needs.insert((name, goal), Rc::clone(&assumed));
@@ -87,7 +87,7 @@ impl Analysis<'_> {
 
     /// What a loop needs for itself, if the places where it names the `tracked` signals are needed too.
     pub fn needs_of_loop(&mut self, owner: Name, repeated: &Loop, tracked: &[Root]) -> Needs {
-        let definition = &self.program.definitions[&owner];
+        let definition = self.program.definition(owner);
         let mut walk = Walk::new(self, definition, Goal::Structure, tracked);
         definition.with_stack(|| walk.repeat(repeated));
         Needs { inputs: walk.needed, ..walk.found }

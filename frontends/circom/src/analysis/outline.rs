@@ -47,7 +47,7 @@ impl Analysis<'_> {
         }
         let seen_from_inside = Outline { size: usize::MAX, checked: EntitySet::new() };
         self.outlines.insert(function, seen_from_inside.into());
-        let definition = &self.program.definitions[&function];
+        let definition = self.program.definition(function);
         let mut outline = Outline { size: 0, checked: EntitySet::new() };
         definition.with_stack(|| {
             walk(definition.body.as_deref().unwrap_or_default(), &mut |statement| {

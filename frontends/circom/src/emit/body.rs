@@ -118,9 +118,9 @@ impl<'a> Body<'a> {
                 _ if self.nodes[node].is_rolled => {}
                 Op::Alias(same) => self.nodes[node].canonical = self.canonical(same).into(),
                 Op::Signal { cell, value, .. } if computes => {
-                    if stretches.is_empty() || !self.fill_in_place(node, cell as usize, value) {
-                        self.nodes[node].canonical = self.canonical(value).into();
-                    }
+                    let is_stored =
+                        !stretches.is_empty() && self.fill_in_place(node, cell as usize, value);
+                    self.nodes[node].canonical = (!is_stored).then(|| self.canonical(value)).into();
                 }
                 _ if self.nodes[node].uses > 0 => self.write_node(node),
                 _ => {}

@@ -7,7 +7,8 @@ use llzk_ir::{Span, Value};
 
 use super::Argument;
 use super::code::{Code, Term};
-use crate::layout::{self, Dims};
+use crate::Result;
+use crate::layout::{self, Dims, Shape};
 use crate::value::{self, Aggregate, Scalar};
 
 /// A known array with more elements than this is a global.
@@ -72,6 +73,13 @@ impl Operand {
 }
 
 impl Code<'_> {
+    /// Zeros that are known, and take no op yet.
+    pub fn zeros(&mut self, dims: &[u32], span: Span) -> Result<Operand> {
+        let shape = Shape::array(dims);
+        self.host.budget().allocate(shape.extent(), span)?;
+        Ok(Operand::known(value::Value::zeros(shape)))
+    }
+
     /// An array of zeros.
     pub fn blank(&mut self, dims: &[u32], span: Span) -> Array {
         let ty = self.ty(dims);

@@ -6,10 +6,10 @@ use llzk_ir::{BlockId, Builder, Ir, Name, OpId, OpView, Position, Span, Type, Va
 use rustc_hash::FxHashMap;
 
 use super::Host;
-use crate::emit;
 use crate::operators::Operations;
 use crate::tape::FeltOp;
 use crate::value::{Number, Scalar, Truth};
+use crate::{Result, emit};
 
 /// A scalar. One that is not known is a felt, or an `i1` that stands for 0 or 1.
 pub type Term = Scalar<Value>;
@@ -63,6 +63,10 @@ impl<'h> Code<'h> {
 
     pub fn ir(&mut self) -> &mut Ir {
         self.host.output().0
+    }
+
+    pub fn spend(&mut self, steps: u64, span: Span) -> Result<()> {
+        self.host.budget().spend(steps, span)
     }
 
     /// A felt, or an array of them.

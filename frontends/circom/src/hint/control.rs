@@ -62,7 +62,7 @@ impl Translator<'_, '_> {
 
     fn statement(&mut self, Statement { span, action }: &Statement) -> Result<()> {
         let span = *span;
-        self.code.host.spend(STATEMENT_STEPS, span)?;
+        self.code.spend(STATEMENT_STEPS, span)?;
         match action {
             Action::DeclareVariable(variable, sizes) => self.declare(*variable, sizes, span),
             Action::Assign(Target::Discard, source) => self.operand(source, None).map(drop),
@@ -288,7 +288,7 @@ impl Translator<'_, '_> {
                     (_, Truth::Known(true)) => self.block(&repeated.body)?,
                     (_, Truth::Unknown(_)) => break,
                 }
-                self.code.host.spend(STATEMENT_STEPS, repeated.condition.span)?;
+                self.code.spend(STATEMENT_STEPS, repeated.condition.span)?;
             }
         }
         self.write_loop(repeated)

@@ -19,7 +19,7 @@ impl Translator<'_, '_> {
     /// `destination` is the dimensions of the variable that takes the value.
     pub(super) fn operand(&mut self, expr: &Expr, destination: Option<&[u32]>) -> Result<Operand> {
         let span = expr.span;
-        self.code.host.spend(OPERAND_STEPS, span)?;
+        self.code.spend(OPERAND_STEPS, span)?;
         match &expr.form {
             Form::Number(number) => Ok(Operand::Scalar(Term::Known(number.clone()))),
             Form::Table(table) => self.code.host.table(table, span).map(Operand::known),
@@ -178,8 +178,7 @@ impl Translator<'_, '_> {
         let elements = self.operands(elements)?;
         let inner = self.common_dims(&elements, Ragged::Padded, span)?;
         let dims = [&[elements.len() as u32], &inner[..]].concat();
-        // This pays for the array, and refuses one that is too large.
-        self.code.host.zeros(&dims, span)?;
+        self.code.host.budget().allocate(Shape::array(&dims).extent(), span)?;
         let known = |it: &Operand| it.to_known().filter(|value| *value.dims() == *inner);
         if let Some(rows) = elements.iter().map(known).collect::<Option<Vec<_>>>() {
             let cells = rows.iter().flat_map(|row| row.each().unwrap_or_default()).cloned();

@@ -30,6 +30,7 @@ use self::code::Code;
 use self::variables::Variables;
 use crate::analysis::{Analysis, Goal, Needs};
 use crate::arithmetic::Arithmetic;
+use crate::budget::Budget;
 use crate::emit::Writer;
 use crate::layout::Dims;
 use crate::syntax::{Definition, Loop, Place, Root, Table, Variable};
@@ -46,8 +47,7 @@ const MOST_RESIZES: usize = 8;
 /// What translation needs from the interpreter.
 pub trait Host {
     fn output(&mut self) -> (&mut Ir, &mut Writer);
-    fn spend(&mut self, steps: u64, span: Span) -> Result<()>;
-    fn zeros(&mut self, dims: &[u32], span: Span) -> Result<Value>;
+    fn budget(&mut self) -> &mut Budget;
     fn table(&mut self, table: &Table, span: Span) -> Result<Value>;
     /// The result of a call with known arguments, unless it fails, prints or takes long.
     fn evaluate(&mut self, function: Name, arguments: Vec<Value>) -> Option<Value>;
@@ -241,7 +241,7 @@ impl<'a> Routines<'a> {
     /// The routine for a call, or why there is none. It joins the module through [`Self::publish`].
     pub fn of_call(&mut self, host: &mut dyn Host, request: &Request<'_>) -> Result<Rc<Signature>> {
         let source = Source {
-            definition: &self.analysis.program.definitions[&request.function],
+            definition: self.analysis.program.definition(request.function),
             needs: self.analysis.needs(request.function, Goal::Structure),
             parameters: (0..request.arguments.len()).map(Variable::new).collect(),
             body: Body::Function(request),
@@ -262,7 +262,7 @@ impl<'a> Routines<'a> {
         host: &mut dyn Host,
         request: &LoopRequest<'_>,
     ) -> Result<Rc<Signature>> {
-        let definition = &self.analysis.program.definitions[&request.owner];
+        let definition = self.analysis.program.definition(request.owner);
         let signals = (definition.variables..).take(request.signals.len()).map(Variable::new);
         let source = Source {
             definition,

@@ -132,7 +132,7 @@ impl Translator<'_, '_> {
             }
         };
         statements.into_iter().for_each(|statement| statement.walk(&mut visit));
-        self.code.host.spend(size, span)?;
+        self.code.spend(size, span)?;
         assigned.retain(|variable| variable.index() < first_local);
         assigned.extend(hinted);
         assigned.sort_unstable();
@@ -146,7 +146,7 @@ impl Translator<'_, '_> {
         let arithmetic = self.routines.arithmetic;
         let size = |size: &Expr| mistakes::size(arithmetic, &self.scalar(size)?, size.span);
         let dims = sizes.iter().map(size).collect::<Result<Vec<_>>>()?;
-        let operand = Operand::known(self.code.host.zeros(&dims, span)?);
+        let operand = self.code.zeros(&dims, span)?;
         self.variables.bindings[variable.index()] = Binding { operand, home: self.code.block };
         Ok(())
     }
@@ -186,14 +186,14 @@ impl Translator<'_, '_> {
                 if let Cells::Each(cells) = &table.cells
                     && let Some(start) = known_offset(whole.dims(), indices) =>
             {
-                self.code.host.spend(layout::count(dims) as u64, span)?;
+                self.code.spend(layout::count(dims) as u64, span)?;
                 let cells = cells[start..][..layout::count(dims)].to_vec();
                 return Ok(Operand::known(value::Value::new(layout::Shape::array(dims), cells)));
             }
             _ => {}
         }
         let Some(indices) = self.index_values(indices, whole.dims(), span) else {
-            return self.code.host.zeros(dims, span).map(Operand::known);
+            return self.code.zeros(dims, span);
         };
         let array = self.code.value(&whole, span);
         Ok(Operand::fresh(self.code.part(array, &indices, dims, span), dims))
@@ -237,7 +237,7 @@ impl Translator<'_, '_> {
             if let Cells::Each(cells) = &mut Rc::make_mut(table).cells {
                 cells[start..][..new.len()].clone_from_slice(new);
             }
-            return self.code.host.spend((copied + new.len()) as u64, span);
+            return self.code.spend((copied + new.len()) as u64, span);
         }
         let target = self.variables.array(&mut self.code, variable, span).expect("it has indices");
         if let Some(indices) = self.index_values(indices, &target.dims, span) {

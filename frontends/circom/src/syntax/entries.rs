@@ -20,8 +20,13 @@ pub struct Entries {
     pub variable: Variable,
     file: Arc<SourceFile>,
     bytes: Range<usize>,
-    /// An array that they have been applied to, and what they made of it.
-    pub effect: OnceCell<(Value, Value)>,
+    pub effect: OnceCell<Effect>,
+}
+
+/// An array that some entries have been applied to, and what they made of it.
+pub struct Effect {
+    pub before: Value,
+    pub after: Value,
 }
 
 pub struct Entry<Id> {

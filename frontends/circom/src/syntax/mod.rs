@@ -16,7 +16,7 @@ use std::sync::Arc;
 use llzk_ir::{Diagnostic, Ir, Name, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::entries::Entries;
+pub use self::entries::{Effect, Entries};
 pub use self::statement::require_equal_tuples;
 pub use self::tree::*;
 pub use self::walk::walk;

@@ -16,6 +16,13 @@ pub struct Program {
     pub has_tags: bool,
 }
 
+impl Program {
+    /// Every name that a usable definition mentions has one.
+    pub fn definition(&self, name: Name) -> &Definition {
+        &self.definitions[&name]
+    }
+}
+
 pub struct Main {
     pub call: Call,
     pub public: Vec<(Name, Span)>,

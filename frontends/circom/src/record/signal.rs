@@ -7,19 +7,18 @@ use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use llzk_dialects::boolean::Predicate;
 use llzk_ir::{Name, Span};
 
+use super::Recorder;
 use super::choices::{Assignable, Choice};
-use super::keeping::Keeping;
-use super::place::{Found, Selection, Step, Steps, UnknownIndex, WireRef};
+use super::place::{Found, Selection, Step, UnknownIndex, WireRef};
 use super::tagging::InputRead;
-use super::{Machine, NODE_STEPS};
+use crate::budget::NODE_STEPS;
 use crate::circuit::{Constraint, Leaf, Wire};
-use crate::layout::{self, Dims, Part, Shape};
-use crate::mistakes;
+use crate::layout::{Dims, Part, Shape};
 use crate::operators::Operations;
-use crate::syntax::{Arrow, Expr, Place, Role, Root, SignalDeclaration};
+use crate::syntax::{Arrow, Role, Root, SignalDeclaration};
 use crate::tape::{Degree, Node, Op};
 use crate::value::{Scalar, Truth, Value, small};
-use crate::{Result, refuse, refuse_with_note};
+use crate::{Result, layout, mistakes, refuse, refuse_with_note};
 
 /// What reading a signal that has no value yet gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,18 +30,14 @@ pub enum Unassigned {
     Carried,
 }
 
-impl Machine<'_> {
-    pub(super) fn declare_signal(
+impl Recorder<'_, '_> {
+    pub fn declare_signal(
         &mut self,
         declaration: &SignalDeclaration,
+        shape: Shape,
         span: Span,
     ) -> Result<()> {
-        self.now.control.require_certain(span, "the declaration of a signal")?;
-        let SignalDeclaration { slot, name, role, bus, tags, dims } = declaration;
-        let shape = Shape {
-            dims: self.dims(dims)?,
-            bus: bus.as_ref().map(|call| self.bus(call)).transpose()?,
-        };
+        let SignalDeclaration { slot, name, role, tags, .. } = declaration;
         self.allocate(shape.extent(), span)?;
         // Inputs get their nodes now, and each leaf of a bus becomes a member with a name.
         let steps_each = match (&shape.bus, role) {
@@ -52,13 +47,13 @@ impl Machine<'_> {
         };
         self.spend(shape.extent() * steps_each, span)?;
         let wire = self.add_wire(*name, *role, shape, span);
-        self.now.signals[*slot] = wire;
+        self.signals[*slot] = wire;
         self.declare_tags(wire, tags);
         Ok(())
     }
 
     pub(super) fn add_wire(&mut self, name: Name, role: Role, shape: Shape, span: Span) -> usize {
-        let (ir, circuit) = (&mut *self.ir, &mut self.now.circuit);
+        let (ir, circuit) = (&mut *self.elaborator.ir, &mut self.circuit);
         let wanted = ir[name].to_owned();
         let member = circuit.members.claim(ir, &wanted);
         let mut leaves = Vec::new();
@@ -68,7 +63,7 @@ impl Machine<'_> {
         let start = circuit.cells.len();
         for (name, dims) in leaves {
             let (name, ty, start) =
-                (ir.name(&name), self.writer.ty(ir, &dims), circuit.cells.len());
+                (ir.name(&name), self.elaborator.writer.ty(ir, &dims), circuit.cells.len());
             circuit.cells.extend((start..start + layout::count(&dims)).map(|cell| {
                 let input = || {
                     circuit.tape.push_with_degree(
@@ -100,13 +95,7 @@ impl Machine<'_> {
         circuit.wires.len() - 1
     }
 
-    pub(super) fn read_place(&mut self, place: &Place, span: Span) -> Result<Value> {
-        let mut steps = Steps::new();
-        self.evaluate_path(place, &mut steps)?;
-        self.read_steps(place.root, &mut steps, Unassigned::Refused, span)
-    }
-
-    pub(super) fn read_steps(
+    pub fn read_steps(
         &mut self,
         root: Root,
         steps: &mut [Step],
@@ -141,7 +130,7 @@ impl Machine<'_> {
         self.zeros(shape.unwrap_or_default(), span)
     }
 
-    pub(super) fn read_wire(
+    pub fn read_wire(
         &mut self,
         wire: WireRef,
         unassigned: Unassigned,
@@ -180,9 +169,9 @@ impl Machine<'_> {
         if let Unassigned::Zero(Some(choice)) = unassigned
             && let Some(signal) = self.assignable(wire, cell)
         {
-            self.now.choices.note_read(signal, choice);
+            self.choices.note_read(signal, choice);
         }
-        let circuit = &mut self.now.circuit;
+        let circuit = &mut self.circuit;
         let node = match wire {
             WireRef::Own(_) => circuit.cells[cell].expand(),
             WireRef::Output(child, _) => match circuit.children[child].outputs.expand() {
@@ -195,9 +184,9 @@ impl Machine<'_> {
         Ok(Scalar::Unknown(match (node, wire, unassigned) {
             // Only another branch has assigned it, so this loop still may.
             (Some(node), ..)
-                if !self.now.loops.is_empty()
-                    && let Op::Signal { cell, .. } = self.now.circuit.tape[node]
-                    && self.now.control.excludes(node) =>
+                if !self.loops.is_empty()
+                    && let Op::Signal { cell, .. } = self.circuit.tape[node]
+                    && self.control.excludes(node) =>
             {
                 self.value_so_far(cell as usize, span)
             }
@@ -205,7 +194,7 @@ impl Machine<'_> {
                 // It is a signal, so it is linear whatever it was assigned.
                 let read = self.tape().push_with_degree(Op::Alias(node), span, Degree::Linear);
                 if self.program.has_tags {
-                    self.now.input_reads.insert(read, InputRead { child, cell });
+                    self.input_reads.insert(read, InputRead { child, cell });
                 }
                 read
             }
@@ -225,14 +214,14 @@ impl Machine<'_> {
             WireRef::Own(_) => {
                 (self.wire(wire).role != Role::Input).then_some(Assignable::Cell(cell))
             }
-            WireRef::Input(child, _) => Some(Assignable::Input(
-                self.now.circuit.children[child].inputs.range().start + cell,
-            )),
+            WireRef::Input(child, _) => {
+                Some(Assignable::Input(self.circuit.children[child].inputs.range().start + cell))
+            }
             WireRef::Output(..) => None,
         }
     }
 
-    pub(super) fn write_place(
+    pub fn write_place(
         &mut self,
         root: Root,
         steps: &mut [Step],
@@ -241,11 +230,11 @@ impl Machine<'_> {
         span: Span,
     ) -> Result<()> {
         if arrow == Arrow::Constrained {
-            self.now.control.require_certain(span, "a constraint")?;
+            self.control.require_certain(span, "a constraint")?;
         }
         let unknown = match root {
             Root::Signal(slot) => {
-                self.write_wire(WireRef::Own(self.now.signals[slot]), steps, value, arrow, span)?
+                self.write_wire(WireRef::Own(self.signals[slot]), steps, value, arrow, span)?
             }
             Root::Component(slot) => match self.find_child(self.group(slot), steps, span)? {
                 Found::Exactly((child, taken)) => {
@@ -267,9 +256,9 @@ impl Machine<'_> {
             unknown.assume(steps, position);
             let chosen =
                 Truth::Unknown(self.tape().compare(Predicate::Eq, &index, &small(position), span));
-            self.provided(chosen, span, |machine| {
-                machine.write_place(root, steps, value, arrow, span)
-            })?;
+            let outside = self.assume(chosen, span);
+            llzk_ir::stack::grow(|| self.write_place(root, steps, value, arrow, span))?;
+            self.control.leave(outside);
         }
         unknown.restore(steps);
         self.run_ready_children()
@@ -294,11 +283,11 @@ impl Machine<'_> {
         if let Some(tag) = at.tag {
             return refuse(
                 span,
-                format!("there is no field `{}` here; a tag takes `=`", &self.ir[tag]),
+                format!("there is no field `{}` here; a tag takes `=`", &self.elaborator.ir[tag]),
             );
         }
         if at.part != value.part() {
-            return mistakes::mismatch(self.ir, at.part, value.part(), span);
+            return mistakes::mismatch(self.elaborator.ir, at.part, value.part(), span);
         }
         let cells = self.cells(value, span)?;
         self.write_run(wire, at.offset, at.fields.len(), &cells, arrow, span).map(|()| None)
@@ -353,15 +342,15 @@ impl Machine<'_> {
         span: Span,
         known_as: (WireRef, usize),
     ) -> Result<Node> {
-        let earlier = self.now.circuit.cells[cell].expand();
-        if let Some(earlier) = earlier.filter(|&earlier| !self.now.control.excludes(earlier)) {
+        let earlier = self.circuit.cells[cell].expand();
+        if let Some(earlier) = earlier.filter(|&earlier| !self.control.excludes(earlier)) {
             return self.assigned_twice(known_as, span, Some(earlier));
         }
-        if let Truth::Unknown(live) = self.now.control.live {
+        if let Truth::Unknown(live) = self.control.live {
             let otherwise = self.value_so_far(cell, span);
             value = self.tape().select(live, value, otherwise, span);
-        } else if !self.now.loops.is_empty() {
-            self.now.control.require_certain(span, "a repeated assignment to a signal")?;
+        } else if !self.loops.is_empty() {
+            self.control.require_certain(span, "a repeated assignment to a signal")?;
         }
         Ok(self.set_cell(cell, value, arrow, span))
     }
@@ -385,13 +374,11 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn constrain(&mut self, lhs: &Expr, rhs: &Expr, span: Span) -> Result<()> {
-        self.now.control.require_certain(span, "a constraint")?;
-        let (lhs, rhs) = (self.value(lhs)?, self.value(rhs)?);
+    pub fn constrain(&mut self, lhs: &Value, rhs: &Value, span: Span) -> Result<()> {
         if lhs.part() != rhs.part() {
-            return mistakes::mismatch(self.ir, lhs.part(), rhs.part(), span);
+            return mistakes::mismatch(self.elaborator.ir, lhs.part(), rhs.part(), span);
         }
-        let (lhs, rhs) = (self.cells(&lhs, span)?, self.cells(&rhs, span)?);
+        let (lhs, rhs) = (self.cells(lhs, span)?, self.cells(rhs, span)?);
         for (a, b) in lhs.iter().zip(rhs.iter()) {
             if matches!(a, Scalar::Known(_)) && a == b {
                 continue;
@@ -403,7 +390,7 @@ impl Machine<'_> {
             if left.sum(right) == Degree::Other {
                 return self.not_quadratic(sides[usize::from(right > left)], span);
             }
-            self.now.circuit.constraints.push(Constraint { span, sides });
+            self.circuit.constraints.push(Constraint { span, sides });
         }
         Ok(())
     }
@@ -414,8 +401,8 @@ impl Machine<'_> {
         const MESSAGE: &str =
             "the constraint is not quadratic: it must have the form `a * b + c`, with linear parts";
         // Nothing that a constraint uses has been kept as code, so that is not the cause.
-        self.now.has_kept = Keeping::Nothing;
-        let tape = &self.now.circuit.tape;
+        self.is_refusal_final = true;
+        let tape = &self.circuit.tape;
         let is_other = |node: &Node| tape.degree(*node) == Degree::Other;
         while let Some(cause) = match tape[node] {
             Op::Alias(a) | Op::Neg(a) => Some(a).filter(is_other),

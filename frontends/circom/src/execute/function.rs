@@ -2,9 +2,10 @@
 
 use llzk_ir::{Name, Span};
 
-use super::Machine;
+use super::Executor;
 use super::variable::Slot;
 use crate::analysis::Goal;
+use crate::budget::CELL_STEPS;
 use crate::layout::Dims;
 use crate::syntax::{Call, Definition, Expr, Form, Kind, Target};
 use crate::value::{Scalar, Truth, Value};
@@ -36,20 +37,15 @@ impl Purpose {
     pub const RESULT: Self = Self { goal: Goal::Result, destination: None };
 }
 
-impl<'a> Machine<'a> {
-    pub(super) fn definition(&self, name: Name) -> &'a Definition {
-        &self.program.definitions[&name]
-    }
-
+impl Executor<'_, '_> {
     pub(super) fn frame(&mut self) -> &mut Frame {
-        self.now.frames.last_mut().expect("statements run in a frame")
+        self.frames.last_mut().expect("statements run in a frame")
     }
 
     pub(super) fn in_function(&self) -> bool {
-        self.now
-            .frames
+        self.frames
             .last()
-            .is_some_and(|frame| self.definition(frame.name).kind == Kind::Function)
+            .is_some_and(|frame| self.program.definition(frame.name).kind == Kind::Function)
     }
 
     /// Runs the body of any definition in a new frame, and gives what it returns.
@@ -60,24 +56,23 @@ impl<'a> Machine<'a> {
         purpose: Purpose,
     ) -> Result<Option<Value>> {
         let body = definition.body.as_ref().map_err(|mistake| mistake.clone())?;
-        self.steps += 8 + definition.variables as u64;
-        let now = &mut self.now;
-        let (live, depth, facts) = (now.control.live, now.control.depth(), now.control.facts.len());
-        let outer_base = std::mem::replace(&mut now.base, now.variables.len());
-        now.variables.extend(arguments.into_iter().map(|value| Slot { value, depth }));
-        now.variables.resize(now.base + definition.variables, Slot { value: Value::ZERO, depth });
-        now.frames.push(Frame {
+        self.recorder.count(8 + definition.variables as u64);
+        let control = &self.recorder.control;
+        let (outside, live, depth) = (control.outside(), control.live, control.depth());
+        let outer_base = std::mem::replace(&mut self.base, self.variables.len());
+        self.variables.extend(arguments.into_iter().map(|value| Slot { value, depth }));
+        self.variables.resize(self.base + definition.variables, Slot { value: Value::ZERO, depth });
+        self.frames.push(Frame {
             name: definition.name,
             entry: (live, depth),
             result: None,
             purpose,
         });
-        self.nested(definition.nesting + 4, definition.span, |machine| machine.block(body))?;
-        let now = &mut self.now;
-        now.variables.truncate(now.base);
-        now.control.facts.truncate(facts);
-        (now.base, now.control.live) = (outer_base, live);
-        Ok(now.frames.pop().and_then(|frame| frame.result))
+        self.nested(definition.nesting + 4, definition.span, |this| this.block(body))?;
+        self.variables.truncate(self.base);
+        self.base = outer_base;
+        self.recorder.control.leave(outside);
+        Ok(self.frames.pop().and_then(|frame| frame.result))
     }
 
     /// Evaluates the source of an assignment.
@@ -100,13 +95,15 @@ impl<'a> Machine<'a> {
             }
             _ => self.value(expr)?,
         };
-        let live = std::mem::replace(&mut self.now.control.live, Truth::Known(false));
+        let live = std::mem::replace(&mut self.recorder.control.live, Truth::Known(false));
         self.record_result(live, value, expr.span)
     }
 
     pub(super) fn record_result(&mut self, when: Truth, value: Value, span: Span) -> Result<()> {
         let result = match (self.frame().result.take(), when) {
-            (Some(earlier), Truth::Unknown(when)) => self.either(when, value, earlier, span)?,
+            (Some(earlier), Truth::Unknown(when)) => {
+                self.recorder.either(when, value, earlier, span)?
+            }
             _ => value,
         };
         self.frame().result = Some(result);
@@ -119,7 +116,7 @@ impl<'a> Machine<'a> {
             return refuse(call.span, "a function cannot take a bus");
         }
         self.apply(call, arguments, destination)
-            .map_err(|error| mistakes::in_call(self.ir, error, call))
+            .map_err(|error| mistakes::in_call(self.recorder.elaborator.ir, error, call))
     }
 
     fn apply(
@@ -128,7 +125,7 @@ impl<'a> Machine<'a> {
         arguments: Vec<Value>,
         destination: Option<Dims>,
     ) -> Result<Value> {
-        let function = self.definition(call.callee);
+        let function = self.program.definition(call.callee);
         if arguments.iter().all(|argument| matches!(argument, Value::Scalar(Scalar::Known(_)))) {
             return self.remembered(function, arguments);
         }
@@ -138,9 +135,9 @@ impl<'a> Machine<'a> {
         {
             return Ok(result);
         }
-        let control = &self.now.control;
+        let control = &self.recorder.control;
         if !control.is_certain()
-            && let Some(outer) = self.now.frames.iter().rfind(|frame| frame.name == function.name)
+            && let Some(outer) = self.frames.iter().rfind(|frame| frame.name == function.name)
             && outer.entry != (control.live, control.depth())
             && !arguments.iter().all(Value::is_known)
         {
@@ -163,15 +160,17 @@ impl<'a> Machine<'a> {
 
     fn remembered(&mut self, function: &Definition, arguments: Vec<Value>) -> Result<Value> {
         let key = (function.name, arguments);
-        if let Some(result) = self.results.get(&key) {
+        if let Some(result) = self.recorder.elaborator.memory.results.get(&key) {
             return Ok(result.clone());
         }
-        let (steps, nodes) = (self.steps, self.tape().len());
+        let (steps, nodes) = (self.recorder.elaborator.budget.steps, self.recorder.tape().len());
         let result = self.inline(function, key.1.clone(), Purpose::RESULT)?;
         // A call that logs, or fails for some inputs, leaves nodes and must run each time.
-        if self.steps - steps >= STEPS_WORTH_REMEMBERING && self.tape().len() == nodes {
-            self.steps += super::CELL_STEPS * (32 + crate::layout::count(result.dims()) as u64);
-            self.results.insert(key, result.clone());
+        if self.recorder.elaborator.budget.steps - steps >= STEPS_WORTH_REMEMBERING
+            && self.recorder.tape().len() == nodes
+        {
+            self.recorder.count(CELL_STEPS * (32 + crate::layout::count(result.dims()) as u64));
+            self.recorder.elaborator.memory.results.insert(key, result.clone());
         }
         Ok(result)
     }

@@ -10,19 +10,12 @@ use cranelift_entity::EntityRef;
 use llzk_ir::Span;
 use rustc_hash::FxHashMap;
 
-use super::Machine;
+use super::Executor;
 use crate::analysis::{Involvement, Needs};
 use crate::layout;
+use crate::record::Hint;
 use crate::syntax::{Action, Expr, Form, Loop, Place, Role, Root, SignalSlot, Statement, Target};
 use crate::value::{Scalar, Truth, known_offset};
-
-/// One run of a `<--`.
-pub struct Hint {
-    pub slot: SignalSlot,
-    /// Counting from the start of the declaration.
-    pub cells: Range<usize>,
-    pub span: Span,
-}
 
 struct Tracked {
     dims: layout::Dims,
@@ -30,22 +23,27 @@ struct Tracked {
 }
 
 struct Rehearsal<'r, 'a> {
-    machine: &'r mut Machine<'a>,
+    executor: Executor<'r, 'a>,
     needs: Needs,
     tracked: FxHashMap<SignalSlot, Tracked>,
     hints: Vec<Hint>,
 }
 
-impl Machine<'_> {
+impl Executor<'_, '_> {
     /// What the remaining turns assign, if known values tell that and nothing is amiss with it.
     pub(super) fn rehearse(&mut self, repeated: &Loop, unfinished: &[Root]) -> Option<Vec<Hint>> {
         if unfinished.is_empty() {
             return Some(Vec::new());
         }
         let frame = self.frame().clone();
-        let needs =
-            self.routines.as_mut()?.analysis.needs_of_loop(frame.name, repeated, unfinished);
-        let variables = self.now.variables[self.now.base..].to_vec();
+        let needs = self
+            .recorder
+            .elaborator
+            .routines
+            .as_mut()?
+            .analysis
+            .needs_of_loop(frame.name, repeated, unfinished);
+        let variables = self.variables[self.base..].to_vec();
         if needs.reads_signals
             || needs.inputs.iter().any(|it| !variables[it.index()].value.is_known())
         {
@@ -53,18 +51,16 @@ impl Machine<'_> {
         }
         let track = |root: &Root| {
             let &Root::Signal(slot) = root else { return None };
-            let (circuit, wire) = (&self.now.circuit, self.now.signals[slot]);
+            let (circuit, wire) = (&self.recorder.circuit, self.recorder.signals[slot]);
             let wire = Some(&circuit.wires[wire]).filter(|wire| wire.role != Role::Input)?;
             let is_assigned = circuit.cells[wire.cells()].iter().map(|it| it.is_some()).collect();
             Some((slot, Tracked { dims: wire.shape.dims.clone(), is_assigned }))
         };
         let tracked = unfinished.iter().map(track).collect::<Option<_>>()?;
-        let outcome = self.apart(|machine| {
-            (machine.now.variables, machine.now.frames) = (variables, vec![frame]);
-            let mut rehearsal = Rehearsal { machine, needs, tracked, hints: Vec::new() };
-            Ok(rehearsal.repeat(repeated).map(|()| rehearsal.hints))
-        });
-        outcome.ok()?.0
+        let mut executor = Executor::new(self.recorder.elaborator);
+        (executor.variables, executor.frames) = (variables, vec![frame]);
+        let mut rehearsal = Rehearsal { executor, needs, tracked, hints: Vec::new() };
+        rehearsal.repeat(repeated).map(|()| rehearsal.hints)
     }
 }
 
@@ -76,7 +72,7 @@ impl Rehearsal<'_, '_> {
     fn statement(&mut self, statement: &Statement) -> Option<()> {
         match (self.needs.involvement(statement), &statement.action) {
             (None, _) => Some(()),
-            (Some(Involvement::Needed), _) => self.machine.statement(statement).ok(),
+            (Some(Involvement::Needed), _) => self.executor.statement(statement).ok(),
             (_, Action::Loop(repeated)) => self.repeat(repeated),
             (_, Action::If(arms, otherwise)) => {
                 for (test, block) in arms {
@@ -98,7 +94,7 @@ impl Rehearsal<'_, '_> {
 
     fn repeat(&mut self, repeated: &Loop) -> Option<()> {
         while self.holds(&repeated.condition)? {
-            self.machine.spend(1, repeated.condition.span).ok()?;
+            self.executor.recorder.spend(1, repeated.condition.span).ok()?;
             self.block(&repeated.body)?;
         }
         Some(())
@@ -109,13 +105,13 @@ impl Rehearsal<'_, '_> {
         if !self.needs.has_condition(condition) {
             return self.check_reads(condition).map(|()| false);
         }
-        let Truth::Known(holds) = self.machine.condition(condition).ok()? else { return None };
+        let Truth::Known(holds) = self.executor.condition(condition).ok()? else { return None };
         Some(holds)
     }
 
     fn check_reads(&mut self, expr: &Expr) -> Option<()> {
         let has_value = |part: &Expr| {
-            self.machine.steps += 1;
+            self.executor.recorder.count(1);
             match &part.form {
                 Form::Place(place @ Place { root: Root::Signal(slot), .. })
                     if self.tracked.contains_key(slot) =>
@@ -140,7 +136,7 @@ impl Rehearsal<'_, '_> {
     }
 
     fn cells(&mut self, slot: SignalSlot, place: &Place) -> Option<Range<usize>> {
-        let indices = place.indices().map(|index| self.machine.scalar(index).ok());
+        let indices = place.indices().map(|index| self.executor.scalar(index).ok());
         let indices: Vec<Scalar> = indices.collect::<Option<_>>()?;
         let dims = &self.tracked[&slot].dims;
         let start = known_offset(dims, &indices)?;

@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 use llzk_ir::Span;
 use rustc_hash::FxBuildHasher;
 
-use super::Machine;
 use super::choices::Assignable;
+use super::{NODES_PAID_BY_SIGNAL, Recorder};
 use crate::syntax::{Arrow, Root};
 use crate::tape::{Carried, Degree, Node, Op};
 use crate::value::Number;
@@ -35,20 +35,20 @@ impl SignalLoop {
     }
 }
 
-impl Machine<'_> {
+impl Recorder<'_, '_> {
     /// Whether an earlier iteration may have assigned some of these signals.
     pub(super) fn is_hinted_in_loop(&self, root: Root) -> bool {
-        self.now.loops.iter().any(|open| open.hinted.contains(&root))
+        self.loops.iter().any(|open| open.hinted.contains(&root))
     }
 
     /// What a cell holds by now, counting earlier iterations. That is 0 until it is assigned.
     pub(super) fn value_so_far(&mut self, cell: usize, span: Span) -> Node {
-        let tape = &mut self.now.circuit.tape;
-        let before = match self.now.circuit.cells[cell].map(|node| tape[node]) {
+        let tape = &mut self.circuit.tape;
+        let before = match self.circuit.cells[cell].map(|node| tape[node]) {
             Some(Op::Signal { value, .. }) => value,
             _ => tape.constant(&Number::ZERO, span),
         };
-        self.now.loops.iter_mut().fold(before, |initial, open| {
+        self.loops.iter_mut().fold(before, |initial, open| {
             let carry = || {
                 let inside = tape.push(Op::Carried, span);
                 CarriedCell { initial, inside, latest: inside }
@@ -59,19 +59,21 @@ impl Machine<'_> {
 
     /// Gives a cell its value, which in a loop builds on [`Self::value_so_far`]. Gives the signal.
     pub(super) fn set_cell(&mut self, cell: usize, value: Node, arrow: Arrow, span: Span) -> Node {
-        if let Some(innermost) = self.now.loops.last_mut() {
+        if let Some(innermost) = self.loops.last_mut() {
             innermost.cells[&cell].latest = value;
         }
-        self.now.choices.note_write(Assignable::Cell(cell));
+        self.choices.note_write(Assignable::Cell(cell));
         let op = Op::Signal { cell: cell as u32, value, arrow };
         let signal = self.tape().push_with_degree(op, span, Degree::Linear);
-        self.now.assigned += usize::from(self.now.circuit.cells[cell].is_none());
-        self.now.circuit.cells[cell] = signal.into();
+        if self.circuit.cells[cell].is_none() {
+            self.paid_nodes += NODES_PAID_BY_SIGNAL;
+        }
+        self.circuit.cells[cell] = signal.into();
         signal
     }
 
     /// Gives the signals the values that a loop leaves in them, and returns what it must carry.
-    pub(super) fn signals_after(&mut self, finished: SignalLoop, span: Span) -> Vec<Carried> {
+    pub fn signals_after(&mut self, finished: SignalLoop, span: Span) -> Vec<Carried> {
         let mut carried = Vec::new();
         for (cell, CarriedCell { initial, inside, latest }) in finished.cells {
             let after = self.tape().push(Op::Carried, span);
@@ -82,10 +84,10 @@ impl Machine<'_> {
             }
         }
         for &entry in &finished.inputs {
-            self.tape().lists[entry] = self.now.circuit.cells[self.now.hints[&entry]].unwrap();
-            self.now.choices.note_write(Assignable::Input(entry));
+            self.tape().lists[entry] = self.circuit.cells[self.hints[&entry]].unwrap();
+            self.choices.note_write(Assignable::Input(entry));
         }
-        if let Some(outer) = self.now.loops.last_mut() {
+        if let Some(outer) = self.loops.last_mut() {
             outer.inputs.extend(finished.inputs);
         }
         carried

@@ -7,11 +7,11 @@
 use llzk_ir::{Name, Span};
 use rustc_hash::FxHashSet;
 
-use super::Machine;
+use super::Recorder;
 use super::component::Assignment;
-use super::place::{Found, Selection, Steps, WireRef, field_names};
+use super::place::{Found, Selection, Step, WireRef, field_names};
 use crate::circuit::{ChildId, wire_at};
-use crate::syntax::{Place, Role};
+use crate::syntax::{Role, Root};
 use crate::tags::{FieldPath, Tag, Tags, path_to};
 use crate::tape::{Node, Op};
 use crate::value::{Number, Scalar, Value};
@@ -31,18 +31,15 @@ pub struct InputRead {
     pub cell: usize,
 }
 
-impl Machine<'_> {
+impl Recorder<'_, '_> {
     pub(super) fn declare_tags(&mut self, wire: usize, names: &[Name]) {
         if !self.program.has_tags {
             return;
         }
-        let wire = &mut self.now.circuit.wires[wire];
+        let wire = &mut self.circuit.wires[wire];
         wire.tags = Tags::new(&wire.shape, names);
-        let arrivals = self
-            .now
-            .input_tags
-            .iter()
-            .filter(|it| wire.role == Role::Input && it.path[0] == wire.name);
+        let arrivals =
+            self.input_tags.iter().filter(|it| wire.role == Role::Input && it.path[0] == wire.name);
         for TagValue { path, tag, value } in arrivals {
             let declared =
                 wire.tags.level_mut(&path[1..]).into_iter().flat_map(|level| &mut level.declared);
@@ -57,7 +54,7 @@ impl Machine<'_> {
         }
         let (mut waiting, mut seen) = (vec![template], FxHashSet::default());
         while let Some(name) = waiting.pop() {
-            for port in &self.definition(name).ports {
+            for port in &self.program.definition(name).ports {
                 if !port.tags.is_empty() {
                     return true;
                 }
@@ -69,7 +66,7 @@ impl Machine<'_> {
 
     /// Whether a tagged port of a template, or field of the bus at `prefix`, is not yet `assigned`.
     pub(super) fn awaits_tags(&self, owner: Name, prefix: &[Name], assigned: &[FieldPath]) -> bool {
-        self.definition(owner).ports.iter().any(|port| {
+        self.program.definition(owner).ports.iter().any(|port| {
             let path = [prefix, &[port.name]].concat();
             if assigned.iter().any(|it| it[..] == path) {
                 return false;
@@ -83,7 +80,7 @@ impl Machine<'_> {
 
     /// The tags that a node has at a height. Outside a template only declared tags count.
     fn tags_of(&self, node: Option<Node>, height: usize) -> Vec<Tag> {
-        let circuit = &self.now.circuit;
+        let circuit = &self.circuit;
         let (wires, cell, is_own) = match node.map(|node| circuit.tape[node]) {
             Some(Op::Input { cell } | Op::Signal { cell, .. }) => {
                 (&circuit.wires, cell as usize, true)
@@ -91,7 +88,7 @@ impl Machine<'_> {
             Some(Op::Output { child, cell }) => {
                 (&circuit.children[child].instance().outputs.wires, cell as usize, false)
             }
-            _ => match node.and_then(|node| self.now.input_reads.get(&node)) {
+            _ => match node.and_then(|node| self.input_reads.get(&node)) {
                 Some(&InputRead { child, cell }) => {
                     (&circuit.children[child].instance().inputs.wires, cell, false)
                 }
@@ -146,8 +143,12 @@ impl Machine<'_> {
         assignment: &Assignment,
     ) -> Result<()> {
         for (path, tags) in self.arriving_tags(assignment) {
-            let mut ports =
-                self.definition(template).ports.iter().filter(|port| path[..] == [port.name]);
+            let mut ports = self
+                .program
+                .definition(template)
+                .ports
+                .iter()
+                .filter(|port| path[..] == [port.name]);
             if let (Some(port), None) = (ports.next(), ports.next())
                 && let Some(&tag) =
                     port.tags.iter().find(|&&tag| tags.iter().all(|it| it.name != tag))
@@ -159,7 +160,7 @@ impl Machine<'_> {
     }
 
     fn missing_tag(&self, input: Name, tag: Name, span: Span) -> Result<()> {
-        let (input, tag) = (&self.ir[input], &self.ir[tag]);
+        let (input, tag) = (&self.elaborator.ir[input], &self.elaborator.ir[tag]);
         refuse(span, format!("the input `{input}` needs the tag `{tag}`, which this value lacks"))
     }
 
@@ -177,7 +178,7 @@ impl Machine<'_> {
         for len in 0..=path.len() {
             let incoming = self.tags_of(source.filter(|_| len >= depth), path.len() - len);
             if let WireRef::Own(at) = wire {
-                self.now.circuit.wires[at]
+                self.circuit.wires[at]
                     .tags
                     .level_mut(&path[..len])
                     .expect("every path has a level")
@@ -192,7 +193,8 @@ impl Machine<'_> {
                     None => return self.missing_tag(input.name, required.name, span),
                     Some(tag) if tag == required => {}
                     Some(tag) => {
-                        let (input, tag) = (&self.ir[input.name], &self.ir[tag.name]);
+                        let (input, tag) =
+                            (&self.elaborator.ir[input.name], &self.elaborator.ir[tag.name]);
                         return refuse(
                             span,
                             format!("the tag `{tag}` must have one value in all of `{input}`"),
@@ -210,9 +212,14 @@ impl Machine<'_> {
             .tags
             .level(fields)
             .and_then(|level| level.declared.iter().find(|tag| tag.name == name));
-        let owner = &self.ir[*fields.last().unwrap_or(&wire.name)];
+        let owner = &self.elaborator.ir[*fields.last().unwrap_or(&wire.name)];
         tag.map_or_else(
-            || refuse(span, format!("`{owner}` has no field or tag `{}`", &self.ir[name])),
+            || {
+                refuse(
+                    span,
+                    format!("`{owner}` has no field or tag `{}`", &self.elaborator.ir[name]),
+                )
+            },
             Ok,
         )
     }
@@ -225,29 +232,25 @@ impl Machine<'_> {
         span: Span,
     ) -> Result<Value> {
         if let WireRef::Output(child, _) = wire
-            && self.now.circuit.children[child].outputs.is_none()
+            && self.circuit.children[child].outputs.is_none()
         {
             return self.not_run(child, span);
         }
         match &self.declared_tag(wire, fields, name, span)?.value {
             Some(value) => Ok(Scalar::Known(value.clone()).into()),
-            None => refuse(span, format!("the tag `{}` has no value", &self.ir[name])),
+            None => refuse(span, format!("the tag `{}` has no value", &self.elaborator.ir[name])),
         }
     }
 
-    pub(super) fn set_tag(&mut self, place: &Place, value: Value, span: Span) -> Result<()> {
-        self.now.control.require_certain(span, "the assignment of a tag")?;
-        let mut steps = Steps::new();
-        self.evaluate_path(place, &mut steps)?;
-        let Found::Exactly((wire @ WireRef::Own(at), _)) =
-            self.find_wire(place.root, &steps, span)?
+    pub fn set_tag(&mut self, root: Root, steps: &[Step], value: Value, span: Span) -> Result<()> {
+        let Found::Exactly((wire @ WireRef::Own(at), _)) = self.find_wire(root, steps, span)?
         else {
             return refuse(span, "a subcomponent's tags cannot be assigned");
         };
         self.require_assignable(wire, span)?;
         let shape = self.wire(wire).shape.clone();
         let Found::Exactly(Selection { fields, tag: Some(name), .. }) =
-            self.select(&shape, &steps, span)?
+            self.select(&shape, steps, span)?
         else {
             return refuse(span, "a signal is assigned with `<==` or `<--`");
         };
@@ -255,13 +258,12 @@ impl Machine<'_> {
             return refuse(span, "the value of a tag is one number, known at compile time");
         };
         let has_value = self.declared_tag(wire, &fields, name, span)?.value.is_some();
-        let level =
-            self.now.circuit.wires[at].tags.level_mut(&fields).expect("the tag is declared");
+        let level = self.circuit.wires[at].tags.level_mut(&fields).expect("the tag is declared");
         if has_value || !level.is_untouched() {
             let what = if level.is_untouched() { "it" } else { "its signal" };
             return refuse(
                 span,
-                format!("the tag `{}` is set after {what} has a value", &self.ir[name]),
+                format!("the tag `{}` is set after {what} has a value", &self.elaborator.ir[name]),
             );
         }
         level

@@ -1,191 +1,39 @@
-//! Variables, and the arrays that they hold.
+//! Arrays as values: their parts, and the nodes that hold them whole.
 
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use cranelift_entity::EntityRef;
 use llzk_ir::Span;
 use smallvec::SmallVec;
 
-use super::Machine;
-use crate::Result;
-use crate::layout::{self, Part, Shape};
-use crate::mistakes::{self, too_many_indices};
+use super::Recorder;
+use crate::budget::CELL_STEPS;
+use crate::layout::{Part, Shape};
+use crate::mistakes::too_many_indices;
 use crate::operators::Operations;
-use crate::syntax::{Binary, Entries, Expr, Variable};
+use crate::syntax::Binary;
 use crate::tape::{FeltOp, Node, Op};
-use crate::value::{Aggregate, Cells, Number, Scalar, Truth, Value, known_offset, small};
+use crate::value::{Aggregate, Cells, Number, Scalar, Value, known_offset, small};
+use crate::{Result, layout, mistakes};
 
-#[derive(Clone)]
-pub struct Slot {
-    pub value: Value,
-    /// How many unknown conditions are around the declaration. A write under more is conditional.
-    pub depth: usize,
+/// What laying one array over another gave.
+pub struct Overlay {
+    under: Value,
+    over: Value,
+    result: Value,
 }
 
 pub const NO_ELEMENTS: &str = "the array has no elements";
 
-pub type Indices = SmallVec<[Scalar; 3]>;
-
-impl Machine<'_> {
-    #[inline]
-    pub(super) fn slot(&self, variable: Variable) -> &Slot {
-        &self.now.variables[self.now.base + variable.index()]
-    }
-
-    #[inline]
-    pub(super) fn slot_mut(&mut self, variable: Variable) -> &mut Slot {
-        &mut self.now.variables[self.now.base + variable.index()]
-    }
-
-    pub(super) fn declare_variable(
-        &mut self,
-        variable: Variable,
-        sizes: &[Expr],
-        span: Span,
-    ) -> Result<()> {
-        let mut value = Value::ZERO;
-        if !sizes.is_empty() {
-            let dims = self.dims(sizes)?;
-            value = self.shared_zeros(&dims, span)?;
-        }
-        *self.slot_mut(variable) = Slot { value, depth: self.now.control.depth() };
-        Ok(())
-    }
-
-    /// Zeros that cost nothing when a declaration runs again, so a table that is assigned to the
-    /// variable as a whole is free. The first write to a part pays for a copy.
-    fn shared_zeros(&mut self, dims: &[u32], declaration: Span) -> Result<Value> {
-        /// A longer array is not worth holding twice.
-        const LONGEST: usize = 1 << 22;
-        if let Some(zeros) = self.zeros.get(&declaration).filter(|it| it.dims() == dims) {
-            return Ok(zeros.clone());
-        }
-        let zeros = self.zeros(Shape::array(dims), declaration)?;
-        if layout::count(dims) <= LONGEST {
-            self.zeros.insert(declaration, zeros.clone());
-        }
-        Ok(zeros)
-    }
-
-    pub(super) fn zeros(&mut self, shape: Shape, span: Span) -> Result<Value> {
+impl Recorder<'_, '_> {
+    pub fn zeros(&mut self, shape: Shape, span: Span) -> Result<Value> {
         self.allocate(shape.extent(), span)?;
-        let cells = vec![Scalar::ZERO; shape.cells()];
-        Ok(Value::new(shape, cells))
-    }
-
-    #[inline]
-    pub(super) fn indices(&mut self, exprs: &[Expr]) -> Result<Indices> {
-        let mut indices = Indices::new();
-        for expr in exprs {
-            indices.push(self.scalar(expr)?);
-        }
-        Ok(indices)
-    }
-
-    pub(super) fn read_variable(
-        &mut self,
-        variable: Variable,
-        indices: &[Scalar],
-        span: Span,
-    ) -> Result<Value> {
-        let whole = &self.slot(variable).value;
-        if let (Some(cell), Some(cells)) = (known_cell(whole.dims(), indices), whole.each()) {
-            return Ok(self.refined(&cells[cell]).into());
-        }
-        let whole = whole.clone();
-        self.part_of(&whole, indices, span)
-    }
-
-    pub(super) fn update(
-        &mut self,
-        variable: Variable,
-        indices: &[Expr],
-        op: Binary,
-        operand: &Expr,
-        span: Span,
-    ) -> Result<()> {
-        let (operand, indices) = (self.scalar(operand)?, self.indices(indices)?);
-        let old = match self.read_variable(variable, &indices, span)? {
-            Value::Scalar(scalar) => scalar,
-            aggregate => return mistakes::not_scalar(self.ir, aggregate.part(), span),
-        };
-        let new = self.binary(op, &old, &operand, span)?;
-        self.write_variable(variable, &indices, new.into(), span)
-    }
-
-    /// Entries that fill a table do so once, however often their function is called.
-    pub(super) fn fill(&mut self, entries: &Entries) -> Result<()> {
-        let Slot { value, depth } = self.slot(entries.variable);
-        let is_unconditional = *depth == self.now.control.depth();
-        if let (Value::Aggregate(now), Some((Value::Aggregate(before), after))) =
-            (value, entries.effect.get())
-            && is_unconditional
-            && Rc::ptr_eq(now, before)
-        {
-            self.slot_mut(entries.variable).value = after.clone();
-            return Ok(());
-        }
-        // Holding an array that nothing else does would make the first write copy it.
-        let before = matches!(value, Value::Aggregate(it) if Rc::strong_count(it) > 1)
-            .then(|| value.clone());
-        let (failures, mut count) = (self.now.deferred_failures, 0);
-        for entry in entries.iter(self.arithmetic) {
-            count += 1;
-            self.spend(super::CELL_STEPS, entry.span)?;
-            self.write_variable(
-                entries.variable,
-                &entry.indices,
-                Scalar::Known(entry.value).into(),
-                entry.span,
-            )?;
-        }
-        if let Some(before) = before.filter(|it| count >= it.part().cells() / 4 && it.is_known())
-            && is_unconditional
-            && failures == self.now.deferred_failures
-        {
-            entries.effect.get_or_init(|| (before, self.slot(entries.variable).value.clone()));
-        }
-        Ok(())
-    }
-
-    pub(super) fn write_variable(
-        &mut self,
-        variable: Variable,
-        indices: &[Scalar],
-        value: Value,
-        span: Span,
-    ) -> Result<()> {
-        let guard = match self.now.control.live {
-            Truth::Unknown(live) if self.slot(variable).depth < self.now.control.depth() => {
-                Some(live)
-            }
-            _ => None,
-        };
-        let whole = &mut self.slot_mut(variable).value;
-        if guard.is_none()
-            && matches!((&*whole, &value, indices), (Value::Scalar(_), Value::Scalar(_), []))
-        {
-            *whole = value;
-            return Ok(());
-        }
-        // Taking the array out leaves it unshared, so that it is updated in place.
-        let mut whole = std::mem::replace(whole, Value::ZERO);
-        let value = self.fitted(&whole, indices, value, span)?;
-        match (&mut whole, guard) {
-            (Value::Aggregate(array), _) if !indices.is_empty() => {
-                self.write_part(array, indices, &value, guard, span)?
-            }
-            (_, Some(guard)) => whole = self.either(guard, value, whole, span)?,
-            (_, None) => whole = value,
-        }
-        self.slot_mut(variable).value = whole;
-        Ok(())
+        Ok(Value::zeros(shape))
     }
 
     /// What a part of `whole` holds once `value` is assigned to it. Arrays of different sizes are
     /// laid over each other.
-    fn fitted(
+    pub fn fitted(
         &mut self,
         whole: &Value,
         indices: &[Scalar],
@@ -194,7 +42,7 @@ impl Machine<'_> {
     ) -> Result<Value> {
         let Some(dims) = whole.dims().get(indices.len()..) else { return too_many_indices(span) };
         if value.is_bus() || value.dims().len() != dims.len() {
-            return mistakes::mismatch(self.ir, Part::of(dims), value.part(), span);
+            return mistakes::mismatch(self.elaborator.ir, Part::of(dims), value.part(), span);
         }
         if value.part() == (Part::of(dims)) {
             return Ok(value);
@@ -203,7 +51,7 @@ impl Machine<'_> {
         self.overlaid(&old, &value, span)
     }
 
-    pub(super) fn write_part(
+    pub fn write_part(
         &mut self,
         array: &mut Rc<Aggregate>,
         indices: &[Scalar],
@@ -242,7 +90,7 @@ impl Machine<'_> {
     ) -> Result<()> {
         /// A shorter array is as quick to pack again as to keep up to date.
         const LONG: usize = 32;
-        let (packs, address) = (&mut self.now.packs, Rc::as_ptr(array));
+        let (packs, address) = (&mut self.packs, Rc::as_ptr(array));
         let mut pack =
             packs.get(&address).map(|pack| pack.1).filter(|_| array.shape.cells() >= LONG);
         if pack.is_some() && Rc::strong_count(array) == 2 {
@@ -265,17 +113,12 @@ impl Machine<'_> {
                 tape.push(Op::Set { array, index, value }, span)
             });
         }
-        self.now.packs.extend(pack.map(|pack| (Rc::as_ptr(array), (Rc::clone(array), pack))));
+        self.packs.extend(pack.map(|pack| (Rc::as_ptr(array), (Rc::clone(array), pack))));
         Ok(())
     }
 
     /// The element or sub-array that some leading indices select.
-    pub(super) fn part_of(
-        &mut self,
-        whole: &Value,
-        indices: &[Scalar],
-        span: Span,
-    ) -> Result<Value> {
+    pub fn part_of(&mut self, whole: &Value, indices: &[Scalar], span: Span) -> Result<Value> {
         let array = match whole {
             _ if indices.is_empty() => return Ok(whole.clone()),
             Value::Aggregate(array) if indices.len() <= array.shape.dims.len() => array,
@@ -370,7 +213,7 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn cells<'v>(&mut self, value: &'v Value, span: Span) -> Result<Cow<'v, [Scalar]>> {
         if let Some(cells) = value.each() {
-            self.steps += cells.len() as u64;
+            self.count(cells.len() as u64);
             return Ok(cells.into());
         }
         let array = self.node_of(value, span)?;
@@ -378,7 +221,7 @@ impl Machine<'_> {
     }
 
     /// Any value as one node.
-    pub(super) fn node_of(&mut self, value: &Value, span: Span) -> Result<Node> {
+    pub fn node_of(&mut self, value: &Value, span: Span) -> Result<Node> {
         match value {
             Value::Scalar(scalar) => Ok(self.tape().node(scalar, span)),
             Value::Aggregate(array) => self.flat(array, span),
@@ -390,11 +233,11 @@ impl Machine<'_> {
             Cells::Whole(node) => return Ok(*node),
             Cells::Each(cells) => cells,
         };
-        if let Some(&(_, node)) = self.now.packs.get(&Rc::as_ptr(array)) {
+        if let Some(&(_, node)) = self.packs.get(&Rc::as_ptr(array)) {
             return Ok(node);
         }
         let node = self.pack(cells, &[cells.len() as u32], span)?;
-        self.now.packs.insert(Rc::as_ptr(array), (Rc::clone(array), node));
+        self.packs.insert(Rc::as_ptr(array), (Rc::clone(array), node));
         Ok(node)
     }
 
@@ -403,29 +246,37 @@ impl Machine<'_> {
         let (Value::Aggregate(array), [_, _, ..]) = (value, value.dims()) else {
             return self.node_of(value, span);
         };
-        if let Some(&(_, node)) = self.now.shaped_packs.get(&Rc::as_ptr(array)) {
+        if let Some(&(_, node)) = self.shaped_packs.get(&Rc::as_ptr(array)) {
             return Ok(node);
         }
         let cells = self.cells(value, span)?;
         let node = self.pack(&cells, value.dims(), span)?;
-        self.now.shaped_packs.insert(Rc::as_ptr(array), (Rc::clone(array), node));
+        self.shaped_packs.insert(Rc::as_ptr(array), (Rc::clone(array), node));
         Ok(node)
     }
 
     fn pack(&mut self, cells: &[Scalar], dims: &[u32], span: Span) -> Result<Node> {
-        self.spend(cells.len() as u64 * super::CELL_STEPS * 2, span)?;
-        let (ty, tape) = (self.writer.ty(self.ir, dims), self.tape());
+        self.spend(cells.len() as u64 * CELL_STEPS * 2, span)?;
+        let (ty, tape) = (self.elaborator.writer.ty(self.elaborator.ir, dims), self.tape());
         let nodes: Vec<Node> = cells.iter().map(|cell| tape.node(cell, span)).collect();
         let list = tape.list(nodes);
         Ok(tape.push(Op::Pack(list, ty), span))
     }
 
     /// `under`, with the elements of `over` wherever both have one. Their ranks are equal.
-    pub(super) fn overlaid(&mut self, under: &Value, over: &Value, span: Span) -> Result<Value> {
+    fn overlaid(&mut self, under: &Value, over: &Value, span: Span) -> Result<Value> {
+        /// A shorter array is as quick to make again.
+        const LONG: usize = 1 << 10;
+        if let Some(last) = self.overlays.get(&span)
+            && last.under.is_same_array(under)
+            && last.over.is_same_array(over)
+        {
+            return Ok(last.result.clone());
+        }
         self.allocate(under.shape().extent(), span)?;
         let mut cells = self.cells(under, span)?.into_owned();
         for (position, cell) in self.cells(over, span)?.iter().enumerate() {
-            let indices: Indices = layout::indices(over.dims(), position)
+            let indices: SmallVec<[Scalar; 3]> = layout::indices(over.dims(), position)
                 .iter()
                 .map(|&it| small(it as usize))
                 .collect();
@@ -433,16 +284,22 @@ impl Machine<'_> {
                 cells[target] = cell.clone();
             }
         }
-        Ok(Value::new(under.shape(), cells))
+        let is_long = cells.len() >= LONG;
+        let result = Value::new(under.shape(), cells);
+        if is_long && result.is_known() {
+            let (under, over) = (under.clone(), over.clone());
+            self.overlays.insert(span, Overlay { under, over, result: result.clone() });
+        }
+        Ok(result)
     }
 
     /// The smallest shape that has room for both.
-    pub(super) fn common_shape(&self, shape: Shape, other: &Value, span: Span) -> Result<Shape> {
+    fn common_shape(&self, shape: Shape, other: &Value, span: Span) -> Result<Shape> {
         let other = other.part();
         match layout::common_dims(&shape.dims, other.dims) {
             _ if shape.part() == other => Ok(shape),
             Some(dims) if shape.bus.is_none() && other.bus.is_none() => Ok(Shape::array(&dims)),
-            _ => mistakes::mismatch(self.ir, shape.part(), other, span),
+            _ => mistakes::mismatch(self.elaborator.ir, shape.part(), other, span),
         }
     }
 
@@ -455,13 +312,7 @@ impl Machine<'_> {
     }
 
     /// `a` if the condition holds, and else `b`.
-    pub(super) fn either(
-        &mut self,
-        condition: Node,
-        a: Value,
-        b: Value,
-        span: Span,
-    ) -> Result<Value> {
+    pub fn either(&mut self, condition: Node, a: Value, b: Value, span: Span) -> Result<Value> {
         let shape = self.common_shape(a.shape(), &b, span)?;
         let (a, b) = (self.padded(a, &shape, span)?, self.padded(b, &shape, span)?);
         let (false, Some(a_cells), Some(b_cells)) = (shape.is_scalar(), a.each(), b.each()) else {
@@ -475,11 +326,28 @@ impl Machine<'_> {
         };
         Ok(Value::new(shape, a_cells.iter().zip(b_cells).map(select).collect()))
     }
+
+    /// An array of at least one element. Elements that are shorter than others get zeros.
+    pub fn array(&mut self, elements: &[Value], span: Span) -> Result<Value> {
+        let mut shape = elements[0].shape();
+        for element in &elements[1..] {
+            shape = self.common_shape(shape, element, span)?;
+        }
+        let inner = shape.clone();
+        shape.dims.insert(0, elements.len() as u32);
+        self.allocate(shape.extent(), span)?;
+        let mut cells = Vec::with_capacity(shape.cells());
+        for element in elements {
+            let element = self.padded(element.clone(), &inner, span)?;
+            cells.extend_from_slice(&self.cells(&element, span)?);
+        }
+        Ok(Value::new(shape, cells))
+    }
 }
 
 /// The cell that the indices name, if they are all there, known and in range.
 #[inline]
-fn known_cell(dims: &[u32], indices: &[Scalar]) -> Option<usize> {
+pub fn known_cell(dims: &[u32], indices: &[Scalar]) -> Option<usize> {
     (dims.len() == indices.len()).then_some(())?;
     known_offset(dims, indices)
 }

@@ -4,12 +4,12 @@ use cranelift_entity::packed_option::ReservedValue;
 use llzk_ir::{Name, Span};
 use smallvec::SmallVec;
 
-use super::Machine;
-use super::variable::NO_ELEMENTS;
+use super::Recorder;
+use super::arrays::NO_ELEMENTS;
 use crate::circuit::{ChildId, GroupId, Wire};
 use crate::layout::{Part, Shape};
 use crate::mistakes::too_many_indices;
-use crate::syntax::{Access, Place, Role, Root};
+use crate::syntax::{Role, Root};
 use crate::tags::FieldPath;
 use crate::tape::Node;
 use crate::value::{Scalar, small};
@@ -84,20 +84,9 @@ pub fn field_names(steps: &[Step]) -> impl Iterator<Item = Name> {
     steps.iter().filter_map(|step| if let Step::Field(name) = step { Some(*name) } else { None })
 }
 
-impl Machine<'_> {
-    #[inline]
-    pub(super) fn evaluate_path(&mut self, place: &Place, steps: &mut Steps) -> Result<()> {
-        for access in &place.path {
-            steps.push(match access {
-                Access::Index(index) => Step::Index(self.scalar(index)?),
-                Access::Field(name) => Step::Field(*name),
-            });
-        }
-        Ok(())
-    }
-
+impl Recorder<'_, '_> {
     pub(super) fn wire(&self, wire: WireRef) -> &Wire {
-        let circuit = &self.now.circuit;
+        let circuit = &self.circuit;
         match wire {
             WireRef::Own(at) => &circuit.wires[at],
             WireRef::Input(child, at) => &circuit.children[child].instance().inputs.wires[at],
@@ -107,7 +96,7 @@ impl Machine<'_> {
 
     /// The name of one cell of a wire.
     pub(super) fn signal_name(&self, wire: WireRef, offset: usize) -> String {
-        let name = crate::circuit::cell_name(self.ir, self.wire(wire), offset);
+        let name = crate::circuit::cell_name(self.elaborator.ir, self.wire(wire), offset);
         match wire {
             WireRef::Own(_) => name,
             WireRef::Input(child, _) | WireRef::Output(child, _) => {
@@ -125,7 +114,7 @@ impl Machine<'_> {
     ) -> Result<Found<(WireRef, usize)>> {
         let slot = match root {
             Root::Signal(slot) => {
-                return Ok(Found::Exactly((WireRef::Own(self.now.signals[slot]), 0)));
+                return Ok(Found::Exactly((WireRef::Own(self.signals[slot]), 0)));
             }
             Root::Component(slot) => slot,
         };
@@ -139,16 +128,16 @@ impl Machine<'_> {
     }
 
     /// The element of a component array that a path starts with, and how many steps that takes.
-    pub(super) fn find_element(
+    pub fn find_element(
         &mut self,
         group: GroupId,
         steps: &[Step],
         span: Span,
     ) -> Result<Found<(usize, usize)>> {
-        let rank = self.now.circuit.groups[group].dims.len();
+        let rank = self.circuit.groups[group].dims.len();
         let mut position = 0;
         for axis in 0..rank {
-            let size = self.now.circuit.groups[group].dims[axis];
+            let size = self.circuit.groups[group].dims[axis];
             match steps.get(axis) {
                 Some(Step::Index(Scalar::Known(index))) => {
                     let Some(index) = self.checked_index(index, size, span)? else {
@@ -179,14 +168,14 @@ impl Machine<'_> {
             Found::Depending(unknown) => return Ok(Found::Depending(unknown)),
             Found::Nowhere => return Ok(Found::Nowhere),
         };
-        let circuit = &self.now.circuit;
+        let circuit = &self.circuit;
         match circuit.groups[group].children[position].expand() {
             Some(child) => Ok(Found::Exactly((child, taken))),
             None => refuse(
                 span,
                 format!(
                     "`{}` has not been given a template",
-                    circuit.child_name(self.ir, group, position)
+                    circuit.child_name(self.elaborator.ir, group, position)
                 ),
             ),
         }
@@ -202,13 +191,17 @@ impl Machine<'_> {
             Some(wire) => Ok(wire),
             None => refuse(
                 span,
-                format!("`{}` has no input or output `{}`", self.child_name(child), &self.ir[name]),
+                format!(
+                    "`{}` has no input or output `{}`",
+                    self.child_name(child),
+                    &self.elaborator.ir[name]
+                ),
             ),
         }
     }
 
     fn find_port(&self, child: ChildId, name: Name) -> Option<WireRef> {
-        let instance = self.now.circuit.children[child].instance();
+        let instance = self.circuit.children[child].instance();
         let find = |wires: &[Wire]| wires.iter().position(|wire| wire.name == name);
         let input = find(&instance.inputs.wires).map(|at| WireRef::Input(child, at));
         input.or_else(|| Some(WireRef::Output(child, find(&instance.outputs.wires)?)))
@@ -216,7 +209,7 @@ impl Machine<'_> {
 
     /// An input or output of a child, if that has run.
     pub(super) fn port_of_finished(&self, child: ChildId, name: Name) -> Option<WireRef> {
-        self.now.circuit.children[child].outputs.expand().and_then(|_| self.find_port(child, name))
+        self.circuit.children[child].outputs.expand().and_then(|_| self.find_port(child, name))
     }
 
     /// Follows steps inside a wire.
@@ -255,7 +248,10 @@ impl Machine<'_> {
                     at.tag = Some(*name)
                 }
                 (Step::Field(name), _) => {
-                    return refuse(span, format!("there is no field `{}` here", &self.ir[*name]));
+                    return refuse(
+                        span,
+                        format!("there is no field `{}` here", &self.elaborator.ir[*name]),
+                    );
                 }
             }
         }
@@ -280,9 +276,9 @@ impl Machine<'_> {
     /// What a path leads to, whatever its indices are. An array of components is judged by its
     /// first instance.
     pub(super) fn nominal_part(&self, root: Root, steps: &[Step]) -> Option<Part<'_>> {
-        let circuit = &self.now.circuit;
+        let circuit = &self.circuit;
         let (wire, steps) = match root {
-            Root::Signal(slot) => (&circuit.wires[self.now.signals[slot]], steps),
+            Root::Signal(slot) => (&circuit.wires[self.signals[slot]], steps),
             Root::Component(slot) => {
                 let group = &circuit.groups[self.group(slot)];
                 let [Step::Field(name), steps @ ..] = steps.get(group.dims.len()..)? else {
@@ -309,7 +305,10 @@ impl Machine<'_> {
         };
         refuse(
             span,
-            format!("`{}` is {what}, so it cannot be assigned", &self.ir[self.wire(wire).name]),
+            format!(
+                "`{}` is {what}, so it cannot be assigned",
+                &self.elaborator.ir[self.wire(wire).name]
+            ),
         )
     }
 }

@@ -2,19 +2,19 @@
 
 use llzk_ir::Span;
 
-use super::Machine;
-use crate::Result;
+use super::Executor;
 use crate::layout::{Dims, Shape};
-use crate::mistakes;
 use crate::operators::Operations;
-use crate::syntax::{Binary, Elements, Expr, Form, Table};
+use crate::record::{Step, Steps, Unassigned};
+use crate::syntax::{Access, Binary, Elements, Expr, Form, Place, Table};
 use crate::value::{Scalar, Truth, Value};
+use crate::{Result, mistakes};
 
-impl Machine<'_> {
+impl Executor<'_, '_> {
     /// The commonest operands take no call.
     #[inline(always)]
     pub(super) fn scalar(&mut self, expr: &Expr) -> Result<Scalar> {
-        self.steps += 1;
+        self.recorder.count(1);
         match &expr.form {
             Form::Number(number) => Ok(Scalar::Known(number.clone())),
             Form::Variable(variable)
@@ -25,19 +25,21 @@ impl Machine<'_> {
             Form::Chain(first, links) => self.chain(first, links, expr.span),
             _ => match self.value(expr)? {
                 Value::Scalar(scalar) => Ok(scalar),
-                aggregate => mistakes::not_scalar(self.ir, aggregate.part(), expr.span),
+                aggregate => {
+                    mistakes::not_scalar(self.recorder.elaborator.ir, aggregate.part(), expr.span)
+                }
             },
         }
     }
 
     pub(super) fn value(&mut self, expr: &Expr) -> Result<Value> {
         let span = expr.span;
-        self.steps += 1;
+        self.recorder.count(1);
         match &expr.form {
             Form::Number(number) => Ok(Scalar::Known(number.clone()).into()),
             Form::Table(table) => self.table(table, span),
             Form::Variable(variable) => Ok(match &self.slot(*variable).value {
-                Value::Scalar(scalar) => self.refined(scalar).into(),
+                Value::Scalar(scalar) => self.recorder.refined(scalar).into(),
                 aggregate => aggregate.clone(),
             }),
             Form::Element(variable, indices) => {
@@ -47,13 +49,13 @@ impl Machine<'_> {
             Form::Place(place) => self.read_place(place, span),
             Form::Unary(op, operand) => {
                 let operand = self.scalar(operand)?;
-                Ok(self.speller(span).unary(*op, &operand).into())
+                Ok(self.recorder.speller(span).unary(*op, &operand).into())
             }
             Form::Chain(first, links) => self.chain(first, links, span).map(Value::from),
             Form::Choice(parts) => self.choice(parts, span),
             Form::Array(elements) => {
                 let elements = self.values(elements)?;
-                self.array(&elements, span)
+                self.recorder.array(&elements, span)
             }
             Form::Call(call) => self.call(call, None),
             Form::Anonymous(anonymous) => self.sole_output(anonymous),
@@ -68,7 +70,7 @@ impl Machine<'_> {
     pub(super) fn condition(&mut self, expr: &Expr) -> Result<Truth> {
         Ok(match self.scalar(expr)? {
             Scalar::Known(number) => Truth::Known(!number.is_zero()),
-            unknown => self.tape().truth(&unknown, expr.span),
+            unknown => self.recorder.tape().truth(&unknown, expr.span),
         })
     }
 
@@ -78,14 +80,19 @@ impl Machine<'_> {
         sizes.iter().map(size).collect()
     }
 
-    fn chain(&mut self, first: &Expr, links: &[(Binary, Expr)], span: Span) -> Result<Scalar> {
+    pub(super) fn chain(
+        &mut self,
+        first: &Expr,
+        links: &[(Binary, Expr)],
+        span: Span,
+    ) -> Result<Scalar> {
         let mut result = self.scalar(first)?;
         for (op, operand) in links {
             result = if matches!(op, Binary::And | Binary::Or) {
                 self.connective(*op == Binary::Or, &result, operand, span)?
             } else {
                 let operand = self.scalar(operand)?;
-                self.binary(*op, &result, &operand, span)?
+                self.recorder.binary(*op, &result, &operand, span)?
             };
         }
         Ok(result)
@@ -99,20 +106,20 @@ impl Machine<'_> {
         rhs: &Expr,
         span: Span,
     ) -> Result<Scalar> {
-        let result = match self.tape().truth(lhs, span) {
+        let result = match self.recorder.tape().truth(lhs, span) {
             Truth::Known(known) if known == decisive => Truth::Known(known),
             Truth::Known(_) => self.condition(rhs)?,
             lhs if decisive => {
-                let undecided = self.tape().not(lhs, span);
-                let rhs = self.provided(undecided, span, |machine| machine.condition(rhs))?;
-                self.tape().or(lhs, rhs, span)
+                let undecided = self.recorder.tape().not(lhs, span);
+                let rhs = self.provided(undecided, span, |this| this.condition(rhs))?;
+                self.recorder.tape().or(lhs, rhs, span)
             }
             lhs => {
-                let rhs = self.provided(lhs, span, |machine| machine.condition(rhs))?;
-                self.tape().and(lhs, rhs, span)
+                let rhs = self.provided(lhs, span, |this| this.condition(rhs))?;
+                self.recorder.tape().and(lhs, rhs, span)
             }
         };
-        Ok(self.tape().indicator(result, span))
+        Ok(self.recorder.tape().indicator(result, span))
     }
 
     fn choice(&mut self, [test, yes, no]: &[Expr; 3], span: Span) -> Result<Value> {
@@ -121,12 +128,12 @@ impl Machine<'_> {
             Truth::Unknown(condition) => {
                 let (yes, no) =
                     self.fork(condition, test.span, |it| it.value(yes), |it| it.value(no))?;
-                self.either(condition, yes, no, span)
+                self.recorder.either(condition, yes, no, span)
             }
         }
     }
 
-    pub(super) fn table(&mut self, table: &Table, span: Span) -> Result<Value> {
+    pub fn table(&mut self, table: &Table, span: Span) -> Result<Value> {
         if let Some(value) = table.value.get() {
             return Ok(value.clone());
         }
@@ -140,26 +147,26 @@ impl Machine<'_> {
             }
             Elements::Constants(elements) => {
                 let elements = self.values(elements)?;
-                self.array(&elements, span)?
+                self.recorder.array(&elements, span)?
             }
         };
         Ok(table.value.get_or_init(|| value).clone())
     }
 
-    /// An array of at least one element. Elements that are shorter than others get zeros.
-    pub(super) fn array(&mut self, elements: &[Value], span: Span) -> Result<Value> {
-        let mut shape = elements[0].shape();
-        for element in &elements[1..] {
-            shape = self.common_shape(shape, element, span)?;
+    #[inline]
+    pub(super) fn evaluate_path(&mut self, place: &Place, steps: &mut Steps) -> Result<()> {
+        for access in &place.path {
+            steps.push(match access {
+                Access::Index(index) => Step::Index(self.scalar(index)?),
+                Access::Field(name) => Step::Field(*name),
+            });
         }
-        let inner = shape.clone();
-        shape.dims.insert(0, elements.len() as u32);
-        self.allocate(shape.extent(), span)?;
-        let mut cells = Vec::with_capacity(shape.cells());
-        for element in elements {
-            let element = self.padded(element.clone(), &inner, span)?;
-            cells.extend_from_slice(&self.cells(&element, span)?);
-        }
-        Ok(Value::new(shape, cells))
+        Ok(())
+    }
+
+    fn read_place(&mut self, place: &Place, span: Span) -> Result<Value> {
+        let mut steps = Steps::new();
+        self.evaluate_path(place, &mut steps)?;
+        self.recorder.read_steps(place.root, &mut steps, Unassigned::Refused, span)
     }
 }

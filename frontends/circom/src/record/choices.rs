@@ -8,7 +8,7 @@ use llzk_ir::Span;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::Machine;
+use super::Recorder;
 use super::place::{Step, Steps, UnknownIndex};
 use super::signal::Unassigned;
 use crate::Result;
@@ -64,7 +64,7 @@ impl Choices {
     }
 }
 
-impl Machine<'_> {
+impl Recorder<'_, '_> {
     /// The value of a path for each value of an index, as an array.
     pub(super) fn choices(
         &mut self,
@@ -73,8 +73,8 @@ impl Machine<'_> {
         unknown: &UnknownIndex,
         span: Span,
     ) -> Result<Value> {
-        let (is_carried, failures) = (self.is_hinted_in_loop(root), self.now.deferred_failures);
-        let Choices { by_path, listings, .. } = &mut self.now.choices;
+        let (is_carried, failures) = (self.is_hinted_in_loop(root), self.deferred_failures);
+        let Choices { by_path, listings, .. } = &mut self.choices;
         // A path with further unknown indices is read through their listings, and what a loop
         // carries differs from one iteration to the next.
         let id = unknown.pattern(steps).filter(|_| !is_carried).map(|pattern| {
@@ -82,18 +82,18 @@ impl Machine<'_> {
         });
         let Listing { array, mut stale } =
             id.map(|id| std::mem::take(&mut listings[id])).unwrap_or_default();
-        let mut read = |machine: &mut Self, position: u32| {
+        let mut read = |this: &mut Self, position: u32| {
             unknown.assume(steps, position as usize);
             let choice = id.map(|id| Choice(id, position));
             let unassigned =
                 if is_carried { Unassigned::Carried } else { Unassigned::Zero(choice) };
-            let value = machine.read_steps(root, steps, unassigned, span);
+            let value = this.read_steps(root, steps, unassigned, span);
             unknown.restore(steps);
             value
         };
 
         // A write inside a loop on signals could not be used after it.
-        let array = match array.filter(|_| stale.is_empty() || self.now.loops.is_empty()) {
+        let array = match array.filter(|_| stale.is_empty() || self.loops.is_empty()) {
             Some(Value::Aggregate(mut array)) => {
                 stale.sort_unstable();
                 stale.dedup();
@@ -112,8 +112,8 @@ impl Machine<'_> {
             }
         };
         // A path with a bad index must fail again wherever it is read.
-        if let Some(id) = id.filter(|_| self.now.deferred_failures == failures) {
-            self.now.choices.listings[id].array = Some(array.clone());
+        if let Some(id) = id.filter(|_| self.deferred_failures == failures) {
+            self.choices.listings[id].array = Some(array.clone());
         }
         Ok(array)
     }

@@ -2,26 +2,20 @@
 
 use llzk_ir::Span;
 
-use super::Machine;
+use super::Recorder;
 use crate::Result;
 use crate::operators::{DIVISION_BY_ZERO, Speller};
 use crate::syntax::Binary;
 use crate::tape::Tape;
 use crate::value::{Number, Scalar};
 
-impl Machine<'_> {
-    pub(super) fn speller(&mut self, span: Span) -> Speller<'_, Tape> {
-        Speller { out: &mut self.now.circuit.tape, arithmetic: self.arithmetic, span }
+impl Recorder<'_, '_> {
+    pub fn speller(&mut self, span: Span) -> Speller<'_, Tape> {
+        Speller { out: &mut self.circuit.tape, arithmetic: self.arithmetic, span }
     }
 
     #[inline(always)]
-    pub(super) fn binary(
-        &mut self,
-        op: Binary,
-        a: &Scalar,
-        b: &Scalar,
-        span: Span,
-    ) -> Result<Scalar> {
+    pub fn binary(&mut self, op: Binary, a: &Scalar, b: &Scalar, span: Span) -> Result<Scalar> {
         if let (Scalar::Known(Number::Small(a)), Scalar::Known(Number::Small(b))) = (a, b)
             && let Some(small) = self.arithmetic.small_binary(op, *a, *b)
         {
@@ -35,7 +29,7 @@ impl Machine<'_> {
             self.fail(span, DIVISION_BY_ZERO)?;
             return Ok(Scalar::ZERO);
         }
-        self.steps += match (op, a, b) {
+        let steps = match (op, a, b) {
             (Binary::Quotient | Binary::Remainder, _, Scalar::Unknown(_)) => {
                 let divisor = self.harmless(b, Number::ONE, span);
                 return Ok(self.speller(span).binary(op, a, &divisor));
@@ -47,6 +41,7 @@ impl Machine<'_> {
             (_, Scalar::Known(_), Scalar::Known(_)) => 8,
             _ => 0,
         };
+        self.count(steps);
         Ok(self.speller(span).binary(op, a, b))
     }
 }
