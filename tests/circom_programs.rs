@@ -182,3 +182,86 @@ fn the_printed_ir_verifies_and_builds_the_same_system() {
         assert_eq!(direct, reread, "{name}");
     }
 }
+
+/// Only a long tape is rolled up, so unused inputs decide whether the same loops become loops.
+#[test]
+fn loops_that_are_rolled_up_lose_no_constraint() {
+    let text = |padding: usize| {
+        format!(
+            "template Ramp() {{ signal input in; signal output out[24];
+                for (var i = 0; i < 24; i++) out[i] <== in + i; }}
+            template Main() {{
+                signal input a[24], padding[{padding}];
+                signal output chain[24], grid[12][2], halves[12], picked[12], total;
+                component ramp = Ramp();
+                ramp.in <== a[0];
+                var sum = 0, kept[24];
+                for (var i = 0; i < 24; i++) {{
+                    chain[i] <== (i == 0 ? 1 : chain[i - 1]) * a[23 - i] + (i == 15 ? 0 : 5 - 3 * i);
+                    sum = 2 * sum + chain[i];
+                }}
+                for (var i = 0; i < 12; i++) {{
+                    for (var j = 0; j < 2; j++) grid[i][j] <== ramp.out[2 * i + j] * (a[i] + 2 ** 100);
+                    if (a[i] > 100) halves[i] <-- 0; else halves[i] <-- a[i] / 2;
+                    halves[i] * 2 === a[i];
+                }}
+                for (var i = 0; i < 24; i++) kept[i] = a[i] + i;
+                for (var i = 0; i < 12; i++) picked[i] <== kept[i] * kept[i + 12];
+                total <== sum;
+            }}
+            component main = Main();"
+        )
+    };
+    let outputs = 24 + 24 + 12 + 12 + 1;
+    let [(plain, expected), (rolled, found)] = [1, 70_000].map(|padding| {
+        let (_folder, path) = saved(text(padding));
+        let mut translate = std::process::Command::new(env!("CARGO_BIN_EXE_llzk-translate"));
+        let printed = translate.arg("--circom-to-llzk").arg(&path).output().unwrap().stdout;
+        let loops = String::from_utf8(printed).unwrap().matches("scf.for").count();
+        assert_eq!(loops >= 6, padding > 1, "{loops} loops");
+        let built = Compiler::Llzk.build(&path, "bn128", 0).unwrap();
+        let input = serde_json::json!({ "a": Vec::from_iter(2..26), "padding": vec![0; padding] });
+        let wires = built.first_wires(&input.to_string(), outputs).unwrap();
+        (built, wires)
+    });
+    assert_eq!(found, expected);
+    let rows = |built: &support::Built| fs::read(built.file("r1cs")).unwrap()[84..88].to_vec();
+    assert_eq!(rows(&rolled), rows(&plain));
+
+    let honest = fs::read(rolled.file("wtns")).unwrap();
+    for wire in 1..=outputs {
+        let mut forged = honest.clone();
+        forged[76 + 32 * wire] ^= 1;
+        fs::write(rolled.file("wtns"), forged).unwrap();
+        let mut check = support::llzk();
+        let verdict =
+            support::run(check.arg("check").args(["r1cs", "wtns"].map(|it| rolled.file(it))));
+        assert!(verdict.is_err(), "wire {wire} is free");
+    }
+}
+
+#[test]
+fn a_table_costs_nothing_to_read_again() {
+    let (size, entry) = (3000, |i: usize| i * i + 1);
+    let list = Vec::from_iter((0..size).map(entry));
+    let statements: String = (0..size).map(|i| format!("t[{i}] = {};\n", entry(i))).collect();
+    let bodies = [
+        format!("var t[{size}] = {list:?}; return t[i];"),
+        format!("var t[{size} + 9] = {list:?}; return t[i];"),
+        format!(
+            "var t[{size} / 10][10] = {:?}; return t[i \\ 10][i % 10];",
+            Vec::from_iter(list.chunks(10))
+        ),
+        format!("var t[{size}]; {statements} return t[i];"),
+    ];
+    for body in bodies {
+        let text = format!(
+            "function table(i) {{ {body} }}
+            template Main() {{ for (var i = 0; i < {size}; i++) assert(table(i) == i * i + 1); }}
+            component main = Main();"
+        );
+        let options = llzk::circom::Options { max_steps: 200 * size as u64, ..Default::default() };
+        let compiled = llzk::circom::compile_text(&mut Default::default(), "table", text, &options);
+        assert!(compiled.is_ok(), "{body:.40}");
+    }
+}

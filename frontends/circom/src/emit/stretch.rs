@@ -17,7 +17,7 @@ use llzk_ir::Span;
 use smallvec::SmallVec;
 
 use super::body::{Body, Side};
-use crate::circuit::{ChildId, Mark, leaf_at};
+use crate::circuit::{ChildId, Leaf, Mark, leaf_at};
 use crate::layout;
 use crate::tape::{Node, Op, Primitive};
 use crate::value::Number;
@@ -127,6 +127,13 @@ impl Series {
         self.len += usize::from(matches);
         matches
     }
+}
+
+/// Where a signal is in its array.
+struct Element<'a> {
+    leaf: LeafRef,
+    dims: &'a [u32],
+    offset: usize,
 }
 
 struct Finder<'f, 'a> {
@@ -266,8 +273,9 @@ impl Finder<'_, '_> {
         Some((task, operands))
     }
 
-    /// The array that a node is read from, and its indices there.
-    fn signal(&self, node: Node) -> Option<(LeafRef, layout::Dims)> {
+    /// The array that a node is read from.
+    #[inline]
+    fn signal(&self, node: Node) -> Option<Element<'_>> {
         let Body { circuit, side, .. } = *self.body;
         let (child, cell) = match circuit.tape[node] {
             Op::Input { cell } => (None, cell as usize),
@@ -277,10 +285,14 @@ impl Finder<'_, '_> {
             Op::Output { child, cell } => (Some(child), cell as usize),
             _ => return None,
         };
-        let position = leaf_at(circuit.leaves_of(child), cell);
-        let leaf = &circuit.leaves_of(child)[position];
-        let indices = layout::indices(&leaf.dims, cell - leaf.start);
-        (!indices.is_empty()).then_some((LeafRef { child, position }, indices))
+        let leaves = circuit.leaves_of(child);
+        let position = leaf_at(leaves, cell);
+        let Leaf { dims, start, .. } = &leaves[position];
+        (!dims.is_empty()).then(|| Element {
+            leaf: LeafRef { child, position },
+            dims,
+            offset: cell - start,
+        })
     }
 
     fn source(
@@ -296,8 +308,8 @@ impl Finder<'_, '_> {
         {
             numbers.push(small);
             Source::Number
-        } else if let Some((leaf, indices)) = self.signal(node) {
-            numbers.extend(indices.into_iter().map(i64::from));
+        } else if let Some(Element { leaf, dims, offset }) = self.signal(node) {
+            numbers.extend(layout::indices(dims, offset).iter().map(|&index| i64::from(index)));
             Source::Signal(leaf)
         } else if let Ok(step) = own.binary_search(&node) {
             Source::Local(step)
