@@ -249,7 +249,7 @@ fn a_table_costs_nothing_to_read_again() {
         format!("var t[{size}] = {list:?}; return t[i];"),
         format!("var t[{size} + 9] = {list:?}; return t[i];"),
         format!(
-            "var t[{size} / 10][10] = {:?}; return t[i \\ 10][i % 10];",
+            "var t[{size} \\ 10][10] = {:?}; return t[i \\ 10][i % 10];",
             Vec::from_iter(list.chunks(10))
         ),
         format!("var t[{size}]; {statements} return t[i];"),
