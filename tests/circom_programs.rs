@@ -260,8 +260,8 @@ fn a_table_costs_nothing_to_read_again() {
             template Main() {{ for (var i = 0; i < {size}; i++) assert(table(i) == i * i + 1); }}
             component main = Main();"
         );
-        let options = llzk::circom::Options { max_steps: 200 * size as u64, ..Default::default() };
-        let compiled = llzk::circom::compile_text(&mut Default::default(), "table", text, &options);
+        let options = llzk_circom::Options { max_steps: 200 * size as u64, ..Default::default() };
+        let compiled = llzk_circom::compile_text(&mut Default::default(), "table", text, &options);
         assert!(compiled.is_ok(), "{body:.40}");
     }
 }
