@@ -117,6 +117,11 @@ impl Value {
         }
     }
 
+    /// Whether this is [`Self::EMPTY`], or else something that no computation depends on.
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Blank(TyId::INERT, _))
+    }
+
     /// Whether a value that is not an object is free of signals.
     pub fn is_known(&self) -> bool {
         match self {

@@ -90,6 +90,11 @@ impl Graph {
         }
     }
 
+    /// The number in a node that is known but for its conditions, if that fits a word.
+    pub(crate) fn bare_word(&self, node: NodeId) -> Option<u64> {
+        self.value(self.bare(node))?.to_u64()
+    }
+
     #[inline]
     pub(crate) fn has_conditions(&self, node: NodeId) -> bool {
         self.has_any_condition && self.bare(node) != node

@@ -29,12 +29,23 @@ impl Machine<'_> {
     pub(super) fn path(&mut self, frame: &Frame, indices: &[Reg]) -> Result<Path> {
         let mut path = Path::new();
         for &index in indices {
-            path.push(match self.word(&frame[index])? {
-                Some(position) => Step::At(position),
-                None => Step::Signal(self.node(&frame[index])?),
-            });
+            path.push(self.step(&frame[index])?);
         }
         Ok(path)
+    }
+
+    #[inline]
+    fn step(&mut self, index: &Value) -> Result<Step> {
+        if let Some(position) = self.word(index)? {
+            return Ok(Step::At(position));
+        }
+        let index = self.node(index)?;
+        let (graph, guard) = (&mut self.trace.graph, self.trace.guard);
+        // The guard's conditions reach all that leaves an arm, so an index need not bring them again.
+        Ok(match graph.bare_word(index) {
+            Some(position) if graph.inherit(guard, index) == guard => Step::At(position),
+            _ => Step::Signal(index),
+        })
     }
 
     /// The type of a value that is not an object.
@@ -122,8 +133,11 @@ impl Machine<'_> {
         let mut ty = self.type_of(&array);
         for step in &mut path {
             if let Step::Signal(index) = step {
-                let bounded = self.bounded(*index, self.length(ty)?)?;
-                *index = self.trace.graph.select(self.trace.guard, bounded, NodeId::ZERO);
+                let len = self.length(ty)?;
+                if self.trace.graph.bare_word(*index).is_none_or(|at| at >= len as u64) {
+                    let bounded = self.bounded(*index, len)?;
+                    *index = self.trace.graph.select(self.trace.guard, bounded, NodeId::ZERO);
+                }
             }
             ty = self.types[ty].items().next().unwrap_or(TyId::UNKNOWN);
         }
@@ -154,6 +168,11 @@ impl Machine<'_> {
         let [Step::Signal(index), rest @ ..] = path else {
             return self.load(&Value::Aggregate(aggregate), path);
         };
+        if let Some(item) = self.trace.graph.bare_word(*index).and_then(|at| aggregate.items.at(at))
+        {
+            let item = self.load(item, rest)?;
+            return self.inherit(item, *index);
+        }
         let index = self.bounded(*index, aggregate.items.len())?;
         self.charge(aggregate.items.len() as u64)?;
         let candidates: Values =
@@ -260,9 +279,7 @@ impl Machine<'_> {
             });
         let sizes = levels.map(|level| Ok(Value::Small(Sort::INDEX, self.length(level)? as u64)));
         let sizes = Value::aggregate(TyId::UNKNOWN, sizes.collect::<Result<Vec<_>>>()?);
-        let step = self
-            .word(dim)?
-            .map_or_else(|| self.node(dim).map(Step::Signal), |at| Ok(Step::At(at)))?;
+        let step = self.step(dim)?;
         self.load(&sizes, &[step])
     }
 }

@@ -6,15 +6,17 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use indexmap::IndexMap;
 use llzk_dialects::scalar::ScalarOp;
 use llzk_ir::{Diagnostic, Span};
+use rustc_hash::FxBuildHasher;
 
 use super::trace::Saved;
-use super::{Frame, Machine};
+use super::{Frame, Machine, Phase};
 use crate::code::Reg;
 use crate::error::{Error, Kind, Result};
 use crate::graph::NodeId;
-use crate::types::Ty;
+use crate::types::{Ty, TyId};
 use crate::value::{ArmId, Object, Owner, Path, Step, Storage, Value, Values, new_object};
 
 /// Objects with the conditions under which each is meant.
@@ -203,33 +205,63 @@ impl Machine<'_> {
             elements.by_path.drain().collect()
         };
         let happens = self.trace.graph.op(ScalarOp::AND, self.trace.guard, condition);
-        let mut copies = Vec::<(Path, Rc<Object>)>::new();
+        // A copy that two pods share must not hold the side conditions of either's index. So in
+        // `@constrain` each copy is of one known element, and an index only chooses among copies.
+        let is_by_element = self.trace.phase == Phase::Constrain;
+        let copies_may_coincide = elements.any_depend_on_signals && !is_by_element;
+        let mut copies = IndexMap::<Path, Rc<Object>, FxBuildHasher>::default();
         for (own_path, weak) in affected {
             let Some(element) = weak.upgrade() else { continue };
             let released = self.same_place(path, &own_path, happens);
-            if released == NodeId::ZERO {
+            if self.trace.graph.bare(released) == NodeId::ZERO {
                 elements.by_path.insert(own_path, weak);
                 continue;
             }
             let attached = Rc::new(RefCell::new(element.replace(Storage::Either(Vec::new()))));
             let mut choices = vec![(self.trace.graph.not(released), Rc::clone(&attached))];
-            // Paths that depend on signals may turn out equal, and then share one copy.
-            let mut is_first = released;
-            for (other_path, copy) in copies.iter().filter(|_| elements.any_depend_on_signals) {
-                self.charge(8)?;
-                let is_same = self.same_place(other_path, &own_path, is_first);
-                let differs = self.trace.graph.not(is_same);
-                is_first = self.trace.graph.op(ScalarOp::AND, is_first, differs);
-                choices.push((is_same, Rc::clone(copy)));
+            let sources = match is_by_element {
+                true => self.common_elements(&owner.content, &own_path, path)?,
+                false => vec![own_path.clone()],
+            };
+            for source in sources {
+                let mut is_first = self.same_place(&source, &own_path, released);
+                for (other_path, copy) in copies.iter().filter(|_| copies_may_coincide) {
+                    self.charge(8)?;
+                    let is_same = self.same_place(other_path, &source, is_first);
+                    let differs = self.trace.graph.not(is_same);
+                    is_first = self.trace.graph.op(ScalarOp::AND, is_first, differs);
+                    choices.push((is_same, Rc::clone(copy)));
+                }
+                let content = self.load(&owner.content, &source)?;
+                let copy = copies.entry(source).or_insert_with(|| new_object(content));
+                choices.push((is_first, Rc::clone(copy)));
             }
-            let copy = new_object(self.load(&owner.content, &own_path)?);
-            choices.push((is_first, Rc::clone(&copy)));
             choices.retain(|choice| choice.0 != NodeId::ZERO);
             element.replace(Storage::Either(choices));
-            elements.by_path.insert(own_path.clone(), Rc::downgrade(&attached));
-            copies.push((own_path, copy));
+            elements.by_path.insert(own_path, Rc::downgrade(&attached));
         }
         Ok(())
+    }
+
+    /// The known paths in `array` that `read` may stand for and that may lie under `written`.
+    fn common_elements(
+        &mut self,
+        array: &Value,
+        read: &[Step],
+        written: &[Step],
+    ) -> Result<Vec<Path>> {
+        let (mut ty, mut paths) = (self.type_of(array), vec![Path::new()]);
+        for (level, step) in read.iter().enumerate() {
+            let positions = match (*step, written.get(level)) {
+                (Step::At(at), _) | (_, Some(&Step::At(at))) => at..at.saturating_add(1),
+                _ => 0..self.length(ty)? as u64,
+            };
+            self.charge((positions.end - positions.start).saturating_mul(8 * paths.len() as u64))?;
+            let longer = |path: &Path, at| path.iter().copied().chain([Step::At(at)]).collect();
+            paths = positions.flat_map(|at| paths.iter().map(move |it| longer(it, at))).collect();
+            ty = self.types[ty].items().next().unwrap_or(TyId::UNKNOWN);
+        }
+        Ok(paths)
     }
 
     /// Stores what witness code has made of an object, if `condition` holds.
@@ -265,6 +297,11 @@ impl Machine<'_> {
         if_true: Value,
         if_false: Value,
     ) -> Result<Value> {
+        match (if_true.is_empty(), if_false.is_empty()) {
+            (true, false) => return self.inherit(if_false, condition),
+            (false, true) => return self.inherit(if_true, condition),
+            _ => {}
+        }
         let is_object = |value: &Value| matches!(value, Value::Object(_));
         let is_decided = condition == NodeId::ONE || condition == NodeId::ZERO;
         if is_decided || !(is_object(&if_true) || is_object(&if_false)) {
