@@ -1,5 +1,6 @@
 //! The form in which the evaluator runs functions: symbols resolved and values numbered.
 
+mod cycles;
 mod decode;
 mod decode_function;
 mod summary;
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 
 pub use crate::types::{Arg, Ty, TyId, Types};
 
+pub(crate) use cycles::{Cycles, Header};
 pub(crate) use decode::{Main, decode};
 pub(crate) use summary::{Capture, Deeds, Summaries, loop_tests};
 
@@ -441,7 +443,7 @@ fn walk_region<'a>(region: &'a Region, visit: &mut impl FnMut(&'a Instr)) {
     region.iter().flat_map(|block| &block.instrs).for_each(|(instr, _)| instr.walk(visit));
 }
 
-fn visit_region_registers(region: &Region, visit: &mut impl FnMut(Reg, Access)) {
+fn visit_region_registers(region: &[Block], visit: &mut impl FnMut(Reg, Access)) {
     for block in region {
         block.args.iter().for_each(|arg| visit(*arg, Access::Define));
         block.instrs.iter().for_each(|(instr, _)| instr.visit_registers(visit));

@@ -109,6 +109,12 @@ impl Summaries {
         deeds
     }
 
+    pub fn region_deeds(&self, region: &Region) -> Deeds {
+        let mut deeds = Deeds::default();
+        walk_region(region, &mut |instr| deeds.add(self.own_deeds(instr)));
+        deeds
+    }
+
     /// Leaves out the instruction's regions.
     fn own_deeds(&self, instr: &Instr) -> Deeds {
         let mut deeds = Deeds { size: 1, ..Deeds::default() };

@@ -3,9 +3,10 @@
 use cranelift_entity::EntityRef;
 use llzk_dialects::scalar::{ScalarOp, Sort};
 
-use super::loops::Running;
+use super::jumps::end_of_turn;
+use super::loops::{LoopCode, Running};
 use super::{Frame, Machine, Phase};
-use crate::code::{Block, Control, ControlKind, Edge, End, Instr, Reg, Region};
+use crate::code::{Block, Control, ControlKind, Cycles, Edge, End, Instr, Reg, Region};
 use crate::error::{Kind, Result};
 use crate::graph::NodeId;
 use crate::value::{Value, Values};
@@ -18,18 +19,20 @@ impl<'code> Machine<'code> {
         values: &mut Values,
     ) -> Result<()> {
         match region.first() {
-            Some(entry) => self.run_from(frame, region, entry, values),
+            Some(entry) => self.run_from(frame, region, entry, values, None),
             None => Ok(()),
         }
     }
 
     /// Runs from `block` to the end of the region. `values` are its arguments, then what it yields.
-    fn run_from(
+    /// Given `cycles`, it runs to the end of a turn, and leaves the loop's state.
+    pub(super) fn run_from(
         &mut self,
         frame: &mut Frame,
         region: &'code Region,
         mut block: &'code Block,
         values: &mut Values,
+        cycles: Option<&Cycles>,
     ) -> Result<()> {
         loop {
             self.charge(block.instrs.len() as u64 + 2)?;
@@ -41,6 +44,9 @@ impl<'code> Machine<'code> {
             let edge = match &block.end {
                 End::Yield(regs) => {
                     self.pass(frame, regs, values);
+                    if let Some(cycles) = cycles {
+                        *values = end_of_turn(frame, cycles, None, values);
+                    }
                     return Ok(());
                 }
                 End::Jump(edge) => edge,
@@ -50,15 +56,49 @@ impl<'code> Machine<'code> {
                         NodeId::ZERO => &edges[1],
                         condition => {
                             self.span = *span;
-                            *values = self.fork_blocks(frame, region, condition, edges)?;
+                            *values = match cycles {
+                                Some(_) => {
+                                    self.fork_blocks(frame, region, condition, edges, cycles)?
+                                }
+                                None => self.jump_on_signal(frame, region, condition, edges)?,
+                            };
                             return Ok(());
                         }
                     }
                 }
             };
-            self.pass(frame, &edge.args, values);
-            block = &region[edge.block as usize];
+            let Some(next) = self.follow(frame, region, edge, values, cycles) else {
+                return Ok(());
+            };
+            block = next;
         }
+    }
+
+    /// The block at the end of an edge, with its arguments in `values`. `None` if a turn ends there.
+    fn follow(
+        &mut self,
+        frame: &mut Frame,
+        region: &'code Region,
+        edge: &Edge,
+        values: &mut Values,
+        cycles: Option<&Cycles>,
+    ) -> Option<&'code Block> {
+        let block = &region[edge.block as usize];
+        self.pass(frame, &edge.args, values);
+        let Some((cycles, header)) = cycles.and_then(|it| Some((it, it.header(edge.block)?)))
+        else {
+            return Some(block);
+        };
+        block.args.iter().zip(values.drain(..)).for_each(|(&arg, value)| frame[arg] = value);
+        header.needs.iter().for_each(|&reg| _ = self.share(frame, reg));
+        *values = end_of_turn(frame, cycles, Some(header), &[]);
+        None
+    }
+
+    /// Every register's value, such that aggregates stay the same objects.
+    pub(super) fn share_all(&mut self, frame: &mut Frame) -> Result<Vec<Value>> {
+        self.charge(frame.registers.len() as u64)?;
+        Ok((0..frame.registers.len()).map(|reg| self.share(frame, Reg::new(reg))).collect())
     }
 
     #[inline]
@@ -71,23 +111,24 @@ impl<'code> Machine<'code> {
         }
     }
 
-    /// Follows each edge to the end of the region.
-    fn fork_blocks(
+    /// Follows each edge to the end of the region, or of the turn.
+    pub(super) fn fork_blocks(
         &mut self,
         frame: &mut Frame,
         region: &'code Region,
         condition: NodeId,
         edges: &'code [Edge; 2],
+        cycles: Option<&Cycles>,
     ) -> Result<Values> {
         // An arm can run earlier blocks again, so each starts from the registers as they are now.
-        self.charge(frame.registers.len() as u64)?;
-        let saved: Vec<Value> =
-            (0..frame.registers.len()).map(|reg| self.share(frame, Reg::new(reg))).collect();
+        let saved = self.share_all(frame)?;
         self.fork(frame, condition, |this, frame, taken| {
             frame.registers.clone_from(&saved);
             let (edge, mut values) = (&edges[usize::from(!taken)], Values::new());
-            this.pass(frame, &edge.args, &mut values);
-            this.run_from(frame, region, &region[edge.block as usize], &mut values).map(|()| values)
+            if let Some(block) = this.follow(frame, region, edge, &mut values, cycles) {
+                this.run_from(frame, region, block, &mut values, cycles)?;
+            }
+            Ok(values)
         })
     }
 
@@ -98,6 +139,7 @@ impl<'code> Machine<'code> {
         instr: &'code Instr,
     ) -> Result<()> {
         let mut values = Values::new();
+        let running = Running { code: LoopCode::Structured(instr, control), span: self.span };
         match &control.kind {
             ControlKind::Once(body) => self.run_region(frame, body, &mut values)?,
             ControlKind::If { condition, arms } => {
@@ -107,16 +149,10 @@ impl<'code> Machine<'code> {
             }
             ControlKind::For { bounds, inits, body } => {
                 self.pass(frame, inits, &mut values);
-                self.count(
-                    frame,
-                    Running { instr, control, span: self.span },
-                    *bounds,
-                    body,
-                    &mut values,
-                )?;
+                self.count(frame, running, *bounds, body, &mut values)?;
             }
             ControlKind::While { inits, before, .. } => {
-                let (running, gauge) = (Running { instr, control, span: self.span }, self.gauge());
+                let gauge = self.gauge();
                 self.pass(frame, inits, &mut values);
                 let enters = self.test(frame, before, &mut values)?;
                 self.repeat(frame, running, gauge, enters, &mut values)?;

@@ -5,7 +5,7 @@ use llzk_ir::Span;
 
 use super::staging::{Gauge, Need};
 use super::{Frame, Machine, Phase};
-use crate::code::{Control, ControlKind, Instr, Reg, Region};
+use crate::code::{Control, ControlKind, Deeds, Instr, Reg, Region, Summaries};
 use crate::error::{Kind, Result};
 use crate::graph::NodeId;
 use crate::value::{Value, Values};
@@ -17,9 +17,39 @@ const MOST_GUARDED_TURNS: u64 = 64;
 /// A loop that is being evaluated.
 #[derive(Clone, Copy)]
 pub struct Running<'code> {
-    pub instr: &'code Instr,
-    pub control: &'code Control,
+    pub code: LoopCode<'code>,
     pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+pub enum LoopCode<'code> {
+    /// A `for` or a `while`, and the instruction that holds it.
+    Structured(&'code Instr, &'code Control),
+    /// A region with cycles.
+    Jumps(&'code Region),
+}
+
+impl LoopCode<'_> {
+    /// Identifies the loop while the code is borrowed.
+    pub fn address(self) -> *const () {
+        match self {
+            Self::Structured(instr, _) => std::ptr::from_ref(instr).cast(),
+            Self::Jumps(region) => region.as_ptr().cast(),
+        }
+    }
+
+    pub fn deeds(self, summaries: &Summaries) -> Deeds {
+        match self {
+            Self::Structured(instr, _) => summaries.deeds(instr),
+            Self::Jumps(region) => summaries.region_deeds(region),
+        }
+    }
+}
+
+/// Removes the flag in front of what a loop carries, which says whether it goes on.
+#[inline]
+pub fn take_flag(carried: &mut Values) -> Value {
+    if carried.is_empty() { Value::EMPTY } else { carried.remove(0) }
 }
 
 impl<'code> Machine<'code> {
@@ -78,7 +108,7 @@ impl<'code> Machine<'code> {
         carried: &mut Values,
     ) -> Result<Value> {
         self.run_region(frame, before, carried)?;
-        Ok(if carried.is_empty() { Value::EMPTY } else { carried.remove(0) })
+        Ok(take_flag(carried))
     }
 
     /// Runs one turn of a loop that has been entered, and gives whether it goes on.
@@ -86,9 +116,13 @@ impl<'code> Machine<'code> {
     pub(super) fn turn(
         &mut self,
         frame: &mut Frame,
-        control: &'code Control,
+        code: LoopCode<'code>,
         carried: &mut Values,
     ) -> Result<Value> {
+        let control = match code {
+            LoopCode::Structured(_, control) => control,
+            LoopCode::Jumps(region) => return self.turn_of_jumps(frame, region, carried),
+        };
         match &control.kind {
             ControlKind::While { before, after, .. } => {
                 self.run_region(frame, after, carried)?;
@@ -130,23 +164,23 @@ impl<'code> Machine<'code> {
                 NodeId::ONE if self.leaves_long_loop(frame, running, &mut gauge, carried)? => {
                     return Ok(());
                 }
-                NodeId::ONE => goes_on = self.turn(frame, running.control, carried)?,
+                NodeId::ONE => goes_on = self.turn(frame, running.code, carried)?,
                 signal => break signal,
             }
         };
         self.span = running.span;
         let ends_soon = self.trace.is_routine()
             && self
-                .distance(frame, running.control, carried)
+                .distance(frame, running.code, carried)
                 .is_some_and(|left| left.saturating_add(gauge.turns) <= MOST_GUARDED_TURNS)
-            && !self.is_too_long(&mut gauge, frame, running.instr, carried);
+            && !self.is_too_long(&mut gauge, frame, running.code, carried);
         *carried = match ends_soon {
             false => self.leave_loop(frame, running, Need::Must, enters, carried)?,
             // The later turns nest inside this one, where the counter is still known.
             true => self.fork(frame, enters, |this, frame, taken| {
                 let mut carried = carried.clone();
                 if taken {
-                    let goes_on = this.turn(frame, running.control, &mut carried)?;
+                    let goes_on = this.turn(frame, running.code, &mut carried)?;
                     this.repeat(frame, running, gauge, goes_on, &mut carried)?;
                 }
                 Ok(carried)
@@ -164,7 +198,7 @@ impl<'code> Machine<'code> {
         gauge: &mut Gauge,
         carried: &mut Values,
     ) -> Result<bool> {
-        if !self.is_too_long(gauge, frame, running.instr, carried) {
+        if !self.is_too_long(gauge, frame, running.code, carried) {
             return Ok(false);
         }
         let rest = self.if_sizes_allow(|this| {

@@ -11,6 +11,7 @@ mod control;
 mod declare;
 mod flatten;
 mod frame;
+mod jumps;
 mod kept;
 mod loops;
 mod objects;

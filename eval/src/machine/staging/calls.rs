@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::patterns::Pattern;
 use super::{Interface, Origin, Staged, Variants, needed};
-use crate::code::{Call, FunctionId, Instr, Role};
+use crate::code::{Call, Deeds, FunctionId, Instr, Role, Summaries};
 use crate::error::{Error, Kind, Result};
 use crate::graph::Node;
 use crate::hints::{Passed, RoutineId};
@@ -70,7 +70,7 @@ impl<'code> Machine<'code> {
         scope: ScopeId,
         args: &[Value],
     ) -> Result<Values> {
-        let results = if self.runs_with_witness(instr)? {
+        let results = if self.runs_with_witness(|it| it.deeds(instr))? {
             self.staged_call(Target { function: call.callee, scope }, args)?
         } else {
             let types =
@@ -86,11 +86,14 @@ impl<'code> Machine<'code> {
 
     /// Whether code that cannot be unrolled has to run. In `@constrain` it matters only for its
     /// assertions, since a constraint on its results is refused.
-    pub(super) fn runs_with_witness(&mut self, instr: &'code Instr) -> Result<bool> {
+    pub(super) fn runs_with_witness(
+        &mut self,
+        deeds: impl FnOnce(&Summaries) -> Deeds,
+    ) -> Result<bool> {
         if self.trace.phase == Phase::Compute {
             return Ok(true);
         }
-        let deeds = self.deeds(instr);
+        let deeds = deeds(self.summaries());
         if deeds.constrains {
             return Err(self.refuse(
                 "how often this loop runs depends on a signal, so it cannot state constraints",

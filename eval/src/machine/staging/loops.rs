@@ -15,7 +15,7 @@ use crate::code::{Capture, Control, Instr};
 use crate::error::Result;
 use crate::graph::NodeId;
 use crate::hints::{Holds, Passed};
-use crate::machine::loops::Running;
+use crate::machine::loops::{LoopCode, Running};
 use crate::machine::{Frame, Machine, Phase, ScopeId};
 use crate::value::{Value, Values};
 
@@ -28,7 +28,7 @@ pub type Captures = FxHashMap<*const Instr, Rc<[Capture]>>;
 
 /// Each trace has its own, since what it knows of a loop's surroundings is worth building in.
 #[derive(Default)]
-pub struct LoopVariants(FxHashMap<(*const Instr, ScopeId), Variants>);
+pub struct LoopVariants(FxHashMap<(*const (), ScopeId), Variants>);
 
 /// Whether a loop has to be left to the witness program, or could also be unrolled.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub enum Need {
 }
 
 struct Loop<'code> {
-    control: &'code Control,
+    code: LoopCode<'code>,
     need: Need,
     captures: Rc<[Capture]>,
     /// The captures, then the objects that it starts out carrying, then what it carries.
@@ -53,31 +53,40 @@ impl<'code> Machine<'code> {
         Rc::clone(known.or_insert_with(|| control.kind.captures().into()))
     }
 
+    pub(super) fn loop_captures(&mut self, code: LoopCode<'_>) -> Rc<[Capture]> {
+        match code {
+            LoopCode::Structured(instr, control) => self.captures(instr, control),
+            // It carries all that it uses.
+            LoopCode::Jumps(_) => Rc::default(),
+        }
+    }
+
     /// Leaves a loop to the witness program, to run if `enters` holds. Gives what it ends up carrying.
     pub(in crate::machine) fn leave_loop(
         &mut self,
         frame: &mut Frame,
-        Running { instr, control, span }: Running<'code>,
+        Running { code, span }: Running<'code>,
         need: Need,
         enters: NodeId,
         carried: &[Value],
     ) -> Result<Values> {
         self.span = span;
-        let captures = self.captures(instr, control);
+        let captures = self.loop_captures(code);
         let mut values: Values = captures.iter().map(|it| self.share(frame, it.reg)).collect();
         // Other registers may name these, and must see what the loop does to them.
         values.extend(carried.iter().filter(|it| matches!(it, Value::Object(_))).cloned());
         let outer = values.len();
         values.extend(carried.iter().cloned());
         let name = |(position, value): (usize, &Value)| Name {
-            is_object: matches!(value, Value::Object(_)),
+            // What is empty now may be an object on a later turn.
+            is_object: matches!(value, Value::Object(_)) || (position >= outer && value.is_empty()),
             is_shared: captures.get(position).is_none_or(|capture| capture.is_shared),
         };
         let names = values.iter().enumerate().map(name).collect();
-        let this = Loop { control, need, captures, names, outer };
+        let this = Loop { code, need, captures, names, outer };
 
-        if self.runs_with_witness(instr)? {
-            values = self.run_loop(frame, instr, &this, enters, values)?;
+        if self.runs_with_witness(|it| code.deeds(it))? {
+            values = self.run_loop(frame, &this, enters, values)?;
         }
         if self.trace.phase == Phase::Constrain {
             self.obscure_state(&this, &mut values)?;
@@ -125,7 +134,6 @@ impl<'code> Machine<'code> {
     fn run_loop(
         &mut self,
         frame: &mut Frame,
-        instr: &'code Instr,
         this: &Loop<'code>,
         enters: NodeId,
         mut values: Values,
@@ -133,7 +141,7 @@ impl<'code> Machine<'code> {
         let mut state = self.spell(&this.names, &values, this.need)?;
         let enters = self.trace.graph.op(ScalarOp::AND, self.trace.guard, enters);
         state.insert(0, Value::Node(Sort::BOOL, enters));
-        let (staged, entry) = (self.staged_loop(frame, instr, this, &state)?, state.clone());
+        let (staged, entry) = (self.staged_loop(frame, this, &state)?, state.clone());
 
         let holes = self.send_all(&staged.takes, &state)?;
         let nodes = self.run_routine(&staged, NodeId::ONE, &holes);
@@ -174,11 +182,10 @@ impl<'code> Machine<'code> {
     fn staged_loop(
         &mut self,
         frame: &mut Frame,
-        instr: &'code Instr,
         this: &Loop<'code>,
         state: &[Value],
     ) -> Result<Rc<Staged>> {
-        let key = (std::ptr::from_ref(instr), frame.scope);
+        let key = (this.code.address(), frame.scope);
         let exact = self.patterns(state)?;
         let mut variants = self.trace.loops.0.remove(&key).unwrap_or_default();
         let takes = match variants.by_patterns.contains_key(&exact) {
@@ -268,7 +275,7 @@ impl<'code> Machine<'code> {
             .zip(&values)
             .for_each(|(capture, value)| frame[capture.reg] = value.clone());
         let (span, mut carried) = (self.span, values.drain(this.outer..).collect());
-        let again = self.turn(frame, this.control, &mut carried)?;
+        let again = self.turn(frame, this.code, &mut carried)?;
         self.span = span;
         values.extend(carried);
         values.resize(this.names.len(), Value::EMPTY);

@@ -23,7 +23,7 @@ pub use self::unrolling::Gauge;
 use super::trace::Unit;
 use super::{Machine, Trace};
 use crate::circuit::Effect;
-use crate::code::Global;
+use crate::code::{Block, Cycles, Global};
 use crate::error::{Kind, Result};
 use crate::graph::{Node, NodeId};
 use crate::hints::{Hints, InitialValue, Job, Passed, Routine, RoutineId};
@@ -38,6 +38,8 @@ pub struct Staging {
     routines: PrimaryMap<RoutineId, Routine>,
     functions: calls::Functions,
     captures: loops::Captures,
+    /// By the address of a region's first block.
+    pub cycles: FxHashMap<*const Block, Rc<Cycles>>,
 }
 
 /// A routine as its callers see it.

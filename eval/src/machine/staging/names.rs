@@ -13,12 +13,12 @@ use crate::error::{Kind, Result};
 use crate::graph::NodeId;
 use crate::machine::Machine;
 use crate::machine::objects::Alternatives;
-use crate::types::TyId;
 use crate::value::{Object, Storage, Value, Values, new_object};
 
 /// What stays the same about a name from turn to turn.
 #[derive(Clone, Copy)]
 pub struct Name {
+    /// Whether it may be an object.
     pub is_object: bool,
     /// Whether the loop may write through it.
     pub is_shared: bool,
@@ -105,7 +105,7 @@ impl Machine<'_> {
     /// Whether no earlier name is the same object. One that never is has no content, even where its
     /// flags are not known.
     pub(super) fn is_first(&mut self, flags: &[Value], content: &Value) -> Result<NodeId> {
-        if matches!(content, Value::Blank(TyId::INERT, _)) {
+        if content.is_empty() {
             return Ok(NodeId::ZERO);
         }
         flags.iter().try_fold(NodeId::ONE, |is_first, flag| {
@@ -136,8 +136,12 @@ impl Machine<'_> {
                 }
             }
             choices.retain(|choice| choice.0 != NodeId::ZERO);
-            let is_first = self.is_first(flags, content)?;
-            if is_first != NodeId::ZERO || choices.is_empty() {
+            let (is_first, ty) = (self.is_first(flags, content)?, self.type_of(content));
+            if choices.is_empty() && !self.is_aggregate(ty) {
+                values.push(content.clone());
+                continue;
+            }
+            if is_first != NodeId::ZERO {
                 choices.push((is_first, new_object(content.clone())));
             }
             values.push(self.one_of(choices));

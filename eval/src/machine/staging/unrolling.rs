@@ -2,8 +2,9 @@
 
 use llzk_ir::field::Felt;
 
-use crate::code::{Control, ControlKind, Instr, loop_tests};
+use crate::code::{ControlKind, loop_tests};
 use crate::inlining::InlineFeatures;
+use crate::machine::loops::LoopCode;
 use crate::machine::{Frame, Machine};
 use crate::value::Value;
 
@@ -38,14 +39,14 @@ impl<'code> Machine<'code> {
         &mut self,
         gauge: &mut Gauge,
         frame: &Frame,
-        instr: &'code Instr,
+        code: LoopCode<'code>,
         carried: &[Value],
     ) -> bool {
         let done = gauge.turns;
         gauge.turns += 1;
         done.is_power_of_two()
             && self.trace.may_choose_routines()
-            && self.outgrows_its_budget(gauge, frame, instr, carried)
+            && self.outgrows_its_budget(gauge, frame, code, carried)
     }
 
     #[inline(never)]
@@ -53,16 +54,15 @@ impl<'code> Machine<'code> {
         &mut self,
         gauge: &mut Gauge,
         frame: &Frame,
-        instr: &'code Instr,
+        code: LoopCode<'code>,
         carried: &[Value],
     ) -> bool {
-        let Instr::Control(control) = instr else { return false };
         let (done, made) = (gauge.turns - 1, self.trace.weight() - gauge.weight);
         if made == 0 {
             let may_not_run = self.trace.is_routine() || self.trace.is_guarded();
             return may_not_run && self.budget.steps - gauge.steps > MOST_STEPS_IN_VAIN;
         }
-        let distance = self.distance(frame, control, carried);
+        let distance = self.distance(frame, code, carried);
         let left = std::mem::replace(&mut gauge.distance, distance).zip(distance).and_then(
             |(before, now)| now.saturating_mul(done / 2).checked_div(before.saturating_sub(now)),
         );
@@ -70,12 +70,11 @@ impl<'code> Machine<'code> {
         let mut threshold =
             if self.trace.is_routine() { MOST_IN_ROUTINE } else { MOST_IN_INSTANCE };
         if cost > threshold && !self.trace.is_routine() {
-            let deeds = self.deeds(instr);
+            let deeds = code.deeds(self.summaries());
             if deeds.makes_components || deeds.constrains {
                 return false;
             }
-            threshold =
-                NODES_PER_SCALAR.saturating_mul(self.writable(frame, instr, control, carried));
+            threshold = NODES_PER_SCALAR.saturating_mul(self.writable(frame, code, carried));
         }
         let features = InlineFeatures {
             callee_size: made / done,
@@ -90,7 +89,7 @@ impl<'code> Machine<'code> {
     pub(in crate::machine) fn distance(
         &self,
         frame: &Frame,
-        control: &Control,
+        code: LoopCode<'_>,
         carried: &[Value],
     ) -> Option<u64> {
         let between = |a: &Value, b: &Value| {
@@ -100,6 +99,7 @@ impl<'code> Machine<'code> {
                 _ => Felt::to_u64(self.field.sub(a.max(b), a.min(b))),
             }
         };
+        let LoopCode::Structured(_, control) = code else { return None };
         match &control.kind {
             ControlKind::For { bounds: [_, upper, _], .. } => {
                 between(carried.first()?, &frame[*upper])
@@ -113,14 +113,8 @@ impl<'code> Machine<'code> {
     }
 
     /// How many scalars a loop can write.
-    fn writable(
-        &mut self,
-        frame: &Frame,
-        instr: &Instr,
-        control: &Control,
-        carried: &[Value],
-    ) -> u64 {
-        let captures = self.captures(instr, control);
+    fn writable(&mut self, frame: &Frame, code: LoopCode<'_>, carried: &[Value]) -> u64 {
+        let captures = self.loop_captures(code);
         let shared = captures.iter().filter(|it| it.is_shared).map(|it| &frame[it.reg]);
         let size = |value| {
             let content = self.load(value, &[])?;
