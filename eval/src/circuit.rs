@@ -48,13 +48,18 @@ pub struct Instance {
     /// The signals and subcomponents in declaration order, which `shape` names.
     pub parts: Vec<Part>,
     pub shape: Shape,
-    /// Where the signals from each node on are declared.
-    pub(crate) declarations: Vec<(NodeId, Span)>,
+    pub(crate) declarations: Vec<Declaration>,
     /// The signals that a parent can read. Main's are all its own.
     pub outputs: Vec<NodeId>,
     /// In the order in which they happen.
     pub effects: PrimaryMap<EffectId, Effect>,
     pub constraints: Vec<Constraint>,
+}
+
+/// Where the signals from `first` on are declared.
+pub(crate) struct Declaration {
+    pub first: NodeId,
+    pub span: Span,
 }
 
 #[derive(Clone, Copy)]
@@ -110,8 +115,8 @@ impl Effect {
 impl Instance {
     /// The member that declares a signal, or the struct itself for an input.
     pub fn declaration(&self, signal: NodeId) -> Span {
-        let after = self.declarations.partition_point(|entry| entry.0 <= signal);
-        after.checked_sub(1).map_or(self.span, |at| self.declarations[at].1)
+        let after = self.declarations.partition_point(|entry| entry.first <= signal);
+        after.checked_sub(1).map_or(self.span, |at| self.declarations[at].span)
     }
 
     pub fn children(&self) -> impl Iterator<Item = (EffectId, &Child)> {

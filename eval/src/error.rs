@@ -7,7 +7,12 @@ use crate::code::StructId;
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Boxed, so that results stay small on the hot path.
-pub struct Error(Box<(Kind, Diagnostic)>);
+pub struct Error(Box<Details>);
+
+struct Details {
+    kind: Kind,
+    diagnostic: Diagnostic,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -28,22 +33,22 @@ const MAX_CALLERS: usize = 8;
 impl Error {
     #[cold]
     pub fn new(kind: Kind, diagnostic: Diagnostic) -> Self {
-        Self(Box::new((kind, diagnostic)))
+        Self(Box::new(Details { kind, diagnostic }))
     }
 
     pub fn kind(&self) -> Kind {
-        self.0.0
+        self.0.kind
     }
 
     pub fn diagnostic(self) -> Diagnostic {
-        self.0.1
+        self.0.diagnostic
     }
 
     #[cold]
     pub fn in_call(mut self, callee: &str, span: Span) -> Self {
-        let notes = &self.0.1.notes;
+        let notes = &self.0.diagnostic.notes;
         if notes.len() < MAX_CALLERS && notes.last().is_none_or(|note| note.span != span) {
-            self.0.1 = self.0.1.note(span, format!("in this call to `{callee}`"));
+            self.0.diagnostic = self.0.diagnostic.note(span, format!("in this call to `{callee}`"));
         }
         self
     }

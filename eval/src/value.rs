@@ -1,4 +1,4 @@
-//! The values that the machine computes with.
+//! The values that the evaluator computes with.
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
@@ -64,9 +64,16 @@ pub enum Storage {
         path: Path,
     },
     /// Exactly one of the conditions holds. None of the objects is itself an `Either` when listed.
-    Either(Vec<(NodeId, Rc<Object>)>),
+    Either(Vec<Alternative>),
     /// An element of an array that the hint at this place may have overwritten.
     Lost(Span),
+}
+
+/// An object, and the condition under which it is the one that is meant.
+#[derive(Clone)]
+pub struct Alternative {
+    pub meant: NodeId,
+    pub object: Rc<Object>,
 }
 
 pub struct Owner {
@@ -87,10 +94,10 @@ pub struct Elements {
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct ArmId(pub u64);
 
-pub type Path = SmallVec<[Step; 3]>;
+pub type Path = SmallVec<[Subscript; 3]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum Subscript {
     At(u64),
     Signal(NodeId),
 }
