@@ -48,10 +48,12 @@ impl Budget {
         self.steps = self.steps.saturating_add(steps);
     }
 
+    #[inline]
     pub fn hold(&mut self, nodes: u64) {
         self.nodes += nodes;
     }
 
+    #[inline]
     pub fn release(&mut self, nodes: u64) {
         self.nodes -= nodes;
     }

@@ -24,6 +24,7 @@ pub struct Builder<'a, 'code> {
 }
 
 impl<'code> Nest<'code> for Builder<'_, 'code> {
+    #[inline]
     fn env(&mut self) -> &mut Env<'code> {
         self.env
     }

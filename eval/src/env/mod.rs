@@ -51,6 +51,7 @@ pub trait Nest<'code>: Sized {
     fn env(&mut self) -> &mut Env<'code>;
 
     /// Runs `work` one level deeper, on a new piece of stack if need be.
+    #[inline]
     fn nest<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let env = self.env();
         env.budget.descend(env.span)?;

@@ -30,6 +30,7 @@ impl Env<'_> {
         }
     }
 
+    #[inline]
     pub fn is_aggregate(&self, ty: TyId) -> bool {
         matches!(self.types[ty], Ty::Array(..) | Ty::Pod(_) | Ty::Struct(..))
     }

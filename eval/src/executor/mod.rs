@@ -52,6 +52,7 @@ pub fn environment(code: &Code, limits: Limits) -> Env<'_> {
 }
 
 impl<'code> Nest<'code> for Executor<'_, 'code> {
+    #[inline]
     fn env(&mut self) -> &mut Env<'code> {
         self.builder.env
     }

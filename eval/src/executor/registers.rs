@@ -54,6 +54,7 @@ impl Executor<'_, '_> {
         value.clone()
     }
 
+    #[inline]
     fn object(&mut self, frame: &mut Frame, reg: Reg) -> Result<Rc<Object>> {
         match self.share(frame, reg) {
             Value::Object(object) => Ok(object),
@@ -62,6 +63,7 @@ impl Executor<'_, '_> {
     }
 
     /// Copies of the registers' values.
+    #[inline]
     pub fn contents(&mut self, frame: &Frame, regs: &[Reg]) -> Result<Values> {
         let mut values = Values::with_capacity(regs.len());
         for &reg in regs {
@@ -71,6 +73,7 @@ impl Executor<'_, '_> {
     }
 
     /// Stores a copy of the value in `source` at `path` inside `target`.
+    #[inline]
     pub fn assign(
         &mut self,
         frame: &mut Frame,
