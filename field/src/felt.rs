@@ -31,11 +31,58 @@ impl Felt {
         self.to_u64()?.try_into().ok()
     }
 
+    /// A copy that reads one limb at a time. Arithmetic stores limbs one by one, and a processor that
+    /// loads them soon after as one vector waits for all those stores. That took a quarter of the time
+    /// of big-integer code.
+    #[inline(always)]
+    #[expect(unsafe_code, reason = "nothing else keeps the compiler from merging the loads")]
+    pub fn by_limb(&self) -> Self {
+        // SAFETY: each pointer comes from a reference.
+        self.0.as_limbs().each_ref().map(|limb| unsafe { std::ptr::read_volatile(limb) }).into()
+    }
+
+    /// Like `!=`, and without a vector.
+    #[inline(always)]
+    pub fn differs_from(self, other: Self) -> bool {
+        self.0.as_limbs().iter().zip(other.0.as_limbs()).fold(0, |any, (a, b)| any | (a ^ b)) != 0
+    }
+
     /// Like `<`, and without a branch.
     #[inline(always)]
     pub fn is_below(self, other: Self) -> bool {
-        let limbs = self.0.as_limbs().iter().zip(other.0.as_limbs());
-        limbs.fold(false, |borrow, (&a, &b)| a.borrowing_sub(b, borrow).1)
+        self.overflowing_sub(other).1
+    }
+
+    /// These three give shorter code than ruint's do, and no branch.
+    #[inline(always)]
+    pub(crate) fn overflowing_add(self, other: Self) -> (Self, bool) {
+        self.chain(other, carrying_add)
+    }
+
+    #[inline(always)]
+    pub(crate) fn overflowing_sub(self, other: Self) -> (Self, bool) {
+        self.chain(other, borrowing_sub)
+    }
+
+    #[inline(always)]
+    pub(crate) fn select(condition: bool, if_false: Self, if_true: Self) -> Self {
+        let limb = |at: usize| {
+            std::hint::select_unpredictable(
+                condition,
+                if_true.0.as_limbs()[at],
+                if_false.0.as_limbs()[at],
+            )
+        };
+        [limb(0), limb(1), limb(2), limb(3)].into()
+    }
+
+    #[inline(always)]
+    fn chain(self, other: Self, step: impl Fn(u64, u64, u8) -> (u64, u8)) -> (Self, bool) {
+        let (mut limbs, mut carry) = (self.0.into_limbs(), 0);
+        for (limb, &other) in limbs.iter_mut().zip(other.0.as_limbs()) {
+            (*limb, carry) = step(*limb, other, carry);
+        }
+        (limbs.into(), carry != 0)
     }
 
     #[inline(always)]
@@ -101,6 +148,31 @@ impl Felt {
         let valid = !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix));
         valid.then(|| U256::from_str_radix(digits, radix.into()).ok().map(Self))?
     }
+}
+
+/// Defines a step of a chain of carries. LLVM keeps the carry in its flag only for the intrinsics.
+macro_rules! carrying {
+    ($($name:ident = $intrinsic:ident;)+) => {$(
+        #[inline(always)]
+        fn $name(a: u64, b: u64, carry: u8) -> (u64, u8) {
+            #[cfg(target_arch = "x86_64")]
+            {
+                let mut result = 0;
+                let carry = std::arch::x86_64::$intrinsic(carry, a, b, &mut result);
+                (result, carry)
+            }
+            #[cfg(not(target_arch = "x86_64"))]
+            {
+                let (result, carry) = a.$name(b, carry != 0);
+                (result, carry.into())
+            }
+        }
+    )+};
+}
+
+carrying! {
+    carrying_add = _addcarry_u64;
+    borrowing_sub = _subborrow_u64;
 }
 
 /// The low word of two after a shift by less than a word.

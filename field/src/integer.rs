@@ -6,16 +6,15 @@ use super::{Felt, Field};
 
 impl Field {
     /// Whether `a` is at least (p+1)/2, and so stands for `a - p` in signed operations.
-    #[inline]
+    #[inline(always)]
     pub fn is_negative(&self, a: Felt) -> bool {
-        a.0 > self.prime >> 1
+        Felt(self.half).is_below(a)
     }
 
     /// Whether `a < b` in signed operations.
     #[inline(always)]
     pub fn is_signed_below(&self, a: Felt, b: Felt) -> bool {
-        let half = Felt(self.prime >> 1);
-        a.is_below(b) ^ half.is_below(a) ^ half.is_below(b)
+        a.is_below(b) ^ self.is_negative(a) ^ self.is_negative(b)
     }
 
     fn magnitude(&self, a: Felt) -> Felt {

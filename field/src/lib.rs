@@ -47,6 +47,8 @@ const BUILT_IN: [(&str, U256); 7] = uint!([
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
     prime: U256,
+    /// Rounded down.
+    half: U256,
     reduction: Reduction,
 }
 
@@ -74,7 +76,9 @@ impl TryFrom<Felt> for Field {
             return Ok(Self::BN254);
         }
         let reduction = if prime.bit_len() <= 64 { Reduction::OneWord } else { Reduction::General };
-        is_probable_prime(prime).then_some(Self { prime, reduction }).ok_or(FieldError::NotPrime)
+        is_probable_prime(prime)
+            .then_some(Self { prime, half: prime >> 1, reduction })
+            .ok_or(FieldError::NotPrime)
     }
 }
 
@@ -85,7 +89,8 @@ impl From<Field> for Felt {
 }
 
 impl Field {
-    pub const BN254: Self = Self { prime: BN254, reduction: Reduction::Bn254 };
+    pub const BN254: Self =
+        Self { prime: BN254, half: BN254.wrapping_shr(1), reduction: Reduction::Bn254 };
 
     /// The most products that [`Self::dot`] reduces at once.
     pub const DOT_TERMS: usize = 3;
@@ -151,17 +156,18 @@ impl Field {
         Some(if negative { -magnitude } else { magnitude })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, a: Felt, b: Felt) -> Felt {
-        let (sum, carry) = a.0.overflowing_add(b.0);
-        let (reduced, borrow) = sum.overflowing_sub(self.prime);
-        Felt(if carry || !borrow { reduced } else { sum })
+        let (sum, carry) = a.overflowing_add(b);
+        let (reduced, borrow) = sum.overflowing_sub(self.prime());
+        Felt::select(borrow & !carry, reduced, sum)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sub(&self, a: Felt, b: Felt) -> Felt {
-        let (difference, borrow) = a.0.overflowing_sub(b.0);
-        Felt(if borrow { difference.wrapping_add(self.prime) } else { difference })
+        let (difference, borrow) = a.overflowing_sub(b);
+        let mask = u64::from(borrow).wrapping_neg();
+        difference.overflowing_add(self.prime.into_limbs().map(|limb| limb & mask).into()).0
     }
 
     #[inline]
@@ -171,14 +177,25 @@ impl Field {
 
     #[inline]
     pub fn mul(&self, a: Felt, b: Felt) -> Felt {
-        match (self.reduction, a.to_u64(), b.to_u64()) {
-            (Reduction::Bn254, Some(a), Some(b)) => (u128::from(a) * u128::from(b)).into(),
-            _ => self.mul_wide(a, b),
-        }
+        self.mul_words(&a, &b).unwrap_or_else(|| self.mul_wide(a, b))
+    }
+
+    /// The product, if it is that of two words and needs no reduction.
+    #[inline(always)]
+    pub fn mul_words(&self, a: &Felt, b: &Felt) -> Option<Felt> {
+        let ([x, a1, a2, a3], [y, b1, b2, b3]) = (a.by_limb().into(), b.by_limb().into());
+        let fits = a1 | a2 | a3 | b1 | b2 | b3 == 0 && self.reduction == Reduction::Bn254;
+        fits.then(|| (u128::from(x) * u128::from(y)).into())
     }
 
     #[inline(never)]
     fn mul_wide(&self, a: Felt, b: Felt) -> Felt {
+        self.mul_inline(a, b)
+    }
+
+    /// Like [`Self::mul`], for a caller that is itself out of line.
+    #[inline(always)]
+    pub fn mul_inline(&self, a: Felt, b: Felt) -> Felt {
         let (small, large) = if a.to_u64().is_some() { (a, b) } else { (b, a) };
         match (self.reduction, small.to_u64()) {
             (_, Some(0)) => Felt::ZERO,

@@ -2,9 +2,8 @@
 
 use ark_bn254::{Fr, FrConfig};
 use ark_ff::{BigInt, Field, MontConfig};
-use ruint::aliases::U256;
 
-use crate::BN254;
+use crate::{BN254, Felt};
 
 type Limbs = [u64; 4];
 
@@ -56,25 +55,22 @@ pub fn montgomery_dot<const N: usize>(products: &[[Limbs; 2]; N]) -> Limbs {
 pub fn product(a: Limbs, b: Limbs) -> Limbs {
     let remainder = if a[2] | a[3] | b[2] | b[3] | (a[1] | b[1]) >> 63 == 0 {
         // The limbs of big integers are this short, and their product is below 2p.
-        U256::from_limbs(bits_from(
-            partial_product([a[0], a[1], 0, 0], [b[0], b[1], 0, 0], 0, 8),
-            0,
-        ))
+        Felt::from(bits_from(partial_product([a[0], a[1], 0, 0], [b[0], b[1], 0, 0], 0, 8), 0))
     } else {
         // The low bits that are dropped cost the quotient at most 0.34, and the reciprocal's rounding
         // 0.29. So it is short by at most 1, and the remainder is below 2p.
         let whole = partial_product(a, b, 0, 8);
         let quotient = bits_from(partial_product(bits_from(whole, 252), RECIPROCAL, 2, 8), 257);
         let multiple = partial_product(quotient, BN254.into_limbs(), 0, 4);
-        U256::from_limbs(bits_from(whole, 0)).wrapping_sub(U256::from_limbs(bits_from(multiple, 0)))
+        Felt::from(bits_from(whole, 0)).overflowing_sub(bits_from(multiple, 0).into()).0
     };
-    let (reduced, borrow) = remainder.overflowing_sub(BN254);
-    if borrow { remainder } else { reduced }.into_limbs()
+    let (reduced, borrow) = remainder.overflowing_sub(Felt(BN254));
+    Felt::select(borrow, reduced, remainder).into()
 }
 
 #[cfg(test)]
 mod tests {
-    use ruint::aliases::U512;
+    use ruint::aliases::{U256, U512};
 
     use super::*;
 

@@ -32,7 +32,6 @@ macro_rules! registers {
     )+};
 }
 
-#[cfg(target_arch = "x86_64")]
 pub(super) use registers;
 
 registers!(Frame, felts: FeltReg => Felt, words: WordReg => i64, arrays: ArrayReg => Array);
@@ -50,7 +49,7 @@ impl Frame {
     #[inline(always)]
     pub fn get(&self, field: &Field, operand: Operand) -> Felt {
         match operand {
-            Operand::Felt(reg) => self[reg],
+            Operand::Felt(reg) => self[reg].by_limb(),
             Operand::Word(reg) => field.small_element(self[reg]),
             Operand::Array(_) | Operand::Taken(_) => Felt::ZERO,
         }
@@ -110,7 +109,7 @@ impl Frame {
             if let (Operand::Word(to), Operand::Word(from)) = (target, source) {
                 self[to] = other[from];
             } else if let (Operand::Felt(to), Operand::Felt(from)) = (target, source) {
-                self[to] = other[from];
+                self[to] = other[from].by_limb();
             } else if let Operand::Array(to) = target {
                 self[to] = other.array(source);
             } else {

@@ -9,6 +9,7 @@ mod host;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
 mod many;
+mod scalars;
 mod state;
 mod unwinding;
 mod wires;

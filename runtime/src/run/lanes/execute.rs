@@ -6,7 +6,8 @@ use llzk_field::lanes::{Felts, LANES, Mask, Words};
 use llzk_field::{Felt, Field, for_lanes};
 
 use super::{Bundle, LaneFrame};
-use crate::run::execute::{Setting, extract, look_up, mask};
+use crate::run::execute::Setting;
+use crate::run::scalars::{extract, look_up, mask};
 use crate::schema::{Comparison, Instr, Operand, Procedure, Slot};
 
 #[inline(always)]

@@ -1,13 +1,16 @@
 //! Turning the nodes of a graph into steps.
 
+use std::collections::VecDeque;
+
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use llzk_eval::{Effect, EffectId, Graph, Holds, Job, Node, NodeId};
-use llzk_field::Felt;
 use llzk_field::scalar::{ScalarOp, Sort};
-use llzk_runtime::schema::{Comparison, ComponentId, GlobalId, List, SiteId};
+use llzk_field::{Felt, Field};
+use llzk_runtime::schema::{Comparison, ComponentId, GlobalId, List, Role, SiteId};
 use rustc_hash::FxHashMap;
 
 use super::plan::{Plan, Task};
+use super::sums::Sum;
 use super::{Bodies, Body, BodyCall, StateAccess, Step, StepId, Target, Unit, callee};
 use crate::compile::catalog::Catalog;
 
@@ -26,6 +29,8 @@ pub struct Builder<'a, 'sources> {
     steps: SecondaryMap<NodeId, StepId>,
     constants: FxHashMap<Felt, StepId>,
     inverses: FxHashMap<StepId, StepId>,
+    /// The latest first.
+    pub(super) sums: VecDeque<(StepId, Sum)>,
 }
 
 impl<'a, 'sources> Builder<'a, 'sources> {
@@ -38,9 +43,9 @@ impl<'a, 'sources> Builder<'a, 'sources> {
     ) -> Self {
         let mut users = FxHashMap::default();
         effects.values().filter_map(callee).for_each(|unit| *users.entry(unit).or_default() += 1);
-        let (steps, (constants, inverses)) =
+        let (steps, (constants, inverses, sums)) =
             (SecondaryMap::with_capacity(graph.len()), Default::default());
-        Self { bodies, catalog, graph, effects, users, body, steps, constants, inverses }
+        Self { bodies, catalog, graph, effects, users, body, steps, constants, inverses, sums }
     }
 
     pub fn follow(mut self, plan: &Plan<'_>) -> Body {
@@ -70,6 +75,10 @@ impl<'a, 'sources> Builder<'a, 'sources> {
         let outputs = plan.outputs.iter().map(|&output| self.steps[output]).collect();
         let work = self.body.work.saturating_mul(if self.body.is_loop { TURNS } else { 1 });
         Body { outputs, work, is_built: true, ..self.body }
+    }
+
+    pub(super) fn field(&self) -> Field {
+        self.graph.field
     }
 
     pub(super) fn push(&mut self, step: Step) -> StepId {
@@ -142,8 +151,18 @@ impl<'a, 'sources> Builder<'a, 'sources> {
     /// The cheapest form of an operation.
     pub(super) fn operate(&mut self, op: ScalarOp, a: StepId, b: StepId) -> StepId {
         let (field, known) = (self.graph.field, self.body.value(b));
+        let is_routine = matches!(self.body.role, Role::Routine { .. });
         let with = |this: &mut Self, op, b| Step::Op(op, a, this.constant(b));
         let step = match (op, known, known.and_then(Felt::exact_log2)) {
+            // A component's sums are long, and those of a signed comparison must stay as they are.
+            (ScalarOp::Add | ScalarOp::Sub, ..)
+                if is_routine
+                    && [known, self.body.value(a)]
+                        .iter()
+                        .all(|it| it.is_none_or(|it| it.bit_len() < field.bits() - 1)) =>
+            {
+                return self.add(a, b, op == ScalarOp::Sub);
+            }
             (ScalarOp::Div, ..) if self.body.value(a) == Some(Felt::ONE) => return self.invert(b),
             (ScalarOp::Div, ..) => Step::Op(ScalarOp::Mul, a, self.invert(b)),
             (ScalarOp::UintDiv, _, Some(shift)) => with(self, ScalarOp::Shr, (shift as u64).into()),

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use llzk_eval::InlineFeatures;
 use llzk_field::Felt;
-use llzk_runtime::schema::{ComponentId, List, Site, SiteId, Slot, Within};
+use llzk_runtime::schema::{ComponentId, List, Role, Site, SiteId, Slot, Within};
 
 use super::builder::Builder;
 use super::{Body, BodyCall, Step, StepId, Target, Unit};
@@ -35,7 +35,11 @@ impl Builder<'_, '_> {
         let callee_size = (callee.steps.len() - callee.inputs + callee.lists.len()) as u64;
         let passing = (args.len() + callee.outputs.len()) as u64;
         let runs_often = self.body.runs > 1 || callee.work > 8 * callee_size;
-        let worth = if runs_often { 2 * (passing + CALL_OVERHEAD) } else { passing };
+        let worth = match self.body.role {
+            Role::Routine { .. } => 8 * (passing + CALL_OVERHEAD),
+            _ if runs_often => 2 * (passing + CALL_OVERHEAD),
+            _ => passing,
+        };
         InlineFeatures {
             callee_size,
             constant_args: args.iter().filter(|&&arg| self.body.value(arg).is_some()).count()

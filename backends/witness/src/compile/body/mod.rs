@@ -4,6 +4,7 @@
 mod builder;
 mod inlining;
 mod plan;
+mod sums;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use llzk_eval::{

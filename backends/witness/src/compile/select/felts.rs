@@ -2,7 +2,7 @@
 
 use llzk_field::scalar::ScalarOp;
 use llzk_field::{Felt, Field};
-use llzk_runtime::schema::{FeltReg, Instr, List, Product};
+use llzk_runtime::schema::{FeltReg, Instr, List, Product, Role};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -116,7 +116,11 @@ impl Selector<'_, '_, '_> {
                 false => self.uses[id].as_factor,
             };
         let (best, other) = if benefit(a) >= benefit(b) { (a, b) } else { (b, a) };
-        if self.is_wide(a) && self.is_wide(b) && benefit(best) > 3 {
+        // Witness code is mostly on the limbs of big integers, whose plain products need no reduction.
+        let is_short = |id| self.body.value(id).is_none_or(|known| known.bit_len() < 128);
+        let is_on_limbs =
+            matches!(self.body.role, Role::Routine { .. }) && is_short(a) && is_short(b);
+        if self.is_wide(a) && self.is_wide(b) && benefit(best) > 3 && !is_on_limbs {
             let factors = Product { prepared: self.prepared(best), plain: self.felt(other) };
             return Unreduced { products: [factors].into_iter().collect(), rest: None };
         }
