@@ -18,7 +18,7 @@ use crate::input::{self, cannot_read};
 use crate::output::create_folder;
 
 /// How far the threads may get ahead of the earliest unfinished line.
-const LINES_PER_THREAD: usize = 24;
+const LINES_PER_LANE: usize = 4;
 
 /// What became of one line of a batch.
 pub struct Outcome {
@@ -128,10 +128,11 @@ impl Batch<'_> {
         let pool = pool
             .build()
             .map_err(|why| Report::message(format_args!("cannot start threads: {why}")))?;
-        let (slots, queue) = mpsc::sync_channel(LINES_PER_THREAD * pool.current_num_threads());
+        let keep = if self.folder.is_some() { Keep::All } else { Keep::Outputs };
+        let width = Runner::new(self.program, Checks::On).width(keep);
+        let (slots, queue) = mpsc::sync_channel(LINES_PER_LANE * width * pool.current_num_threads());
         let (work, waiting) = mpsc::channel();
         let (waiting, started) = (Mutex::new(waiting), Barrier::new(pool.current_num_threads()));
-        let keep = if self.folder.is_some() { Keep::All } else { Keep::Outputs };
         std::thread::scope(|threads| {
             stack::spawn(threads, move || feed(input, work, slots)).map_err(Report::message)?;
             pool.in_place_scope(|scope| {
@@ -139,7 +140,7 @@ impl Batch<'_> {
                     // A thread that began this loop while helping with a line would hold that line up.
                     started.wait();
                     let mut runner = Runner::new(self.program, Checks::On);
-                    while let Some(taken) = take(&waiting, runner.width(keep)) {
+                    while let Some(taken) = take(&waiting, width) {
                         self.compute(&mut runner, keep, taken, &prepare);
                     }
                 });

@@ -10,6 +10,8 @@ pub struct Estimate {
     pub work: u64,
     /// Whether it can run in lanes, and most of its work has a version for them.
     pub suits_lanes: bool,
+    /// Whether it or a callee stores a wire. This is exact.
+    pub stores: bool,
 }
 
 pub type Estimates = SecondaryMap<ProcedureId, Estimate>;
@@ -22,6 +24,7 @@ struct Survey {
     /// It or a callee has something that lanes cannot do at all.
     bars_lanes: bool,
     height: u32,
+    stores: bool,
 }
 
 /// Calls in lanes use the machine's stack, and a frame in lanes is ten times the size.
@@ -40,14 +43,16 @@ pub fn estimate(contents: &Contents, has_lanes: bool) -> Estimates {
     let routines_have_state = routines.iter().any(|it| it.1.code.iter().any(Instr::touches_state));
     for (id, procedure) in routines.into_iter().rev() {
         let work = survey(procedure, &surveys).work;
-        surveys[id] = Survey { work, apart: work, bars_lanes: routines_have_state, height: 0 };
+        surveys[id] =
+            Survey { work, apart: work, bars_lanes: routines_have_state, ..Survey::default() };
     }
     for (id, procedure) in components {
         surveys[id] = survey(procedure, &surveys);
         surveys[id].bars_lanes |=
             procedure.on_bits().is_some_and(|other| surveys[other].bars_lanes);
     }
-    let estimate = |Survey { work, apart, bars_lanes, .. }| Estimate {
+    let estimate = |Survey { work, apart, bars_lanes, stores, .. }| Estimate {
+        stores,
         work,
         suits_lanes: has_lanes && !bars_lanes && apart < work / 4,
     };
@@ -63,6 +68,7 @@ fn survey(procedure: &Procedure, known: &SecondaryMap<ProcedureId, Survey>) -> S
     let mut turns = 1;
     for instr in &procedure.code {
         own.bars_lanes |= instr.touches_state();
+        own.stores |= matches!(instr, Instr::Store { .. } | Instr::StoreWord { .. });
         own.work += match *instr {
             Instr::Mul { .. } | Instr::Prepare { .. } | Instr::MulPrepared { .. } => 6,
             Instr::Dot { products, .. } => 4 * u64::from(products.len),
@@ -81,6 +87,7 @@ fn survey(procedure: &Procedure, known: &SecondaryMap<ProcedureId, Survey>) -> S
     for callee in procedure.lists.calls.iter().map(|call| known[call.callee.procedure()]) {
         own.work = own.work.saturating_add(callee.work);
         own.apart = own.apart.saturating_add(callee.apart);
+        own.stores |= callee.stores;
         own.height = own.height.max(callee.height + 1);
         own.bars_lanes |= callee.bars_lanes || own.height > MOST_HEIGHT;
     }

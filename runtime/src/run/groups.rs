@@ -64,7 +64,11 @@ impl<'program> Runner<'program> {
             let base = caller.base
                 + if let Callee::Child { base, .. } = call.callee { base } else { Slot::FIRST };
             let args = lists[call.args].iter().map(|&it| caller.frame.get(field, it)).collect();
-            (call, Task { base, args, wires: wires.split_off(base), results: None })
+            // A child without slots starts where the next does, and must not take that one's wires.
+            let stores = self.program.estimates()[call.callee.procedure()].stores;
+            let wires =
+                if stores { wires.split_off(base) } else { Wires { values: &mut [], ..wires } };
+            (call, Task { base, args, wires, results: None })
         };
         let mut tasks = Vec::from_iter(group.iter().rev().map(task));
         tasks.sort_by_key(|(call, _)| call.callee.procedure());

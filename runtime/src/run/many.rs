@@ -3,6 +3,7 @@
 use llzk_field::Felt;
 
 use super::{FEWEST_IN_LANES, LANES, Runner, Task, Wires};
+use crate::estimates::Estimate;
 use crate::failure::Failure;
 use crate::iden3::Witness;
 use crate::schema::Slot;
@@ -20,13 +21,14 @@ impl Runner<'_> {
     pub fn width(&self, keep: Keep) -> usize {
         /// For the witnesses of all lanes together.
         const MOST_BYTES: usize = 64 << 20;
+        /// What it takes to move a value into lanes or out of them, with a margin.
+        const WORK_PER_VALUE: u64 = 16;
         let fits = self.kept_wires(keep) <= MOST_BYTES / LANES / size_of::<Felt>();
         let is_in_order = keep == Keep::Outputs || self.setting.contents.order.is_empty();
-        if fits && is_in_order && self.program.estimates()[self.program.main().0].suits_lanes {
-            LANES
-        } else {
-            1
-        }
+        let (id, main) = self.program.main();
+        let Estimate { work, suits_lanes, .. } = self.program.estimates()[id];
+        let pays = work >= WORK_PER_VALUE * (u64::from(main.inputs.len) + u64::from(main.outputs.len));
+        if fits && is_in_order && suits_lanes && pays { LANES } else { 1 }
     }
 
     pub(super) fn kept_wires(&self, keep: Keep) -> usize {

@@ -4,7 +4,8 @@
 //! depends on at most three bits, its truth table. Intervals alone would lose track of `a + b - 2ab`
 //! being a bit. Nothing is assumed from constraints, since the checks run on these same values.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use llzk_eval::Holds;
 use llzk_field::scalar::{IntOp, ScalarOp, Sort, Width};
 use llzk_field::{Felt, Field};
@@ -21,6 +22,7 @@ pub struct Interval {
 
 impl Interval {
     const ZERO: Self = Self { low: 0, high: 0 };
+    const BIT: Self = Self { low: 0, high: 1 };
 
     fn hull(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
@@ -63,16 +65,25 @@ impl Table {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct IntervalId(u32);
+entity_impl!(IntervalId);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct TableId(u32);
+entity_impl!(TableId);
+
+/// Most steps of a large body have neither, or share an interval.
 #[derive(Clone, Copy, Default)]
-pub struct Fact {
-    pub interval: Option<Interval>,
-    /// 1 more than a position in `tables`, or 0.
-    table: u32,
+struct Fact {
+    interval: PackedOption<IntervalId>,
+    table: PackedOption<TableId>,
 }
 
 pub struct Facts {
     facts: SecondaryMap<StepId, Fact>,
-    tables: Vec<Table>,
+    intervals: PrimaryMap<IntervalId, Interval>,
+    tables: PrimaryMap<TableId, Table>,
     /// Roughly the time spent on felts, children included.
     pub felt_work: u64,
 }
@@ -93,7 +104,8 @@ impl Facts {
         let limit = half.clamp(Felt::ONE, (1u64 << 62).into()).low_word() as i64;
         let found = Self {
             facts: SecondaryMap::with_capacity(body.steps.len()),
-            tables: Vec::new(),
+            intervals: vec![Interval::BIT].into(),
+            tables: PrimaryMap::new(),
             felt_work: 0,
         };
         let mut this = Inference { field, limit, body, found };
@@ -101,17 +113,17 @@ impl Facts {
             let work = match step {
                 Step::Input(holds) => {
                     let holds = if version.on_bits { Holds::Scalar(Sort::BOOL) } else { holds };
-                    this.found.facts[id].interval = this.any_of(holds);
+                    this.found.bound(id, this.any_of(holds));
                     0
                 }
                 Step::Result { holds, .. } => {
-                    this.found.facts[id].interval = this.found.interval(id).or(this.any_of(holds));
+                    this.found.bound(id, this.found.interval(id).or(this.any_of(holds)));
                     0
                 }
                 Step::Store(..) | Step::Check { .. } => 0,
                 Step::Call(call) => this.call(compiler, id, call),
                 _ => {
-                    this.found.facts[id] = this.fact(id);
+                    this.infer_step(id);
                     this.found.interval(id).is_none().into()
                 }
             };
@@ -121,7 +133,12 @@ impl Facts {
     }
 
     pub fn interval(&self, step: StepId) -> Option<Interval> {
-        self.facts[step].interval
+        self.facts[step].interval.map(|id| self.intervals[id])
+    }
+
+    fn bound(&mut self, step: StepId, interval: Option<Interval>) {
+        let id = interval.map(|it| if it == Interval::BIT { IntervalId(0) } else { self.intervals.push(it) });
+        self.facts[step].interval = id.into();
     }
 
     pub fn is_bit(&self, step: StepId) -> bool {
@@ -129,7 +146,7 @@ impl Facts {
     }
 
     pub fn table(&self, step: StepId) -> Option<&Table> {
-        self.tables.get((self.facts[step].table as usize).wrapping_sub(1))
+        self.facts[step].table.map(|id| &self.tables[id])
     }
 
     /// The version of a callee that a call with these arguments runs.
@@ -164,25 +181,21 @@ impl Inference<'_> {
             let or_skipped = |it: Interval| {
                 if let Unit::Routine(_) = unit { it.hull(Interval::ZERO) } else { it }
             };
-            self.found.facts[StepId::new(id.index() + 1 + position)].interval =
-                facts.interval(output).map(or_skipped);
+            self.found.bound(StepId::new(id.index() + 1 + position), facts.interval(output).map(or_skipped));
         }
         facts.felt_work
     }
 
-    fn fact(&mut self, id: StepId) -> Fact {
+    fn infer_step(&mut self, id: StepId) {
         let Some(table) = self.table(id) else {
-            return Fact { interval: self.bounds(id), table: 0 };
+            return self.found.bound(id, self.bounds(id));
         };
         let (low, high) = table
             .values
             .iter()
             .fold((i8::MAX, i8::MIN), |(low, high), &value| (low.min(value), high.max(value)));
-        self.found.tables.push(table);
-        Fact {
-            interval: self.interval(low.into(), high.into()),
-            table: self.found.tables.len() as u32,
-        }
+        self.found.facts[id].table = self.found.tables.push(table).into();
+        self.found.bound(id, self.interval(low.into(), high.into()));
     }
 
     /// An operand as a table. With `as_leaf`, a bit stands for itself and not for what it is made of.

@@ -25,7 +25,7 @@ use crate::arithmetic::Arithmetic;
 use crate::{Result, refuse, refuse_with_note};
 
 /// The newest major and minor version of the language that this front end reads.
-const VERSION: [u64; 2] = [2, 2];
+const VERSION: [u64; 3] = [2, 2, 3];
 
 const SIGNAL_NEEDS_ARROW: &str = "a signal is assigned with `<==` or `<--`";
 const COMPONENT_NEEDS_CALL: &str = "a component takes a template and its arguments";
@@ -194,13 +194,15 @@ impl Loader {
 
 fn check_version(version: &Pair<'_>, span: Span) -> Result<()> {
     let text = version.as_str();
-    let numbers = text.split('.').take(2).map(|number| number.parse().unwrap_or(u64::MAX));
+    let numbers = text.split('.').map(|number| number.parse().unwrap_or(u64::MAX));
     if numbers.le(VERSION) {
         return Ok(());
     }
-    let [major, minor] = VERSION;
+    let [major, minor, patch] = VERSION;
     refuse(
         span,
-        format!("the file needs Circom {text}, and {major}.{minor} is the newest supported"),
+        format!(
+            "the file needs Circom {text}, and {major}.{minor}.{patch} is the newest supported"
+        ),
     )
 }
