@@ -130,7 +130,8 @@ impl Batch<'_> {
             .map_err(|why| Report::message(format_args!("cannot start threads: {why}")))?;
         let keep = if self.folder.is_some() { Keep::All } else { Keep::Outputs };
         let width = Runner::new(self.program, Checks::On).width(keep);
-        let (slots, queue) = mpsc::sync_channel(LINES_PER_LANE * width * pool.current_num_threads());
+        let (slots, queue) =
+            mpsc::sync_channel(LINES_PER_LANE * width * pool.current_num_threads());
         let (work, waiting) = mpsc::channel();
         let (waiting, started) = (Mutex::new(waiting), Barrier::new(pool.current_num_threads()));
         std::thread::scope(|threads| {

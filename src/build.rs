@@ -164,16 +164,27 @@ impl Build {
         symbols: bool,
         progress: impl FnMut(u64),
     ) -> Result<(), Report> {
-        self.write(
+        self.write_with(
+            llzk_witness::compile,
             &Artifacts { symbols, ..Artifacts::usual() },
             Destination { folder, stem },
             progress,
         )
     }
 
-    /// Like [`Self::write_files`], for any choice of files.
+    /// Like [`Self::write_files`], for any choice of files. Since it ends the build, it needs less memory.
     pub fn write(
+        mut self,
+        artifacts: &Artifacts,
+        to: Destination<'_>,
+        progress: impl FnMut(u64),
+    ) -> Result<(), Report> {
+        self.write_with(llzk_witness::compile_last, artifacts, to, progress)
+    }
+
+    fn write_with(
         &mut self,
+        compile: fn(&mut Circuit, &System, &Sources) -> Program,
         artifacts: &Artifacts,
         to: Destination<'_>,
         progress: impl FnMut(u64),
@@ -183,9 +194,8 @@ impl Build {
         let (constraints, others) = std::thread::scope(|scope| {
             let others =
                 stack::spawn(scope, || -> Result<(Option<Program>, Vec<Staged>), Report> {
-                    let program = artifacts
-                        .need_program()
-                        .then(|| llzk_witness::compile(circuit, system, sources));
+                    let program =
+                        artifacts.need_program().then(|| compile(circuit, system, sources));
                     let files = [
                         artifacts.abi.then(|| {
                             stage(&to.path(".abi.json"), |out| {

@@ -10,7 +10,7 @@ use llzk_runtime::Program;
 use llzk_runtime::schema::{Counts, Slot, WireMap, WireRange};
 use rustc_hash::FxHashMap;
 
-use crate::compile::{Placement, compile_for};
+use crate::compile::{Graphs, Placement, compile_for};
 
 /// A `.sym` file, and what messages call it.
 pub struct Symbols<'a> {
@@ -55,7 +55,7 @@ pub fn compile_in_order_of(
     }
     let counts = Counts { constraints: 0, wires: slots.len() as u32, ..system.counts };
     let placement = Placement { counts, wires, order, ..Placement::of(circuit, system) };
-    Ok(compile_for(circuit, placement, sources))
+    Ok(compile_for(circuit, placement, sources, Graphs::Kept))
 }
 
 impl<'a> Symbols<'a> {

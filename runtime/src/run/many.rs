@@ -27,7 +27,8 @@ impl Runner<'_> {
         let is_in_order = keep == Keep::Outputs || self.setting.contents.order.is_empty();
         let (id, main) = self.program.main();
         let Estimate { work, suits_lanes, .. } = self.program.estimates()[id];
-        let pays = work >= WORK_PER_VALUE * (u64::from(main.inputs.len) + u64::from(main.outputs.len));
+        let pays =
+            work >= WORK_PER_VALUE * (u64::from(main.inputs.len) + u64::from(main.outputs.len));
         if fits && is_in_order && suits_lanes && pays { LANES } else { 1 }
     }
 

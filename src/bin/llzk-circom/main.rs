@@ -51,15 +51,13 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
         generator: c.then(generator).transpose()?,
         ..Artifacts::default()
     };
-    let mut built = llzk::build(Source::load_circom(&arguments.input, &options)?, &options)?;
+    let built = llzk::build(Source::load_circom(&arguments.input, &options)?, &options)?;
     if arguments.inspect {
         terminal::show(built.warnings());
     }
     let to = Destination { folder: &arguments.output, stem: summary::stem(&arguments.input) };
-    built.write(&artifacts, to, |_| ())?;
     let counts = built.system.counts;
-    // The process is about to end, and freeing a large circuit takes noticeable time.
-    std::mem::forget(built);
+    built.write(&artifacts, to, |_| ())?;
     terminal::print(format!("{}\n{}", summary::sizes(counts), summary::written(&artifacts, to)))
 }
 

@@ -98,14 +98,12 @@ fn build(arguments: arguments::Build) -> Result<(), Report> {
         );
     }
 
-    let (mut built, artifacts) =
+    let (built, artifacts) =
         (lower(source, &options)?, Artifacts { symbols: sym, wasm, ..Artifacts::usual() });
     let counts = built.system.counts;
     Progress::during("writing constraints", |progress| {
         built.write(&artifacts, to, |rows| progress.reach(rows, counts.constraints.into()))
     })?;
-    // The process is about to end, and freeing a large circuit takes noticeable time.
-    std::mem::forget(built);
     terminal::print(format!("{}\n{}", summary::sizes(counts), summary::written(&artifacts, to)))
 }
 

@@ -137,7 +137,8 @@ impl Facts {
     }
 
     fn bound(&mut self, step: StepId, interval: Option<Interval>) {
-        let id = interval.map(|it| if it == Interval::BIT { IntervalId(0) } else { self.intervals.push(it) });
+        let id = interval
+            .map(|it| if it == Interval::BIT { IntervalId(0) } else { self.intervals.push(it) });
         self.facts[step].interval = id.into();
     }
 
@@ -181,7 +182,10 @@ impl Inference<'_> {
             let or_skipped = |it: Interval| {
                 if let Unit::Routine(_) = unit { it.hull(Interval::ZERO) } else { it }
             };
-            self.found.bound(StepId::new(id.index() + 1 + position), facts.interval(output).map(or_skipped));
+            self.found.bound(
+                StepId::new(id.index() + 1 + position),
+                facts.interval(output).map(or_skipped),
+            );
         }
         facts.felt_work
     }

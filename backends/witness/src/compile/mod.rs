@@ -6,6 +6,7 @@
 
 pub mod body;
 pub mod catalog;
+mod constants;
 mod facts;
 pub mod registers;
 mod select;
@@ -14,7 +15,7 @@ mod usage;
 use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-use llzk_eval::{Circuit, InlineFeatures, InstanceId, RoutineId};
+use llzk_eval::{Circuit, Graph, InlineFeatures, InstanceId, RoutineId};
 use llzk_field::Field;
 use llzk_ir::{Sources, stack};
 use llzk_r1cs::{Layout, System};
@@ -30,7 +31,18 @@ use crate::shapes;
 /// Compiles the program that computes the witnesses of `system`, which is what
 /// [`llzk_r1cs::lower`] made of the circuit.
 pub fn compile(circuit: &mut Circuit, system: &System, sources: &Sources) -> Program {
-    compile_for(circuit, Placement::of(circuit, system), sources)
+    compile_for(circuit, Placement::of(circuit, system), sources, Graphs::Kept)
+}
+
+/// Like [`compile`], in less memory. It leaves the circuit with only its names and its hierarchy.
+pub fn compile_last(circuit: &mut Circuit, system: &System, sources: &Sources) -> Program {
+    compile_for(circuit, Placement::of(circuit, system), sources, Graphs::Freed)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Graphs {
+    Kept,
+    Freed,
 }
 
 /// Where a circuit's values go in the witness.
@@ -74,10 +86,16 @@ pub fn compile_remainder(circuit: &mut Circuit, sources: &Sources) -> Program {
         circuit,
         Placement { layouts: &layouts, counts, wires, order: Vec::new(), outputs },
         sources,
+        Graphs::Freed,
     )
 }
 
-pub fn compile_for(circuit: &mut Circuit, placement: Placement<'_>, sources: &Sources) -> Program {
+pub fn compile_for(
+    circuit: &mut Circuit,
+    placement: Placement<'_>,
+    sources: &Sources,
+    graphs: Graphs,
+) -> Program {
     let Placement { layouts, counts, wires, order, outputs } = placement;
     let (usage, used) = (usage::survey(circuit, layouts, &wires), circuit.used_instances());
     let edge_count = used.iter().map(|&id| circuit.instances[id].children().count() as u64).sum();
@@ -89,6 +107,10 @@ pub fn compile_for(circuit: &mut Circuit, placement: Placement<'_>, sources: &So
     for id in used {
         let wiring = Wiring { layout: &layouts[id], usage: &usage[id] };
         bodies.add_instance(id, &mut circuit.instances[id], &wiring, &mut catalog);
+        if graphs == Graphs::Freed {
+            let instance = &mut circuit.instances[id];
+            (instance.graph, instance.constraints) = (Graph::new(circuit.field), Vec::new());
+        }
     }
 
     let mut compiler = Compiler::new(circuit.field, &bodies, &mut catalog);

@@ -11,8 +11,9 @@ use rustc_hash::FxHashMap;
 
 use super::plan::{Plan, Task};
 use super::sums::Sum;
-use super::{Bodies, Body, BodyCall, StateAccess, Step, StepId, Target, Unit, callee};
+use super::{Bodies, Body, BodyCall, ConstantId, StateAccess, Step, StepId, Target, Unit, callee};
 use crate::compile::catalog::Catalog;
+use crate::compile::constants::Constants;
 
 /// What a loop is taken to repeat, and the work of a call whose callee is not known yet.
 const TURNS: u64 = 64;
@@ -27,7 +28,7 @@ pub struct Builder<'a, 'sources> {
     pub(super) users: FxHashMap<Unit, u64>,
     pub(super) body: Body,
     steps: SecondaryMap<NodeId, StepId>,
-    constants: FxHashMap<Felt, StepId>,
+    constants: Constants<Felt, StepId>,
     inverses: FxHashMap<StepId, StepId>,
     /// The latest first.
     pub(super) sums: VecDeque<(StepId, Sum)>,
@@ -74,7 +75,7 @@ impl<'a, 'sources> Builder<'a, 'sources> {
         }
         let outputs = plan.outputs.iter().map(|&output| self.steps[output]).collect();
         let work = self.body.work.saturating_mul(if self.body.is_loop { TURNS } else { 1 });
-        Body { outputs, work, is_built: true, ..self.body }
+        Body { outputs, work, constants: self.constants.values.into(), is_built: true, ..self.body }
     }
 
     pub(super) fn field(&self) -> Field {
@@ -102,11 +103,13 @@ impl<'a, 'sources> Builder<'a, 'sources> {
     }
 
     pub(super) fn constant(&mut self, value: Felt) -> StepId {
-        let Body { steps, constants, .. } = &mut self.body;
-        *self
-            .constants
-            .entry(value)
-            .or_insert_with(|| steps.push(Step::Const(constants.push(value))))
+        self.constants
+            .id(value, |position| self.body.steps.push(Step::Const(ConstantId::new(position))))
+    }
+
+    pub(super) fn value(&self, step: StepId) -> Option<Felt> {
+        let Step::Const(constant) = self.body.steps[step] else { return None };
+        Some(self.constants.values[constant.index()])
     }
 
     pub(super) fn invert(&mut self, value: StepId) -> StepId {
@@ -150,20 +153,20 @@ impl<'a, 'sources> Builder<'a, 'sources> {
 
     /// The cheapest form of an operation.
     pub(super) fn operate(&mut self, op: ScalarOp, a: StepId, b: StepId) -> StepId {
-        let (field, known) = (self.graph.field, self.body.value(b));
+        let (field, known) = (self.graph.field, self.value(b));
         let is_routine = matches!(self.body.role, Role::Routine { .. });
         let with = |this: &mut Self, op, b| Step::Op(op, a, this.constant(b));
         let step = match (op, known, known.and_then(Felt::exact_log2)) {
             // A component's sums are long, and those of a signed comparison must stay as they are.
             (ScalarOp::Add | ScalarOp::Sub, ..)
                 if is_routine
-                    && [known, self.body.value(a)]
+                    && [known, self.value(a)]
                         .iter()
                         .all(|it| it.is_none_or(|it| it.bit_len() < field.bits() - 1)) =>
             {
                 return self.add(a, b, op == ScalarOp::Sub);
             }
-            (ScalarOp::Div, ..) if self.body.value(a) == Some(Felt::ONE) => return self.invert(b),
+            (ScalarOp::Div, ..) if self.value(a) == Some(Felt::ONE) => return self.invert(b),
             (ScalarOp::Div, ..) => Step::Op(ScalarOp::Mul, a, self.invert(b)),
             (ScalarOp::UintDiv, _, Some(shift)) => with(self, ScalarOp::Shr, (shift as u64).into()),
             (ScalarOp::UMod, Some(power), Some(_)) => {
@@ -190,8 +193,8 @@ impl<'a, 'sources> Builder<'a, 'sources> {
         let (field, body) = (self.graph.field, &self.body);
         let bias = field.prime().shifted_right(1);
         let unbiased = sides.map(|side| match body.steps[side] {
-            Step::Op(ScalarOp::Add, a, b) if body.value(a) == Some(bias) => Some(b),
-            Step::Op(ScalarOp::Add, a, b) if body.value(b) == Some(bias) => Some(a),
+            Step::Op(ScalarOp::Add, a, b) if self.value(a) == Some(bias) => Some(b),
+            Step::Op(ScalarOp::Add, a, b) if self.value(b) == Some(bias) => Some(a),
             _ => None,
         });
         // In the field of two elements the bias is not (p-1)/2.
@@ -200,7 +203,7 @@ impl<'a, 'sources> Builder<'a, 'sources> {
         }
         let mut side = |at: usize| {
             unbiased[at]
-                .or_else(|| self.body.value(sides[at]).map(|it| self.constant(field.sub(it, bias))))
+                .or_else(|| self.value(sides[at]).map(|it| self.constant(field.sub(it, bias))))
         };
         Some([side(0)?, side(1)?])
     }

@@ -19,7 +19,7 @@ impl Builder<'_, '_> {
         let (args, base, component) = match target {
             Target::Child { base, component, .. } => (args, base, component),
             // What the input rules out must not run.
-            _ if self.body.value(args[0]) != Some(Felt::ONE) => return None,
+            _ if self.value(args[0]) != Some(Felt::ONE) => return None,
             _ if callee.is_loop || !callee.is_built => return None,
             _ => (&args[1..], Slot::FIRST, ComponentId::default()),
         };
@@ -42,8 +42,7 @@ impl Builder<'_, '_> {
         };
         InlineFeatures {
             callee_size,
-            constant_args: args.iter().filter(|&&arg| self.body.value(arg).is_some()).count()
-                as u64,
+            constant_args: args.iter().filter(|&&arg| self.value(arg).is_some()).count() as u64,
             callee_users,
             height: callee.height,
             cost: callee_size,

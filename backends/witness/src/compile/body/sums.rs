@@ -89,7 +89,7 @@ impl Builder<'_, '_> {
     }
 
     fn sum_of(&self, step: StepId) -> Sum {
-        match (self.body.value(step), self.sums.iter().find(|(earlier, _)| *earlier == step)) {
+        match (self.value(step), self.sums.iter().find(|(earlier, _)| *earlier == step)) {
             (Some(constant), _) => Sum { constant, ..Sum::default() },
             (_, Some((_, known))) => known.clone(),
             _ => Sum {

@@ -14,6 +14,8 @@ use llzk_runtime::schema::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::constants::Constants;
+
 /// A procedure whose registers are each written once, and are numbered in one sequence.
 #[derive(Default)]
 pub struct Unallocated {
@@ -21,8 +23,8 @@ pub struct Unallocated {
     /// Whether the code is one turn of a loop. See [`llzk_eval::Routine::is_loop`].
     pub is_loop: bool,
     registers: u32,
-    felts: FxHashMap<Felt, FeltReg>,
-    words: FxHashMap<i64, WordReg>,
+    felts: Constants<Felt, FeltReg>,
+    words: Constants<i64, WordReg>,
 }
 
 impl Unallocated {
@@ -31,11 +33,11 @@ impl Unallocated {
     }
 
     pub fn felt_constant(&mut self, value: Felt) -> FeltReg {
-        *self.felts.entry(value).or_insert_with(|| next(&mut self.registers))
+        self.felts.id(value, |_| next(&mut self.registers))
     }
 
     pub fn word_constant(&mut self, value: i64) -> WordReg {
-        *self.words.entry(value).or_insert_with(|| next(&mut self.registers))
+        self.words.id(value, |_| next(&mut self.registers))
     }
 
     pub fn emit(&mut self, instr: Instr) {
@@ -263,12 +265,14 @@ fn remove_dead_code(procedure: &mut Procedure, virtuals: &mut [Virtual]) {
 
 /// Gives the first homes to the constants that are read, and returns their values.
 fn place_constants<T, R: EntityRef>(
-    constants: FxHashMap<T, R>,
+    Constants { mut values, ids, .. }: Constants<T, R>,
     virtuals: &mut [Virtual],
 ) -> Vec<T> {
-    let mut used =
-        Vec::from_iter(constants.into_iter().filter(|it| virtuals[it.1.index()].reads_left > 0));
-    used.sort_unstable_by_key(|constant| constant.1.index());
-    used.iter().zip(0..).for_each(|(constant, home)| virtuals[constant.1.index()].home = home);
-    used.into_iter().map(|constant| constant.0).collect()
+    let (mut ids, mut placed) = (ids.into_iter(), 0);
+    values.retain(|_| {
+        let constant =
+            ids.next().map(|id| &mut virtuals[id.index()]).filter(|it| it.reads_left > 0);
+        constant.map(|it| (it.home, placed) = (placed, placed + 1)).is_some()
+    });
+    values
 }
