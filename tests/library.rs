@@ -84,3 +84,27 @@ fn deep_circuits_need_no_large_stack() {
     let small = std::thread::Builder::new().stack_size(256 << 10);
     std::thread::scope(|scope| small.spawn_scoped(scope, work).unwrap().join().unwrap());
 }
+
+#[test]
+fn circom_compiles_from_a_string_and_takes_values() {
+    let text = "template T() { signal input a, b[2]; signal output o <== a * b[1] + b[0]; } component main = T();";
+    let options = BuildOptions::default();
+    let source = Source::from_circom("t.circom".as_ref(), text, &options).unwrap();
+    let program = llzk::build(source, &options).unwrap().program();
+    let (a, b) = ([llzk::Felt::from(3u64)], [4u64.into(), 5u64.into()]);
+    let inputs = program.inputs_from([("b", &b[..]), ("a", &a)]).unwrap();
+    assert_eq!(
+        program.outputs(&Runner::new(&program, Checks::On).run(&inputs).unwrap())["o"],
+        "19"
+    );
+
+    let refusal = |values: &[(&str, &[llzk::Felt])]| {
+        program.inputs_from(values.iter().copied()).unwrap_err().to_string()
+    };
+    assert_eq!(refusal(&[("a", &a)]), "`b` is missing");
+    assert_eq!(refusal(&[("a", &a), ("b", &a)]), "`b` needs 2 values, but has 1");
+    assert_eq!(
+        refusal(&[("a", &[program.field().prime()]), ("b", &b)]),
+        "`a` is not below the prime"
+    );
+}
