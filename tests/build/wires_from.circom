@@ -2,13 +2,12 @@
 // RUN: printf '1,1,0,main.out\r\n2,2,0,main.b\r\n3,-1,0,main.a\r\n4,4,1,main.square.out\r\n5,3,0,main.sum\r\n' > theirs.sym
 // RUN: echo kept > wires_from.r1cs && llzk build %s --wires-from theirs.sym -o . && grep -q kept wires_from.r1cs
 // RUN: echo '{"a": 3, "b": 4}' > in.json && llzk witness wires_from.wgen --inputs in.json -o w.wtns
-// RUN: od -An -tu4 -j76 -w32 -v w.wtns | FileCheck %s
+// RUN: test $(wc -c < w.wtns) = 236 && od -An -tu4 -j76 -w32 -v w.wtns | FileCheck %s
 // CHECK:      {{^ *}}1 0
 // CHECK-NEXT: {{^ *}}147 0
 // CHECK-NEXT: {{^ *}}4 0
 // CHECK-NEXT: {{^ *}}7 0
 // CHECK-NEXT: {{^ *}}49 0
-// CHECK-NOT:  0
 
 // RUN: for n in 1 2 3 4 5; do cat in.json; done > batch.jsonl
 // RUN: llzk witness wires_from.wgen --batch batch.jsonl -o all && cmp w.wtns all/5.wtns
