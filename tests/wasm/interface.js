@@ -21,6 +21,7 @@ async function main() {
     assert.equal(await output({ key: 2, ...spelling }), 2n * (3n + 8n));
   }
   assert.equal(await output({ key: calculator.prime + 2n, line }), 22n);
+  assert.equal(await output([2, [3, 4, 5], [6, 7, 8]]), 22n);
   assert.equal(await output({ key: -1, line }), calculator.prime - 11n);
 
   await assert.rejects(output({ line }), /^Error: Not all inputs have been set\./);

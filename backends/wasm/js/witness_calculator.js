@@ -5,7 +5,7 @@
 /**
  * @typedef {bigint | number | string | boolean} Scalar
  * @typedef {Scalar | readonly unknown[] | {[field: string]: unknown}} Value An array or a bus holds values too.
- * @typedef {{[name: string]: Value}} Inputs
+ * @typedef {{[name: string]: Value} | readonly unknown[]} Inputs By name, or all in order.
  */
 
 /**
@@ -157,7 +157,7 @@ class WitnessCalculator {
   run(inputs) {
     this.exports.init(1);
     let given = 0;
-    for (const [input, value] of Object.entries(inputs ?? {})) {
+    for (const [input, value] of Array.isArray(inputs) ? Object.entries({ "": inputs }) : Object.entries(inputs ?? {})) {
       for (const [name, scalars] of signalsOf(input, value)) {
         this.setSignal(name, scalars);
         given += scalars.length;

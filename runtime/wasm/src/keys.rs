@@ -29,16 +29,24 @@ impl Key {
     }
 }
 
-/// The positions among main's scalars of each input, and of each part of a bus, such as `a[1].x`.
+/// The positions among main's scalars for each name that a host may use: that of an argument, of a
+/// part of one such as `a[1].x`, and of a whole that was split into arguments, as a bus is. The empty
+/// name stands for all.
 #[derive(Default)]
 pub struct Keys(FxHashMap<Key, Range<usize>>);
 
 impl Keys {
     pub fn new(inputs: &[Entry]) -> Self {
-        let mut keys = Self::default();
-        inputs.iter().fold(0, |first, input| {
-            keys.add(Key::default().then(&input.name), &input.shape, first)
-        });
+        let (mut keys, mut first) = (Self::default(), 0);
+        for Entry { name, shape } in inputs {
+            let end = keys.add(Key::default().then(name), shape, first);
+            for whole in name.match_indices(['.', '[']).map(|(at, _)| &name[..at]).chain([""]) {
+                let range = keys.0.entry(Key::default().then(whole)).or_insert(first..first);
+                // A whole whose parts do not lie together takes no values.
+                *range = if range.end == first { range.start..end } else { usize::MAX..usize::MAX };
+            }
+            first = end;
+        }
         keys
     }
 
