@@ -26,7 +26,7 @@ pub struct Artifacts {
     pub wasm: bool,
     /// `STEM_cpp`, in which `make` gives a copy of this program, which is `llzk-generator`.
     pub generator: Option<PathBuf>,
-    /// Whether to remove an earlier `STEM.sym` or module of ours that is not written again, and so would not fit.
+    /// Whether to remove an earlier `STEM.sym`, `STEM.abi.json` or module of ours that is not written again, and so would not fit.
     pub removes_stale: bool,
 }
 
@@ -109,6 +109,11 @@ impl Artifacts {
         };
         let symbols = (self.removes_stale && self.r1cs && !self.symbols).then(|| to.path(".sym"));
         let module = (self.removes_stale && !self.wasm).then(|| to.module()).filter(is_ours);
-        commit_together(to.folder, files, &Vec::from_iter(symbols.into_iter().chain(module)))
+        let abi = (self.removes_stale && !self.abi).then(|| to.path(".abi.json"));
+        commit_together(
+            to.folder,
+            files,
+            &Vec::from_iter([symbols, module, abi].into_iter().flatten()),
+        )
     }
 }

@@ -1,5 +1,5 @@
 // `--wires-from` gives the wires that a `.sym` file keeps, in its order.
-// RUN: printf '1,1,0,main.out\r\n2,2,0,main.b\r\n3,-1,0,main.a\r\n4,4,1,main.square.out\r\n5,3,0,main.sum\r\n' > theirs.sym
+// RUN: printf '1,1,0,main.out\r\n2,2,0,main.b\r\n3,-1,0,main.a\r\n4,4,1,main.square.out\r\n5,3,0,main.sum\r\n6,-1,1,main.square.in\r\n' > theirs.sym
 // RUN: echo kept > wires_from.r1cs && llzk build %s --wires-from theirs.sym -o . && grep -q kept wires_from.r1cs
 // RUN: echo '{"a": 3, "b": 4}' > in.json && llzk witness wires_from.wgen --inputs in.json -o w.wtns
 // RUN: test $(wc -c < w.wtns) = 236 && od -An -tu4 -j76 -w32 -v w.wtns | FileCheck %s
@@ -23,6 +23,8 @@
 // TWICE: bad.sym:5:1: error: wire 2 has two names
 // RUN: sed 's/1,1,0/1,2,0/; s/2,2,0/2,1,0/' theirs.sym > bad.sym && not llzk build %s --wires-from bad.sym 2>&1 | FileCheck %s --check-prefix=OUTPUT
 // OUTPUT: its first wires are not this circuit's outputs
+// RUN: head -3 theirs.sym > bad.sym && not llzk build %s --wires-from bad.sym 2>&1 | FileCheck %s --check-prefix=SHORT
+// SHORT: the source's signal `main.sum` is not listed
 // RUN: not llzk build %s --wires-from in.json 2>&1 | FileCheck %s --check-prefix=FORM
 // FORM: in.json:1:1: error: expected `label,wire,component,name`
 

@@ -3,12 +3,12 @@
 //! Felts are passed by address, the result's first.
 
 use llzk_field::{Felt, Field};
-use llzk_ir::BigUint;
 use melior::Context;
 use melior::dialect::arith::{
     CmpiPredicate::*, addi, andi, extsi, extui, muli, ori, shrui, subi, trunci,
 };
 use melior::ir::Module;
+use num_bigint::BigUint;
 
 use crate::emitter::Kind::{Int, Pointer};
 use crate::emitter::{Emitter, FELT, Kind, Value, WORD, function};

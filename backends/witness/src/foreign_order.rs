@@ -21,7 +21,8 @@ pub struct Symbols<'a> {
 struct Symbol<'a> {
     name: &'a str,
     line: u32,
-    wire: u32,
+    /// `None` for a signal that was eliminated.
+    wire: Option<u32>,
     slot: Option<Slot>,
 }
 
@@ -65,20 +66,22 @@ impl<'a> Symbols<'a> {
         Located::unquoted(position, message).into()
     }
 
-    /// The lines that have a wire.
     fn parse(&self) -> Result<Vec<Symbol<'a>>, Box<Located>> {
         let lines = (1..).zip(self.text.trim_start_matches('\u{feff}').lines());
         let symbols = lines.filter(|(_, text)| !text.trim().is_empty()).map(|(line, text)| {
             let mut fields = text.splitn(4, ',').map(str::trim);
-            match (fields.nth(1), fields.nth(1)) {
-                (Some("-1"), Some(_)) => Ok(None),
-                (Some(wire), Some(name)) if let Ok(wire @ 1..) = wire.parse() => {
-                    Ok(Some(Symbol { name, line, wire, slot: None }))
+            let (wire, name) = match (fields.nth(1), fields.nth(1)) {
+                (Some("-1"), Some(name)) => (None, name),
+                (Some(wire), Some(name)) if let Ok(wire @ 1..) = wire.parse() => (Some(wire), name),
+                _ => {
+                    return Err(
+                        self.error(Some(line), "expected `label,wire,component,name`".into())
+                    );
                 }
-                _ => Err(self.error(Some(line), "expected `label,wire,component,name`".into())),
-            }
+            };
+            Ok(Symbol { name, line, wire, slot: None })
         });
-        symbols.filter_map(Result::transpose).collect()
+        symbols.collect()
     }
 
     /// The slot of each wire, starting with that of the constant 1.
@@ -90,24 +93,37 @@ impl<'a> Symbols<'a> {
         {
             return Err(self.error(Some(twice.line), format!("`{}` is listed twice", twice.name)));
         }
+        let mut unlisted = None;
         let _: ControlFlow<()> = system.walk_signals(circuit, |signal| {
-            if let Some(&at) = positions.get(signal.name) {
-                symbols[at].slot = signal.slot;
+            match positions.get(signal.name) {
+                Some(&at) => symbols[at].slot = signal.slot,
+                // Such names are of our own making.
+                None if signal.name.contains('$') => {}
+                None => _ = unlisted.get_or_insert_with(|| signal.name.to_owned()),
             }
             ControlFlow::Continue(())
         });
+        if let Some(Symbol { name, line, .. }) = symbols.iter().find(|it| it.slot.is_none()) {
+            return Err(self.error(Some(*line), missing(name)));
+        }
+        if let Some(name) = unlisted {
+            return Err(self.error(None, format!("the source's signal `{name}` is not listed, so the file is cut short or is another circuit's")));
+        }
 
+        symbols.retain(|symbol| symbol.wire.is_some());
         symbols.sort_by_key(|symbol| symbol.wire);
-        let slots =
-            (1..).zip(&symbols).map(|(wanted, &Symbol { name, line, wire, slot })| match slot {
-                _ if wire < wanted => {
-                    Err(self.error(Some(line), format!("wire {wire} has two names")))
+        for (wanted, &Symbol { line, wire, .. }) in (1..).zip(&symbols) {
+            match wire {
+                Some(wire) if wire < wanted => {
+                    return Err(self.error(Some(line), format!("wire {wire} has two names")));
                 }
-                _ if wire > wanted => Err(self.error(None, format!("wire {wanted} has no name"))),
-                Some(slot) => Ok(slot),
-                None => Err(self.error(Some(line), missing(name))),
-            });
-        std::iter::once(Ok(Slot::FIRST)).chain(slots).collect()
+                _ if wire != Some(wanted) => {
+                    return Err(self.error(None, format!("wire {wanted} has no name")));
+                }
+                _ => {}
+            }
+        }
+        Ok(std::iter::once(Slot::FIRST).chain(symbols.iter().filter_map(|it| it.slot)).collect())
     }
 }
 
