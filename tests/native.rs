@@ -59,7 +59,7 @@ fn examples_give_the_same_witnesses_and_the_same_refusals() {
             [Felt::ZERO, field.neg(Felt::ONE), field.inv(7u64.into())]
                 .map(|value| [&valid[..at], &[value], &valid[at + 1..]].concat())
         });
-        let refused = compare(path.to_str().unwrap(), &programs, changed.chain([valid.clone()]));
+        let refused = compare(path.to_str().unwrap(), &programs, changed.chain([valid.to_vec()]));
         refusals += refused.into_iter().filter(|&refused| refused).count();
     }
     assert!(refusals > 10);
@@ -167,4 +167,37 @@ fn mlir_reads_our_generic_form_and_we_read_its_reprint() {
         let again = Source::from_bytes(path.to_str().unwrap(), reprint.into(), &[]).unwrap();
         assert_eq!(generic(&again), generic(&source));
     }
+}
+
+#[test]
+fn functions_and_loops_of_witness_code_are_compiled() {
+    let main = "
+        function depth(n) { return n == 0 ? 0 : 1 + depth(n - 1); }
+        function digits(x) {
+            var counts[16];
+            while (x > 0) { counts[x % 16]++; x = x \\ 16; }
+            return counts;
+        }
+        template Main() {
+            signal input a, b;
+            signal output mixed[16] <== Mixed()(a, b), counts[16] <-- digits(a), deep <-- depth(b & 63);
+        }
+        component main = Main();";
+    let (text, options) =
+        (format!("{}{main}", include_str!("witness/Inputs/lanes.circom")), BuildOptions::default());
+    let (programs, core) =
+        both(Source::from_circom("main.circom".as_ref(), text, &options).unwrap(), &options);
+    let loops = programs[1]
+        .procedures()
+        .iter()
+        .filter(|it| it.1.stretch().is_some_and(|it| it.flag.is_some()));
+    assert_eq!(loops.filter(|(id, _)| core.contains(&format!("func.func @{id}("))).count(), 2);
+
+    let (field, rng) = (programs[0].field(), &mut fastrand::Rng::with_seed(3));
+    let mut element = || match rng.bool() {
+        true => field.small_element(rng.i64(-3..16)),
+        false => field.reduce([(); 4].map(|()| rng.u64(..)).into()),
+    };
+    let refused = compare("witness code", &programs, (0..300).map(|_| vec![element(), element()]));
+    assert!(refused.contains(&true) && refused.contains(&false));
 }
