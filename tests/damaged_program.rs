@@ -1,6 +1,6 @@
 //! A witness program with a right checksum and absurd contents is refused.
 
-use llzk::witness::{LoadError, Program};
+use llzk::witness::{Checks, LoadError, Program, Runner};
 use llzk::{BuildOptions, Source};
 use llzk_ir::field::{Felt, Field};
 
@@ -51,4 +51,41 @@ fn nesting_is_limited() {
 fn arrays_without_signals_are_limited() {
     assert_eq!(load(ARRAY_OF_A_MILLION, 1, NOTHING), Ok(()));
     assert_eq!(load(ARRAY_OF_A_MILLION, 2, NOTHING), Err(LoadError::Damaged));
+}
+
+/// Whatever loads must run, or fail with a message. `SEEDS` sets how many changes each file gets.
+#[test]
+fn changed_bytes_are_refused_or_harmless() {
+    let stored = |name: &str| std::fs::read(format!("tests/witness/Inputs/{name}.wgen")).unwrap();
+    let converted = |name| llzk::witness::load(&stored(name)).unwrap().to_bytes();
+    let seeds = std::env::var("SEEDS").map_or(300, |count| count.parse().unwrap());
+    for (file, original) in
+        [stored("jumps-1"), stored("stored-2"), converted("jumps-1")].iter().enumerate()
+    {
+        let mut loaded = 0;
+        for seed in 0..seeds {
+            let (mut bytes, mut rng) = (original.clone(), fastrand::Rng::with_seed(seed));
+            for _ in 0..rng.usize(1..3) {
+                let at = rng.usize(12..bytes.len());
+                bytes[at] = if rng.bool() { rng.u8(..8) } else { bytes[at] ^ 1 << rng.u8(..8) };
+            }
+            let checksum = crc32fast::hash(&bytes[12..]);
+            bytes[8..12].copy_from_slice(&checksum.to_le_bytes());
+            let outcome = std::panic::catch_unwind(|| llzk::witness::load(&bytes).map(run_briefly));
+            loaded +=
+                u64::from(outcome.unwrap_or_else(|_| panic!("file {file}, seed {seed}")).is_ok());
+        }
+        assert!(0 < loaded && loaded < seeds, "file {file}: {loaded} of {seeds} loaded");
+    }
+}
+
+/// A change can make a loop endless, so the limit on steps is lowered first.
+fn run_briefly(program: Program) {
+    let mut contents = program.into_contents();
+    (contents.limits.steps, contents.limits.scale) = (10_000, std::num::NonZeroU32::MIN);
+    let program = Program::new(contents).unwrap();
+    let count = program.inputs().iter().map(|input| input.shape.signals()).sum();
+    if let Ok(witness) = Runner::new(&program, Checks::Off).run(&vec![5u64.into(); count]) {
+        program.outputs(&witness);
+    }
 }

@@ -35,6 +35,11 @@ impl Program {
         &self.contents
     }
 
+    /// For changing them, after which [`Self::new`] validates them again.
+    pub fn into_contents(self) -> Contents {
+        self.contents
+    }
+
     pub fn field(&self) -> Field {
         self.contents.field
     }

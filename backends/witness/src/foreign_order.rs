@@ -130,6 +130,6 @@ impl<'a> Symbols<'a> {
 fn missing(name: &str) -> String {
     format!(
         "the source has no signal `{name}`; use the source that this file was made from, unchanged: an anonymous \
-         component's name holds its line and offset, so even editing a comment changes it"
+         component's name holds its line and offset, so even editing a comment or the line endings changes it"
     )
 }

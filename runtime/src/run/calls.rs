@@ -131,17 +131,9 @@ impl<'program> Runner<'program> {
         call: &Call,
         wires: &mut Wires<'_>,
     ) -> Outcome<Option<Activation<'program>>> {
-        let (lists, frame) = (&caller.procedure.lists, &mut *caller.frame);
-        let (args, results) = (&lists[call.args], &lists[call.results]);
+        let args = &caller.procedure.lists[call.args];
         let (general, base) = match call.callee {
             Callee::Child { procedure, base, .. } => (procedure, caller.base + base),
-            Callee::Routine { guard, .. } if frame[guard] == 0 => {
-                if !frame.arrays.is_empty() {
-                    args.iter().for_each(|&arg| drop(frame.array(arg)));
-                }
-                frame.clear(results);
-                return Ok(None);
-            }
             Callee::Routine { procedure, .. } => {
                 self.enter_routine(procedure)?;
                 (procedure, caller.base)

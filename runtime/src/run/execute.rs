@@ -6,11 +6,13 @@ use llzk_field::{Felt, Field};
 
 use super::array::{Array, Touched};
 use super::frame::Frame;
-use super::scalars::{self, Scalars, Surroundings};
+use super::scalars::{self, Surroundings};
 use super::state::State;
 use super::wires::Wires;
 use super::{Activation, Checks};
-use crate::schema::{ArrayReg, Call, CheckId, Contents, Instr, List, Lists, Operand, SiteId};
+use crate::schema::{
+    ArrayReg, Call, Callee, CheckId, Contents, Instr, List, Lists, Operand, SiteId,
+};
 
 /// Why the loop stopped.
 pub enum Pause {
@@ -49,8 +51,10 @@ pub fn execute(
     let (mut rest, mut around) =
         (&code[activation.next..], Surroundings { field, lists, base, wires });
     loop {
-        rest =
-            scalars::run(rest, Scalars { felts: &mut f.felts, words: &mut f.words }, &mut around);
+        // SAFETY: the frame was made for this procedure, whose code has been validated.
+        #[expect(unsafe_code, reason = "see `scalars`")]
+        let uncommon = unsafe { scalars::run(rest, &mut f.felts, &mut f.words, &mut around) };
+        rest = uncommon;
         let Some(instr) = rest.split_off_first() else { return Pause::End };
         match *instr {
             Instr::Op { op, a, b, dst } => f[dst] = apply(op, field, &f[a], &f[b], state).by_limb(),
@@ -75,6 +79,16 @@ pub fn execute(
                 return Pause::Failed { check, site, sides };
             }
 
+            Instr::Call { calls }
+                if let [Call { callee: Callee::Routine { guard, .. }, args, results, .. }] =
+                    lists[calls]
+                    && f[guard] == 0 =>
+            {
+                if !f.arrays.is_empty() {
+                    lists[args].iter().for_each(|&arg| drop(f.array(arg)));
+                }
+                f.clear(&lists[results]);
+            }
             Instr::Call { calls } => {
                 activation.next = code.len() - rest.len();
                 return Pause::Call(calls);

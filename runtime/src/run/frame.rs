@@ -32,6 +32,7 @@ macro_rules! registers {
     )+};
 }
 
+#[cfg(target_arch = "x86_64")]
 pub(super) use registers;
 
 registers!(Frame, felts: FeltReg => Felt, words: WordReg => i64, arrays: ArrayReg => Array);

@@ -1,18 +1,44 @@
 //! The common instructions on scalars, in a loop small enough to keep its state in registers.
+#![expect(unsafe_code, reason = "checking each register again costs up to a tenth of the time")]
+
+use std::ops::{Index, IndexMut};
 
 use llzk_field::{Felt, Field};
 
-use super::frame::{narrow, registers};
+use super::frame::narrow;
 use super::wires::Wires;
-use crate::schema::{Comparison, Instr, Lists, Logic, Slot};
+use crate::schema::{Comparison, FeltReg, Instr, Lists, Logic, Slot, WordReg};
 
 /// A frame without its arrays.
-pub struct Scalars<'a> {
-    pub felts: &'a mut [Felt],
-    pub words: &'a mut [i64],
+struct Banks<'a> {
+    felts: &'a mut [Felt],
+    words: &'a mut [i64],
 }
 
-registers!(Scalars<'_>, felts: FeltReg => Felt, words: WordReg => i64);
+/// Only [`run`] indexes these, and its caller promises that the registers exist.
+macro_rules! unchecked {
+    ($($bank:ident: $reg:ty => $value:ty),+) => {$(
+        impl Index<$reg> for Banks<'_> {
+            type Output = $value;
+
+            #[inline(always)]
+            fn index(&self, reg: $reg) -> &$value {
+                // SAFETY: see above.
+                unsafe { self.$bank.get_unchecked(reg.as_u32() as usize) }
+            }
+        }
+
+        impl IndexMut<$reg> for Banks<'_> {
+            #[inline(always)]
+            fn index_mut(&mut self, reg: $reg) -> &mut $value {
+                // SAFETY: see above.
+                unsafe { self.$bank.get_unchecked_mut(reg.as_u32() as usize) }
+            }
+        }
+    )+};
+}
+
+unchecked!(felts: FeltReg => Felt, words: WordReg => i64);
 
 /// What the loop needs besides the registers.
 pub struct Surroundings<'a, 'wires> {
@@ -24,10 +50,14 @@ pub struct Surroundings<'a, 'wires> {
 
 /// Runs up to the first instruction that is not common or is a check that fails, and gives the code
 /// from that one on.
+///
+/// # Safety
+/// Every register that the code and its lists name is among `felts` and `words`.
 #[inline]
-pub fn run<'code>(
+pub unsafe fn run<'code>(
     code: &'code [Instr],
-    Scalars { felts, words }: Scalars<'_>,
+    felts: &mut [Felt],
+    words: &mut [i64],
     around: &mut Surroundings<'_, '_>,
 ) -> &'code [Instr] {
     #[cfg(target_arch = "x86_64")]
@@ -39,10 +69,9 @@ pub fn run<'code>(
             words: &mut [i64],
             around: &mut Surroundings<'_, '_>,
         ) -> &'code [Instr] {
-            run_on(code, Scalars { felts, words }, around)
+            run_on(code, Banks { felts, words }, around)
         }
         // SAFETY: the processor has these features.
-        #[expect(unsafe_code, reason = "the processor's features are known only at run time")]
         return unsafe { newer(code, felts, words, around) };
     }
     portable(code, felts, words, around)
@@ -55,13 +84,13 @@ fn portable<'code>(
     words: &mut [i64],
     around: &mut Surroundings<'_, '_>,
 ) -> &'code [Instr] {
-    run_on(code, Scalars { felts, words }, around)
+    run_on(code, Banks { felts, words }, around)
 }
 
 #[inline(always)]
 fn run_on<'code>(
     mut code: &'code [Instr],
-    mut f: Scalars<'_>,
+    mut f: Banks<'_>,
     around: &mut Surroundings<'_, '_>,
 ) -> &'code [Instr] {
     let field = around.field;
@@ -128,7 +157,7 @@ fn multiply(
     felts: &mut [Felt],
     &Surroundings { field, lists, .. }: &Surroundings<'_, '_>,
 ) {
-    let mut f = Scalars { felts, words: &mut [] };
+    let mut f = Banks { felts, words: &mut [] };
     match *instr {
         Instr::Mul { a, b, dst } => f[dst] = field.mul_inline(f[a].by_limb(), f[b].by_limb()),
         Instr::Prepare { src, dst } => f[dst] = field.prepare(f[src].by_limb()),
