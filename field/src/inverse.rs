@@ -60,7 +60,7 @@ pub fn invert(value: U256, prime: U256) -> U256 {
     // Throughout, f = d · value and g = e · value, with d and e between -2p and p.
     let ([mut f, mut g], [mut d, mut e], mut eta) =
         ([modulus, split(value)], [[0; 9], split(U256::ONE)], -1);
-    while g != [0; 9] {
+    while g.iter().any(|&limb| limb != 0) {
         let matrix = steps(&mut eta, [f[0], g[0]]);
         let modular = |[x, y]: [i64; 2]| {
             let raised = (x & d[8] >> 63) + (y & e[8] >> 63);
@@ -78,4 +78,16 @@ pub fn invert(value: U256, prime: U256) -> U256 {
     };
     let inverse = raised(raised(d, sign), 1);
     inverse.iter().rev().fold(U256::ZERO, |number, &limb| number << BITS | U256::from(limb as u64))
+}
+
+#[cfg(test)]
+proptest::proptest! {
+    #[test]
+    fn the_inverse_is_lehmers(limbs: [u64; 4], shift in 0..256usize) {
+        let widest = U256::MAX - U256::from(188);
+        for prime in [crate::BN254, widest, U256::from(65537)] {
+            let value = (U256::from_limbs(limbs) >> shift) % prime;
+            proptest::prop_assert_eq!(invert(value, prime), value.inv_mod(prime).unwrap_or_default());
+        }
+    }
 }

@@ -7,6 +7,7 @@
 
 mod felt;
 mod integer;
+#[cfg(any(test, target_arch = "wasm32"))]
 mod inverse;
 #[cfg(target_arch = "x86_64")]
 pub mod lanes;
@@ -228,7 +229,7 @@ impl Field {
     }
 
     /// The sum of products as in [`Self::mul_prepared`], given how to find their factors.
-    #[inline]
+    #[inline(always)]
     pub fn dot<K: Copy>(&self, products: &[K], factors: impl Fn(K) -> [Felt; 2]) -> Felt {
         let at = |key| factors(key).map(Felt::into);
         match (self.reduction, products) {
@@ -264,11 +265,12 @@ impl Field {
 
     /// The inverse, and 0 for 0.
     pub fn inv(&self, a: Felt) -> Felt {
-        if a <= Felt::ONE || !self.prime.bit(0) {
-            a
-        } else {
-            Felt(inverse::invert(a.0, self.prime))
+        // Lehmer's method is quicker, unless its 128-bit products are emulated and there are many.
+        #[cfg(target_arch = "wasm32")]
+        if a.to_u64().or(self.neg(a).to_u64()).is_none() {
+            return Felt(inverse::invert(a.0, self.prime));
         }
+        Felt(a.0.inv_mod(self.prime).unwrap_or_default())
     }
 
     /// `a` times the inverse of `b`, and 0 when `b` is 0.

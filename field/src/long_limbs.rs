@@ -45,8 +45,10 @@ pub fn montgomery_product(a: Limbs, b: Limbs) -> Limbs {
 /// The sum of such products.
 #[inline(always)]
 pub fn montgomery_dot<const N: usize>(products: &[[Limbs; 2]; N]) -> Limbs {
-    let [a, b] =
-        [0, 1].map(|side| products.map(|factors| Fr::new_unchecked(BigInt(factors[side]))));
+    let (mut a, mut b) = ([Fr::ONE; N], [Fr::ONE; N]);
+    for at in 0..N {
+        (a[at].0.0, b[at].0.0) = (products[at][0], products[at][1]);
+    }
     Fr::sum_of_products(&a, &b).0.0
 }
 
