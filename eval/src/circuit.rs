@@ -88,8 +88,17 @@ pub struct Child {
 /// A condition without which there is no witness. It is not a constraint.
 pub struct Requirement {
     pub holds: NodeId,
+    pub by: RequiredBy,
     pub message: Arc<str>,
     pub span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum RequiredBy {
+    /// Also code that is certain to fail if it is reached.
+    Assertion,
+    /// A division, an index or a size, which has no result otherwise.
+    Operation,
 }
 
 #[derive(Clone, Copy)]

@@ -42,7 +42,7 @@ mod value;
 mod vector;
 
 pub use circuit::{
-    Child, Circuit, Constraint, Effect, Input, Instance, InstanceId, Part, Requirement,
+    Child, Circuit, Constraint, Effect, Input, Instance, InstanceId, Part, RequiredBy, Requirement,
 };
 pub use code::GlobalId;
 pub use computation::{Computation, Computed, Selection};

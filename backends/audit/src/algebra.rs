@@ -2,7 +2,7 @@
 
 use llzk_ir::BigUint;
 use llzk_ir::field::{Felt, Field};
-use llzk_r1cs::linear::{Coeffs, Term};
+use llzk_rows::linear::{Coeffs, Term};
 
 /// The roots of `c[0] + c[1]·x + c[2]·x²`; `None` if every element is one.
 pub fn roots(field: &Field, [c, b, a]: [Felt; 3]) -> Option<Vec<Felt>> {

@@ -6,7 +6,6 @@
 
 mod algebra;
 mod mentions;
-mod occurrences;
 mod prove;
 mod search;
 mod smt;

@@ -3,11 +3,11 @@
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexMap;
 use llzk_eval::InstanceId;
+use llzk_rows::rows::Owner;
+use llzk_rows::unit::UnitId;
 use rustc_hash::FxBuildHasher;
 
 use crate::lower::System;
-use crate::rows::Owner;
-use crate::unit::UnitId;
 
 /// The number of rows that each chain of subcomponents states itself.
 type Costs = IndexMap<Vec<InstanceId>, u64, FxBuildHasher>;

@@ -2,12 +2,13 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use llzk_eval::{EffectId, NodeId};
+use llzk_rows::linear::{Coeff, Sum, Table, Term, Var, variables};
+use llzk_rows::rows::{Owner, Rows, Sides, constant_factor};
+use llzk_rows::unit::{Placement, Port, Unit, UnitId};
 
 use crate::Slot;
-use crate::linear::{Coeff, Sum, Table, Term, Var, variables};
+use crate::library::{Constants, Library, Unsatisfiable};
 use crate::lower::OptLevel;
-use crate::rows::{Owner, Rows, Sides, constant_factor};
-use crate::unit::{Constants, Library, Placement, Port, Unit, UnitId, Unsatisfiable};
 
 /// Where a variable's value comes from.
 #[derive(Clone, Copy)]

@@ -2,10 +2,10 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use llzk_eval::{EffectId, Instance, InstanceId, NodeId, Part};
+use llzk_rows::linear::Var;
 use llzk_runtime::schema::Slot;
 
 use crate::draft::{Draft, Origin};
-use crate::linear::Var;
 
 /// Signals and children come in declaration order, and helpers last. Main starts with the constant
 /// 1, its outputs and its inputs.

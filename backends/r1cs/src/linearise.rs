@@ -4,15 +4,16 @@ use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use llzk_dialects::scalar::ScalarOp;
 use llzk_eval::{Circuit, Graph, Instance, InstanceId, Node, NodeId, Part};
 use llzk_ir::Diagnostic;
+use llzk_rows::linear::{Coeff, Table, Term, Var, as_constant};
+use llzk_rows::rows::Owner;
+use llzk_rows::unit::UnitId;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Slot;
 use crate::draft::{Draft, Origin, Place};
-use crate::linear::{Coeff, Table, Term, Var, as_constant};
+use crate::library::Library;
 use crate::lower::OptLevel;
-use crate::rows::Owner;
-use crate::unit::{Library, UnitId};
 
 /// A shared sum with more terms than this gets a helper, so that its users do not each copy it.
 const LONGEST_SHARED_SUM: usize = 32;

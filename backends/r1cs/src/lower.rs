@@ -4,14 +4,15 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use llzk_eval::{Circuit, InstanceId, Limits, NodeId};
 use llzk_ir::Diagnostic;
 use llzk_ir::field::Field;
+use llzk_rows::linear::{Coeffs, Term, variables};
+use llzk_rows::unit::UnitId;
 use rustc_hash::FxHashMap;
 
 use crate::bits;
 use crate::draft::Origin;
 use crate::gadgets::arithmetise;
-use crate::linear::{Coeffs, Term, variables};
+use crate::library::{Library, Unsatisfiable};
 use crate::linearise::linearise;
-use crate::unit::{Library, UnitId, Unsatisfiable};
 use crate::{Counts, WireMap};
 use crate::{Layout, Slot};
 

@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use llzk_rows::linear::{Coeff, Coeffs, Term, Var, variables};
 
 use crate::draft::Draft;
-use crate::linear::{Coeff, Coeffs, Term, Var, variables};
-use crate::unit::{Library, Unsatisfiable};
+use crate::library::{Library, Unsatisfiable};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct WatchId(u32);

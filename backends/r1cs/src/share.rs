@@ -5,10 +5,10 @@
 
 use std::hash::BuildHasher;
 
+use llzk_rows::linear::{Coeff, Coeffs, Sum, Term, Var, variables};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::draft::Draft;
-use crate::linear::{Coeff, Coeffs, Sum, Term, Var, variables};
 
 impl Draft {
     /// Returns whether this made a linear row.

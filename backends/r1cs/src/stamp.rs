@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use cranelift_entity::EntityRef;
 use llzk_ir::field::Felt;
+use llzk_rows::linear::{Coeff, Term};
+use llzk_rows::unit::Unit;
 
 use crate::Slot;
 use crate::Wire;
-use crate::linear::{Coeff, Term};
 use crate::lower::System;
-use crate::unit::Unit;
 
 /// A wire and its coefficient, which is not 0.
 pub type WireTerm = (Wire, Felt);

@@ -5,6 +5,7 @@ use llzk_ir::{AffineExpr, AffineMap, AffineOp};
 
 use super::Builder;
 use super::trace::Phase;
+use crate::circuit::RequiredBy;
 use crate::env::UNDEFINED_MAP;
 use crate::error::{Kind, Result};
 use crate::graph::NodeId;
@@ -86,5 +87,5 @@ fn affine_op(builder: &mut Builder, op: AffineOp, a: NodeId, b: NodeId) -> Resul
         }
     };
     let succeeds = builder.trace.graph.not(fails);
-    builder.require(succeeds, UNDEFINED_MAP).map(|()| result)
+    builder.require(succeeds, RequiredBy::Operation, UNDEFINED_MAP).map(|()| result)
 }

@@ -8,6 +8,7 @@ use super::Builder;
 use super::kept::Spread;
 use super::selection::Choice;
 use super::trace::Phase;
+use crate::circuit::RequiredBy;
 use crate::error::{Kind, Result};
 use crate::graph::{Demand, NodeId};
 use crate::types::{Arg, Ty, TyId};
@@ -68,7 +69,11 @@ impl Builder<'_, '_> {
         }
         let bound = graph.constant((len as u64).into());
         let inside = graph.op(ScalarOp::Lt, index, bound);
-        self.require(inside, &format!("an index is out of bounds for a dimension of {len}"))?;
+        self.require(
+            inside,
+            RequiredBy::Operation,
+            &format!("an index is out of bounds for a dimension of {len}"),
+        )?;
         Ok(index)
     }
 

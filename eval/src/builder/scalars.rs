@@ -6,6 +6,7 @@ use llzk_ir::field::Felt;
 
 use super::Builder;
 use super::trace::Phase;
+use crate::circuit::RequiredBy;
 use crate::env::Unwritten;
 use crate::error::{Error, Kind, Result};
 use crate::graph::{Demand, Node, NodeId};
@@ -61,7 +62,7 @@ impl Builder<'_, '_> {
                     graph.op(ScalarOp::Le, a, max)
                 }
             };
-            self.require(defined, trap.message())?;
+            self.require(defined, RequiredBy::Operation, trap.message())?;
         }
         Ok(if op == ScalarOp::ToIndex { a } else { self.trace.graph.op(op, a, b) })
     }
@@ -86,11 +87,11 @@ impl Builder<'_, '_> {
     }
 
     /// Stops the witness unless `condition` holds whenever this code runs.
-    pub fn require(&mut self, condition: NodeId, message: &str) -> Result<()> {
+    pub fn require(&mut self, condition: NodeId, by: RequiredBy, message: &str) -> Result<()> {
         if condition == NodeId::ZERO && !self.trace.is_guarded() {
             return Err(self.env.error(Kind::Trap, message));
         }
-        self.trace.require(condition, message, self.env.span);
+        self.trace.require(condition, by, message, self.env.span);
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use llzk_ir::field::Field;
 use rustc_hash::FxHashSet;
 
 use super::kept::KeptArrays;
-use crate::circuit::{Effect, Requirement};
+use crate::circuit::{Effect, RequiredBy, Requirement};
 use crate::graph::{EffectId, Graph, Node, NodeId};
 use crate::hints::{Hint, Holds, Job, Passed};
 use crate::value::ArmId;
@@ -44,7 +44,7 @@ pub struct Trace {
     /// Further memory in use, weighed in nodes.
     pub extra_weight: u64,
     /// The conditions that a `Require` effect already checks.
-    required: FxHashSet<NodeId>,
+    required: FxHashSet<(NodeId, RequiredBy)>,
     pub kept: KeptArrays,
 
     /// Holds exactly when the code being evaluated runs.
@@ -90,11 +90,11 @@ impl Trace {
     }
 
     /// Stops the witness unless `condition` holds whenever this code runs.
-    pub fn require(&mut self, condition: NodeId, message: &str, span: Span) {
+    pub fn require(&mut self, condition: NodeId, by: RequiredBy, message: &str, span: Span) {
         let holds = self.graph.select(self.guard, condition, NodeId::ONE);
-        if holds != NodeId::ONE && self.required.insert(holds) {
+        if holds != NodeId::ONE && self.required.insert((holds, by)) {
             self.record(0, |_| {
-                Effect::Require(Requirement { holds, message: message.into(), span })
+                Effect::Require(Requirement { holds, by, message: message.into(), span })
             });
         }
     }

@@ -8,6 +8,7 @@ use rustc_hash::FxBuildHasher;
 use super::Executor;
 use super::frame::Frame;
 use crate::builder::Builder;
+use crate::circuit::RequiredBy;
 use crate::env::Nest;
 use crate::error::{Kind, Result};
 use crate::graph::NodeId;
@@ -83,7 +84,9 @@ impl Executor<'_, '_> {
             Err(error) if self.fails_only_if_reached(&error) => {
                 let failure = error.diagnostic();
                 self.builder.env.span = failure.span;
-                self.builder.require(NodeId::ZERO, &failure.message).map(|()| None)
+                self.builder
+                    .require(NodeId::ZERO, RequiredBy::Assertion, &failure.message)
+                    .map(|()| None)
             }
             other => other.map(Some),
         };

@@ -17,6 +17,7 @@ use self::frame::Frame;
 use self::staging::LoopVariants;
 pub use self::staging::{Staging, detached};
 use crate::builder::{Builder, Phase, Trace, Unit, apply_map_to_signals, is_quick};
+use crate::circuit::RequiredBy;
 use crate::code::{Code, Deeds, Function, Instr};
 use crate::elaborate::Children;
 use crate::env::{Env, Nest, ScopeId};
@@ -87,7 +88,7 @@ impl<'a, 'code> Executor<'a, 'code> {
 
     fn assert(&mut self, condition: &Value, message: &str) -> Result<()> {
         let condition = self.builder.condition(condition)?;
-        self.builder.require(condition, message)?;
+        self.builder.require(condition, RequiredBy::Assertion, message)?;
         if condition != NodeId::ONE {
             self.warn_of_assertion();
         }

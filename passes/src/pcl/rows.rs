@@ -13,9 +13,9 @@ use llzk_dialects::pcl::{self, Role};
 use llzk_eval::{Circuit, InstanceId, Limits, Part, Shape};
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{Builder, Ir, Name, Position, Span, TypeKind, Value, Verdict};
-use llzk_r1cs::linear::Term;
-use llzk_r1cs::unit::UnitId;
 use llzk_r1cs::{Slot, System};
+use llzk_rows::linear::Term;
+use llzk_rows::unit::UnitId;
 use rustc_hash::FxHashMap;
 
 use super::{Lowered, Names, declare};

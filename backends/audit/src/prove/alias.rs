@@ -6,8 +6,8 @@
 
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{BigInt, BigUint};
-use llzk_r1cs::linear::{Coeffs, Term, Var};
-use llzk_r1cs::rows::Sides;
+use llzk_rows::linear::{Coeffs, Term, Var};
+use llzk_rows::rows::Sides;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -15,7 +15,7 @@ use super::gauss;
 use super::problem::Problem;
 use crate::Deadline;
 use crate::algebra::Binary;
-use crate::occurrences::Occurrences;
+use llzk_rows::occurrences::Occurrences;
 
 /// Every value that a variable can have.
 type Domain = SmallVec<[Felt; 4]>;

@@ -1,6 +1,6 @@
 //! Gauss-Jordan elimination of chosen variables.
 
-use llzk_r1cs::linear::{Coeff, Coeffs, Sum, Term, Var};
+use llzk_rows::linear::{Coeff, Coeffs, Sum, Term, Var};
 use rustc_hash::FxHashMap;
 
 use crate::Deadline;

@@ -13,8 +13,8 @@ mod propagate;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use llzk_eval::Circuit;
 use llzk_r1cs::System;
-use llzk_r1cs::linear::Var;
-use llzk_r1cs::unit::UnitId;
+use llzk_rows::linear::Var;
+use llzk_rows::unit::UnitId;
 
 use crate::Deadline;
 use problem::{Inlining, Problem};

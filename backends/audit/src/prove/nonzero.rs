@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 
 use llzk_ir::field::{Felt, Field};
-use llzk_r1cs::linear::{Coeffs, Term, Var};
-use llzk_r1cs::rows::Sides;
+use llzk_rows::linear::{Coeffs, Term, Var};
+use llzk_rows::rows::Sides;
 
 use crate::algebra::roots;
 

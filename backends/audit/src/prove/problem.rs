@@ -3,9 +3,10 @@
 //! Leaving rows out only lets more solutions in, so what is proved here holds in the whole system.
 
 use cranelift_entity::{EntityRef, EntitySet};
-use llzk_r1cs::linear::{Coeff, Coeffs, Sum, Table, Term, Var, variables};
-use llzk_r1cs::rows::{Owner, Rows, checked_bit, constant_factor};
-use llzk_r1cs::unit::{Library, Unit, UnitId};
+use llzk_r1cs::Library;
+use llzk_rows::linear::{Coeff, Coeffs, Sum, Table, Term, Var, variables};
+use llzk_rows::rows::{Owner, Rows, checked_bit, constant_factor};
+use llzk_rows::unit::{Unit, UnitId};
 
 use super::Summaries;
 

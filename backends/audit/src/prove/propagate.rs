@@ -7,14 +7,14 @@
 use std::collections::VecDeque;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use llzk_r1cs::linear::{Coeff, Coeffs, Sum, Term, Var, constant_term, variables};
+use llzk_rows::linear::{Coeff, Coeffs, Sum, Term, Var, constant_term, variables};
 use rustc_hash::FxHashMap;
 
 use super::problem::Problem;
 use super::{alias, gauss, nonzero};
 use crate::Deadline;
 use crate::algebra::bits_are_unique;
-use crate::occurrences::Occurrences;
+use llzk_rows::occurrences::Occurrences;
 
 /// A row and which of its factors, 0 or 1.
 type Factor = (usize, usize);

@@ -6,12 +6,12 @@ use std::ops::Range;
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use llzk_eval::{Circuit, InstanceId, Node, NodeId};
 use llzk_ir::field::Felt;
-use llzk_r1cs::linear::{Coeffs, Term, Var, variables};
-use llzk_r1cs::rows::{Owner, Rows, checked_bit};
 use llzk_r1cs::{Slot, System};
+use llzk_rows::linear::{Coeffs, Term, Var, variables};
+use llzk_rows::rows::{Owner, Rows, checked_bit};
 
-use crate::occurrences::Occurrences;
 use crate::prove::Summaries;
+use llzk_rows::occurrences::Occurrences;
 
 /// Variables are wires here.
 pub struct Flat {

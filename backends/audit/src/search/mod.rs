@@ -10,8 +10,8 @@ mod symbolic;
 use llzk_eval::Circuit;
 use llzk_ir::field::Felt;
 use llzk_r1cs::iden3::Witness;
-use llzk_r1cs::linear::Var;
 use llzk_r1cs::{System, Wire};
+use llzk_rows::linear::Var;
 use llzk_runtime::{Checks, Program, Runner};
 
 use crate::Deadline;

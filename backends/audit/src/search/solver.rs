@@ -3,8 +3,8 @@
 use cranelift_entity::EntityRef;
 use llzk_ir::BigUint;
 use llzk_ir::field::{Felt, Field};
-use llzk_r1cs::linear::{Term, Var, variables};
-use llzk_r1cs::rows::Sides;
+use llzk_rows::linear::{Term, Var, variables};
+use llzk_rows::rows::Sides;
 
 use super::flat::Flat;
 use super::symbolic;

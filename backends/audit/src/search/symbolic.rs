@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use cranelift_entity::EntityRef;
 use llzk_ir::field::Felt;
-use llzk_r1cs::linear::{Term, Var};
-use llzk_r1cs::rows::Sides;
+use llzk_rows::linear::{Term, Var};
+use llzk_rows::rows::Sides;
 use rustc_hash::FxHashMap;
 
 use super::solver::Solver;

@@ -14,12 +14,13 @@ mod synthesis;
 use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use llzk_rows::linear::{Coeff, Coeffs, Sum, Term, Var, variables};
+use llzk_rows::rows::Rows;
+use llzk_rows::unit::{Unit, UnitId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::linear::{Coeff, Coeffs, Sum, Term, Var, variables};
-use crate::rows::Rows;
-use crate::unit::{Library, Unit, UnitId};
+use crate::library::Library;
 use proofs::{Proofs, literal};
 use synthesis::{Recipe, TruthTable};
 

@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, EntitySet};
-use rustc_hash::FxHashMap;
+use llzk_facts::bits::{checked_bits, zero_tests};
+use llzk_rows::linear::{Coeff, Coeffs, Term, Var};
+use llzk_rows::unit::UnitId;
 
 use super::Rewriter;
-use crate::linear::{Coeff, Coeffs, Term, Var};
-use crate::rows::checked_bit;
-use crate::unit::{Library, UnitId};
+use crate::library::Library;
 
 pub struct Proofs {
     pub bits: EntitySet<Var>,
@@ -56,45 +56,13 @@ fn own_proofs(library: &Library, id: UnitId) -> Proofs {
     let (coeffs, rows) = (&library.coeffs, &library.units[id].rows);
     let mut proofs =
         Proofs { bits: EntitySet::new(), rows: vec![false; rows.len()], any_below: false };
-    // The rows `X·x = 0`, by `x` and `X`.
-    let mut annihilators = FxHashMap::<(Var, &[Term]), usize>::default();
-    for (row, sides @ [a, b, c]) in rows.iter().enumerate() {
-        if let Some(var) = checked_bit(coeffs, sides) {
-            proofs.bits.insert(var);
-            proofs.rows[row] = true;
-        }
-        for (factor, other) in [(a, b), (b, a)] {
-            if let ([only], []) = (factor, c) {
-                annihilators.insert((only.var, other), row);
-            }
-        }
+    for (bit, row) in checked_bits(coeffs, rows) {
+        proofs.bits.insert(bit);
+        proofs.rows[row] = true;
     }
-
-    // With `X·y = k(1 - x)` as well, `x` is 1 if `X` is 0, and otherwise `x` is 0.
-    for (row, [a, b, c]) in rows.iter().enumerate().filter(|_| !annihilators.is_empty()) {
-        let [Term { var: Var::ONE, coeff: constant }, Term { var, coeff }] = *c else { continue };
-        if !coeffs.field.add(coeffs[constant], coeffs[coeff]).is_zero() {
-            continue;
-        }
-        let negated = |factor: &[Term]| -> Option<Vec<Term>> {
-            factor
-                .iter()
-                .map(|term| {
-                    Some(Term {
-                        coeff: coeffs.find(coeffs.field.neg(coeffs[term.coeff]))?,
-                        ..*term
-                    })
-                })
-                .collect()
-        };
-        let partner = |factor: &[Term]| annihilators.get(&(var, factor)).copied();
-        if let Some(other) = [a, b]
-            .into_iter()
-            .find_map(|factor| partner(factor).or_else(|| partner(&negated(factor)?)))
-        {
-            proofs.bits.insert(var);
-            (proofs.rows[row], proofs.rows[other]) = (true, true);
-        }
+    for test in zero_tests(coeffs, rows) {
+        proofs.bits.insert(test.flag);
+        (proofs.rows[test.inverting], proofs.rows[test.annihilating]) = (true, true);
     }
     proofs
 }

@@ -6,8 +6,7 @@
 //! three quadratic terms, and `L3` is what remains.
 
 use llzk_ir::field::{Felt, Field};
-
-use crate::linear::{Coeff, Coeffs, Sum, Term, Var};
+use llzk_rows::linear::{Coeff, Coeffs, Sum, Term, Var};
 
 /// Entry `n` is the value when bit `k` of the function is bit `k` of `n`.
 pub type TruthTable = [i64; 8];

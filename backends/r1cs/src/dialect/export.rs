@@ -4,10 +4,10 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use llzk_dialects::r1cs::{self, Coefficient};
 use llzk_ir::field::Field;
 use llzk_ir::{Diagnostic, Ir, OpId, OpView, Value, ValueOrigin, match_op};
+use llzk_rows::linear::{Coeff, Coeffs, Sum, Term, Var};
 use rustc_hash::FxHashMap;
 
 use crate::iden3::{R1csWriter, encode_row};
-use crate::linear::{Coeff, Coeffs, Sum, Term, Var};
 use crate::stamp::WireTerm;
 use crate::{Counts, Wire};
 

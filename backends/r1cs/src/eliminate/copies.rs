@@ -1,12 +1,12 @@
 //! Eliminating copies and constants, with a union-find whose links are affine maps.
 
 use cranelift_entity::SecondaryMap;
+use llzk_rows::linear::{Coeff, Coeffs, Sum, Table, Term, Var, constant_term, variables};
 
 use super::{OUTPUT_USES, Pivots, SHORT, is_trivial};
 use crate::draft::Draft;
-use crate::linear::{Coeff, Coeffs, Sum, Table, Term, Var, constant_term, variables};
+use crate::library::{Library, Unsatisfiable};
 use crate::lower::OptLevel;
-use crate::unit::{Library, Unsatisfiable};
 
 /// An eliminated variable equals `term + offset`. For a constant, the term's coefficient is 0.
 #[derive(Clone, Copy)]

@@ -7,10 +7,11 @@
 //! one.
 
 use cranelift_entity::SecondaryMap;
+use llzk_rows::linear::Var;
+use llzk_rows::unit::Size;
 
 use crate::draft::Draft;
-use crate::linear::Var;
-use crate::unit::Library;
+use crate::library::Library;
 
 /// A row and the wire that goes with it, in terms. A Groth16 prover spends one multiplication on a
 /// term, and some thousands on a row and a wire, in multi-scalar multiplications and FFTs. This errs
@@ -20,17 +21,6 @@ pub const ROW_COST: i64 = 1 << 14;
 /// The most terms that a unit and all below it may have, for each 100 that they would have with only
 /// copies eliminated. Poseidon needs up to 200.
 const GROWTH_PERCENT: i64 = 350;
-
-/// What a parent needs to know of a unit's terms, beyond the uses of its ports. Both counts include
-/// all below the unit.
-#[derive(Clone, Copy)]
-pub struct Size {
-    /// The terms whose variables are not ports.
-    private_terms: i64,
-    /// How many more terms there are because sums were substituted. A parent starts from this, or
-    /// else each level of a hierarchy could multiply the terms again.
-    pub added_terms: i64,
-}
 
 impl Draft {
     /// `uses` is from [`Self::count_uses`].

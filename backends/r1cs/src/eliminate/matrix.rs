@@ -8,10 +8,9 @@ use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl};
+use llzk_rows::linear::{Coeff, Coeffs, Table, Term, Var, variables};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-
-use crate::linear::{Coeff, Coeffs, Table, Term, Var, variables};
 
 /// A combination: a linear row, a side of a product, an output or a binding.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -13,12 +13,11 @@ mod sums;
 use std::cmp::Reverse;
 
 use cranelift_entity::{EntityRef, EntitySet};
+use llzk_rows::linear::{Coeffs, Term, Var, variables};
 
-pub use self::cost::Size;
 use crate::draft::Draft;
-use crate::linear::{Coeffs, Term, Var, variables};
+use crate::library::{Library, Unsatisfiable};
 use crate::lower::OptLevel;
-use crate::unit::{Library, Unsatisfiable};
 
 /// A copy or a constant has at most this many variables. It is free to substitute into outputs.
 const SHORT: usize = 2;

@@ -8,13 +8,13 @@ use std::iter::repeat;
 use std::mem::take;
 
 use cranelift_entity::{EntityRef, EntitySet};
+use llzk_rows::linear::{Coeffs, Term};
 
 use super::cost::ROW_COST;
 use super::matrix::{Line, Matrix};
 use super::{OUTPUT_USES, Pivots, SHORT, is_trivial};
 use crate::draft::Draft;
-use crate::linear::{Coeffs, Term};
-use crate::unit::{Library, Unsatisfiable};
+use crate::library::{Library, Unsatisfiable};
 
 /// A pass lets a step add this many terms for each variable that it lets a row have.
 const PRICE_PER_VARIABLE: i64 = 8;

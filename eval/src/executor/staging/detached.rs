@@ -8,6 +8,7 @@ use llzk_ir::field::Felt;
 
 use super::{Interface, Staging};
 use crate::builder::{Builder, Unit};
+use crate::circuit::RequiredBy;
 use crate::code::{Code, Function, TemplateId};
 use crate::error::Result;
 use crate::executor::{Executor, environment};
@@ -71,7 +72,12 @@ impl<'code> Executor<'_, 'code> {
             if let Err(error) = this.run_detached(detached, &mut routine) {
                 let failure = error.diagnostic();
                 this.builder.trace.guard = NodeId::ONE;
-                this.builder.trace.require(NodeId::ZERO, &failure.message, failure.span);
+                this.builder.trace.require(
+                    NodeId::ZERO,
+                    RequiredBy::Assertion,
+                    &failure.message,
+                    failure.span,
+                );
             }
             Ok(routine)
         });

@@ -23,7 +23,7 @@ use self::patterns::{Pattern, pattern_of, receive, send, widen};
 pub use self::unrolling::Gauge;
 use super::Executor;
 use crate::builder::{Builder, Trace, Unit};
-use crate::circuit::Effect;
+use crate::circuit::{Effect, RequiredBy};
 use crate::code::{Block, Cycles, Global, Region};
 use crate::env::{Env, Nest};
 use crate::error::Result;
@@ -95,7 +95,12 @@ impl Staging {
     /// A routine to be filled in. Should that not succeed, it fails if anything does call it.
     fn reserve(&mut self, field: Field, span: Span) -> RoutineId {
         let mut trace = Trace::new(field, Unit::Routine);
-        trace.require(NodeId::ZERO, "the size of a value here depends on signals", span);
+        trace.require(
+            NodeId::ZERO,
+            RequiredBy::Operation,
+            "the size of a value here depends on signals",
+            span,
+        );
         let (Trace { graph, effects, .. }, (inputs, outputs)) = (trace, Default::default());
         self.routines.push(Routine { span, graph, effects, inputs, outputs, is_loop: false })
     }
@@ -139,7 +144,12 @@ impl<'code> Executor<'_, 'code> {
         match outcome {
             Err(error) if self.fails_only_if_reached(&error) => {
                 let failure = error.diagnostic();
-                self.builder.trace.require(NodeId::ZERO, &failure.message, failure.span);
+                self.builder.trace.require(
+                    NodeId::ZERO,
+                    RequiredBy::Assertion,
+                    &failure.message,
+                    failure.span,
+                );
                 Ok(Err(failure))
             }
             other => other.map(Ok),

@@ -10,6 +10,7 @@ use llzk_dialects::scalar::{ScalarOp, Sort};
 
 use super::loops::Need;
 use crate::builder::Builder;
+use crate::circuit::RequiredBy;
 use crate::error::{Kind, Result};
 use crate::graph::NodeId;
 use crate::value::{Alternative, Object, Storage, Value, Values, new_object};
@@ -87,7 +88,7 @@ fn require_apart(
         return Err(builder.env.error(Kind::Unsized, WHY));
     }
     let apart = builder.trace.graph.not(overlap);
-    builder.require(apart, WHY)
+    builder.require(apart, RequiredBy::Operation, WHY)
 }
 
 /// Whether no earlier name is the same object. One that never is has no content, even where its

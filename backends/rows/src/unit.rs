@@ -1,13 +1,10 @@
 //! A simplified instance, ready to be placed any number of times.
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use rustc_hash::FxHashMap;
+use llzk_runtime::schema::Slot;
 
-use crate::Slot;
-use crate::eliminate::Size;
-use crate::linear::{Coeff, Coeffs, Table, Var};
-use crate::lower::OptLevel;
-use crate::rows::{Owner, Owners, Rows};
+use crate::linear::{Table, Term};
+use crate::rows::{Owner, Rows};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct UnitId(u32);
@@ -36,7 +33,7 @@ pub struct Unit {
     pub bindings: Table,
     /// The rows here and below, not counting pending ones.
     pub total_rows: u64,
-    pub(crate) size: Size,
+    pub size: Size,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -57,7 +54,30 @@ pub struct Placement<Base> {
     pub bindings: usize,
 }
 
+/// What a parent needs to know of a unit's terms, beyond the uses of its ports. Both counts include
+/// all below the unit.
+#[derive(Clone, Copy)]
+pub struct Size {
+    /// The terms whose variables are not ports.
+    pub private_terms: i64,
+    /// How many more terms there are because sums were substituted. A parent starts from this, or
+    /// else each level of a hierarchy could multiply the terms again.
+    pub added_terms: i64,
+}
+
+pub type Units = PrimaryMap<UnitId, Unit>;
+
 impl Unit {
+    pub fn vars(&self) -> usize {
+        self.bound_ports + self.slots.len()
+    }
+
+    /// What a child's port is bound to. `None` if no row of the child uses it, since it is then
+    /// bound to nothing.
+    pub fn binding(&self, child: &Placement<Slot>, port: usize, units: &Units) -> Option<&[Term]> {
+        (units[child.unit].ports[port].uses > 0).then(|| &self.bindings[child.bindings + port])
+    }
+
     pub fn exposed_slots(&self) -> &[Slot] {
         &self.slots[..self.ports.len() - self.bound_ports]
     }
@@ -71,27 +91,3 @@ impl Unit {
         self.rows.sides.terms().len() + self.bindings.terms().len() <= 2 * self.ports.len() + 24
     }
 }
-
-/// The ports of a placement that are bound to constants.
-pub(crate) type Constants = Vec<(Var, Coeff)>;
-
-/// Every unit of a circuit.
-pub struct Library {
-    pub level: OptLevel,
-    pub coeffs: Coeffs,
-    pub owners: Owners,
-    pub units: PrimaryMap<UnitId, Unit>,
-    pub(crate) specialised: FxHashMap<(UnitId, Constants), UnitId>,
-}
-
-impl Library {
-    /// The rows of a unit that has these of its own, and these children.
-    pub fn total_rows(&self, own: &Rows, children: impl Iterator<Item = UnitId>) -> u64 {
-        children
-            .map(|child| self.units[child].total_rows)
-            .fold(own.len() as u64, u64::saturating_add)
-    }
-}
-
-/// Some linear combination of the constraints says that 0 is 1.
-pub(crate) struct Unsatisfiable;

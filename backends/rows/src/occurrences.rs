@@ -1,8 +1,8 @@
 //! Which rows mention each variable.
 
+use crate::linear::{Var, variables};
+use crate::rows::Rows;
 use cranelift_entity::EntityRef;
-use llzk_r1cs::linear::{Var, variables};
-use llzk_r1cs::rows::Rows;
 
 /// A row is listed once for each of its sides that has the variable.
 pub struct Occurrences {
