@@ -80,7 +80,7 @@ fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     let mut circuit =
         llzk_eval::elaborate(&source.ir, source.module, &options.evaluation()).map_err(report)?;
     drop(source);
-    circuit.warnings.extend(llzk_audit::unmentioned(&circuit));
+    circuit.warnings.extend(llzk_lint::unmentioned(&circuit));
     let system = llzk_r1cs::lower(&mut circuit, options.level, options.limits).map_err(report)?;
     let warnings = circuit.warnings.drain(..).map(|warning| warning.locate(&sources)).collect();
     Ok(Build { circuit, system, warnings, sources, limits: options.limits, unoptimised: None })

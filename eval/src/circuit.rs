@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use llzk_ir::field::Field;
+use llzk_ir::remarks::Remarks;
 use llzk_ir::{Diagnostic, Span};
 
 use crate::graph::{EffectId, Graph, NodeId};
@@ -49,6 +50,8 @@ pub struct Instance {
     pub parts: Vec<Part>,
     pub shape: Shape,
     pub(crate) declarations: Vec<Declaration>,
+    /// They count signals as [`Self::signal`] does.
+    pub remarks: Arc<Remarks>,
     /// The signals that a parent can read. Main's are all its own.
     pub outputs: Vec<NodeId>,
     /// In the order in which they happen.
@@ -80,6 +83,8 @@ pub enum Effect {
 pub struct Child {
     pub instance: InstanceId,
     pub component: ComponentId,
+    /// Where it is made.
+    pub span: Span,
     pub first_result: NodeId,
     pub computed_from: Box<[NodeId]>,
     pub constrained_on: Box<[NodeId]>,
@@ -126,6 +131,22 @@ impl Instance {
     pub fn declaration(&self, signal: NodeId) -> Span {
         let after = self.declarations.partition_point(|entry| entry.first <= signal);
         after.checked_sub(1).map_or(self.span, |at| self.declarations[at].span)
+    }
+
+    /// The part at a position, if that is a signal.
+    pub fn signal(&self, position: usize) -> Option<NodeId> {
+        match *self.parts.get(position)? {
+            Part::Signal(signal) => Some(signal),
+            Part::Child(_) => None,
+        }
+    }
+
+    /// Where a signal is assigned with no constraint, if the front end said. Else its declaration.
+    pub fn assignment(&self, signal: NodeId) -> Span {
+        let all = &self.remarks.assignments;
+        let next = all.partition_point(|it| self.signal(it.signals.end - 1) < Some(signal));
+        let own = all.get(next).filter(|it| self.signal(it.signals.start) <= Some(signal));
+        own.map_or_else(|| self.declaration(signal), |it| it.span)
     }
 
     pub fn children(&self) -> impl Iterator<Item = (EffectId, &Child)> {

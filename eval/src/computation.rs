@@ -88,6 +88,7 @@ impl Computation {
             parts: Vec::new(),
             shape,
             declarations: Vec::new(),
+            remarks: Default::default(),
             outputs,
             effects,
             constraints: Vec::new(),

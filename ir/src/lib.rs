@@ -13,6 +13,7 @@ mod diagnostic;
 mod intern;
 mod location;
 mod property;
+pub mod remarks;
 mod rewrite;
 mod scope;
 mod secret;

@@ -1,11 +1,14 @@
 //! Ops, blocks, regions and values, and how they nest.
 
+use std::sync::Arc;
+
 use std::ops::Range;
 
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use cranelift_entity::{EntityList, ListPool, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::remarks::Remarks;
 use crate::{
     Arity, Attr, AttrKind, Diagnostic, Interner, Name, OpDef, Path, Sources, Span, Subject, Type,
     TypeKind, ValueDef,
@@ -88,6 +91,8 @@ struct ValueData {
 #[derive(Clone)]
 pub struct Ir {
     pub sources: Sources,
+    /// For each struct that a front end made.
+    pub remarks: FxHashMap<OpId, Arc<Remarks>>,
     pub(crate) names: Interner<Name, Box<str>>,
     pub(crate) paths: Interner<Path, Box<[Name]>>,
     pub(crate) types: Interner<Type, TypeKind>,
@@ -109,6 +114,7 @@ impl Default for Ir {
     fn default() -> Self {
         let mut ir = Self {
             sources: Sources::default(),
+            remarks: FxHashMap::default(),
             names: Interner::default(),
             paths: Interner::default(),
             types: Interner::default(),

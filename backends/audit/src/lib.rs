@@ -5,7 +5,6 @@
 //! alone: witness code only suggests where to start looking, and proves nothing.
 
 mod algebra;
-mod mentions;
 mod prove;
 mod search;
 mod smt;
@@ -21,7 +20,6 @@ use llzk_r1cs::iden3::Witness;
 use llzk_r1cs::{OptLevel, System, Wire};
 use llzk_runtime::{Inputs, Program};
 
-pub use mentions::unmentioned;
 pub use smt::{Logic, write_smt};
 
 pub enum Verdict {

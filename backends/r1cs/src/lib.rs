@@ -31,6 +31,6 @@ pub use abi::Abi;
 pub use layout::Layout;
 pub use library::Library;
 pub use llzk_runtime::schema::{Counts, Slot, Wire, WireMap};
-pub use lower::{OptLevel, System, lower};
+pub use lower::{OptLevel, System, lower, lower_polynomial, make_polynomial};
 pub use stamp::{Row, WireTerm};
 pub use symbols::Signal;

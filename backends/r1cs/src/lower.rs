@@ -66,12 +66,22 @@ impl System {
 /// Lowers a circuit. The wires and constraints that its non-polynomial operations need are added to
 /// its instances, so that a witness program made afterwards computes and checks them too.
 pub fn lower(circuit: &mut Circuit, level: OptLevel, limits: Limits) -> Result<System, Diagnostic> {
-    let used = circuit.used_instances();
-    for &id in &used {
-        arithmetise(&mut circuit.instances, id, limits)?;
-    }
+    make_polynomial(circuit, limits)?;
+    lower_polynomial(circuit, level, limits)
+}
 
-    let circuit = &*circuit;
+/// The first step of [`lower`], and the only one that changes the circuit.
+pub fn make_polynomial(circuit: &mut Circuit, limits: Limits) -> Result<(), Diagnostic> {
+    let mut used = circuit.used_instances().into_iter();
+    used.try_for_each(|id| arithmetise(&mut circuit.instances, id, limits))
+}
+
+/// The rest of [`lower`].
+pub fn lower_polynomial(
+    circuit: &Circuit,
+    level: OptLevel,
+    limits: Limits,
+) -> Result<System, Diagnostic> {
     let coeffs = Coeffs::new(circuit.field);
     let mut library = Library {
         level,
@@ -83,7 +93,7 @@ pub fn lower(circuit: &mut Circuit, level: OptLevel, limits: Limits) -> Result<S
     let mut units = SecondaryMap::new();
     let mut layouts = SecondaryMap::<InstanceId, Layout>::new();
     let interface = main_interface(circuit);
-    for id in used {
+    for id in circuit.used_instances() {
         let (instance, is_main) = (&circuit.instances[id], id == circuit.main);
         let refuse =
             |why: String| Diagnostic::error(instance.span, format!("`@{}` {why}", instance.name));

@@ -218,6 +218,7 @@ impl Decoder<'_> {
             span: ir.span(def.id()),
             template: context.template.map(|template| self.template_id(template)),
             members,
+            remarks: ir.remarks.get(&def.id()).cloned().unwrap_or_default(),
             functions: functions.map(|(a, b)| (self.function_id(a), self.function_id(b))),
         })
     }

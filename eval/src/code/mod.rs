@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use cranelift_entity::{PrimaryMap, entity_impl};
 use llzk_dialects::scalar::{ScalarOp, Sort};
 use llzk_ir::field::{Felt, Field};
+use llzk_ir::remarks::Remarks;
 use llzk_ir::{AffineMap, Span};
 use smallvec::SmallVec;
 
@@ -98,6 +99,7 @@ pub struct Struct {
     pub span: Span,
     pub template: Option<TemplateId>,
     pub members: Box<[Member]>,
+    pub remarks: Arc<Remarks>,
     /// `@compute` and `@constrain`, unless the struct has only `@product`.
     pub functions: Option<(FunctionId, FunctionId)>,
 }

@@ -54,7 +54,7 @@ impl<'a> Children<'a> {
             return Ok(None);
         }
         let key = Key { def, scope, inputs: args.iter().map(|arg| env.type_of(arg)).collect() };
-        let waiting = trace.weight();
+        let (span, waiting) = (env.span, trace.weight());
         env.budget.hold(waiting);
         let instance = Elaborator { env, staging, library: self.library }.child_instance(&key);
         env.budget.release(waiting);
@@ -69,6 +69,7 @@ impl<'a> Children<'a> {
             Effect::Child(Child {
                 instance,
                 component,
+                span,
                 first_result,
                 computed_from,
                 constrained_on,

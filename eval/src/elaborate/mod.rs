@@ -179,6 +179,7 @@ impl Elaborator<'_, '_> {
             is_polynomial: false,
             parts,
             declarations,
+            remarks: def.remarks.clone(),
             shape,
             outputs,
             effects: trace.effects,

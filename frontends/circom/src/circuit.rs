@@ -54,6 +54,8 @@ pub struct Wire {
     pub shape: Rc<Shape>,
     pub start: usize,
     pub tags: Tags,
+    /// Whether it stands in for a child's input that is assigned with `<--`.
+    pub is_argument: bool,
 }
 
 impl Wire {
@@ -108,6 +110,8 @@ pub struct Child {
     pub unassigned: u32,
     /// The first of its `Output` nodes, once it has run.
     pub outputs: PackedOption<Node>,
+    /// Whether an output has been given to `_`.
+    pub is_discarded: bool,
 }
 
 impl Child {

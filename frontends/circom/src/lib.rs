@@ -26,6 +26,7 @@ mod mistakes;
 mod operators;
 mod prime;
 mod record;
+mod remarks;
 mod syntax;
 mod tags;
 mod tape;

@@ -88,9 +88,14 @@ impl Level {
         }
     }
 
+    /// The tags that all the values assigned so far have had.
+    pub fn inherited(&self) -> impl Iterator<Item = &Tag> {
+        self.inherited.iter().flatten()
+    }
+
     /// The tags inside the template. Those that are only inherited count once all cells have them.
     pub fn visible(&self) -> Vec<Tag> {
-        let inherited = self.inherited.iter().flatten().filter(|_| self.unassigned == 0);
+        let inherited = self.inherited().filter(|_| self.unassigned == 0);
         let undeclared = inherited.filter(|tag| self.declared.iter().all(|it| it.name != tag.name));
         self.declared.iter().chain(undeclared).cloned().collect()
     }

@@ -194,6 +194,7 @@ impl Converter<'_> {
             })
         };
         Some(Struct {
+            remarks: Default::default(),
             name: stored.name.as_str().into(),
             span: stored.span.into(),
             template: self.template(stored.template)?,

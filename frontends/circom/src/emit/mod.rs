@@ -31,6 +31,7 @@ use crate::NamedField;
 use crate::arithmetic::Arithmetic;
 use crate::circuit::{Circuit, Instance, Leaf, UniqueNames};
 use crate::layout::Dims;
+use crate::remarks::remarks;
 use crate::syntax::{LogItem, Role};
 use crate::value::{Aggregate, Number, Scalar, Value};
 
@@ -137,6 +138,8 @@ impl Writer {
         is_main: bool,
     ) -> Instance {
         let definition = StructDef::build(&mut self.top_level(ir, span), name);
+        let remarks = remarks(ir, circuit, is_main);
+        ir.remarks.insert(definition.id(), remarks.into());
         let block = ir.add_block(definition.body(ir), &[]);
         let path = ir.path(&[name]);
         let ty = ir.ty(TypeKind::Struct { name: path, params: None });

@@ -142,7 +142,10 @@ impl Executor<'_, '_> {
 
     fn assign(&mut self, target: &Target, value: Value, span: Span) -> Result<()> {
         match target {
-            Target::Discard => Ok(()),
+            Target::Discard => {
+                self.recorder.discard(&value);
+                Ok(())
+            }
             Target::Variable(variable, indices) => {
                 let indices = self.indices(indices)?;
                 self.write_variable(*variable, &indices, value, span)

@@ -75,6 +75,7 @@ impl Recorder<'_, '_> {
             inputs,
             unassigned: 0,
             outputs: None.into(),
+            is_discarded: false,
         });
         circuit.groups[group].children[position] = child.into();
         if self.has_tagged_ports(key.template) {
@@ -224,6 +225,7 @@ impl Recorder<'_, '_> {
         );
         let name = self.elaborator.ir.name(&name);
         let hint = self.add_wire(name, Role::Intermediate, Shape::default(), span);
+        self.circuit.wires[hint].is_argument = true;
         let cell = self.circuit.wires[hint].start;
         self.hints.insert(entry, cell);
         Ok(cell)
@@ -250,6 +252,19 @@ impl Recorder<'_, '_> {
             tape.push_with_degree(Op::Output { child: id, cell }, span, Degree::Linear);
         }
         self.spend(0, span)
+    }
+
+    /// Notes the children whose outputs, or copies of them, are in a value that is given to `_`.
+    pub fn discard(&mut self, value: &Value) {
+        let circuit = &mut self.circuit;
+        for cell in value.each().unwrap_or_default() {
+            let &Scalar::Unknown(node) = cell else { continue };
+            if let Op::Output { child, .. } =
+                circuit.tape[circuit.bound_value(node).unwrap_or(node)]
+            {
+                circuit.children[child].is_discarded = true;
+            }
+        }
     }
 
     /// The name of a child's first input that has no value.

@@ -91,6 +91,7 @@ impl Recorder<'_, '_> {
             shape: Rc::new(shape),
             start,
             tags: Default::default(),
+            is_argument: false,
         });
         circuit.wires.len() - 1
     }

@@ -1,0 +1,5 @@
+//! Warnings of constraints that a circuit's author probably forgot.
+
+mod mentions;
+
+pub use mentions::unmentioned;

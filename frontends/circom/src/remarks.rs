@@ -1,0 +1,70 @@
+//! What warnings need to know of a circuit, and LLZK has no way to say.
+
+use llzk_ir::Ir;
+use llzk_ir::remarks::{Assignment, Promise, Remarks};
+
+use crate::circuit::{Circuit, Wire};
+use crate::syntax::{Arrow, Role};
+use crate::tags::{Tag, path_to};
+use crate::tape::{Degree, Op};
+
+pub fn remarks(ir: &Ir, circuit: &Circuit, is_main: bool) -> Remarks {
+    let discarded = circuit.children.values().filter(|child| child.is_discarded);
+    let mut remarks =
+        Remarks { discarded: discarded.map(|child| child.span).collect(), ..Remarks::default() };
+    remarks.discarded.dedup();
+    let mut first = 0;
+    // Main's inputs are not members.
+    for wire in circuit.wires.iter().filter(|wire| !is_main || wire.role != Role::Input) {
+        add_assignments(circuit, wire, first, &mut remarks.assignments);
+        add_promises(ir, wire, first, &mut remarks.promises);
+        first += wire.shape.cells();
+    }
+    remarks
+}
+
+fn add_assignments(circuit: &Circuit, wire: &Wire, first: usize, all: &mut Vec<Assignment>) {
+    let tape = &circuit.tape;
+    for (signal, cell) in (first..).zip(&circuit.cells[wire.cells()]) {
+        let Some(node) = cell.expand() else { continue };
+        let Op::Signal { value, arrow: Arrow::Unconstrained, .. } = tape[node] else { continue };
+        let (span, is_quadratic) = (tape.span(node), tape.degree(value) != Degree::Other);
+        match all.last_mut() {
+            Some(last)
+                if (last.signals.end, last.span, last.is_quadratic)
+                    == (signal, span, is_quadratic) =>
+            {
+                last.signals.end += 1;
+            }
+            _ => {
+                let (signals, is_argument) = (signal..signal + 1, wire.is_argument);
+                all.push(Assignment { signals, span, is_quadratic, is_argument });
+            }
+        }
+    }
+}
+
+fn add_promises(ir: &Ir, wire: &Wire, first: usize, all: &mut Vec<Promise>) {
+    for level in &wire.tags.levels {
+        for declared in &level.declared {
+            let Some((tag, bits)) = bound(ir, declared) else { continue };
+            let implies = |it: &Tag| bound(ir, it).is_some_and(|(_, theirs)| theirs <= bits);
+            let is_inherited = wire.role == Role::Input || level.inherited().any(implies);
+            let is_tagged = |cell: &usize| path_to(&wire.shape, *cell) == level.path;
+            let cells: Vec<usize> = (0..wire.shape.cells()).filter(is_tagged).collect();
+            all.extend(cells.chunk_by(|a, b| a + 1 == *b).map(|run| {
+                let signals = first + run[0]..first + run[0] + run.len();
+                Promise { signals, span: wire.span, tag, bits, is_inherited }
+            }));
+        }
+    }
+}
+
+/// The number of bits that a tag allows, by the convention of Circom's manual.
+fn bound(ir: &Ir, tag: &Tag) -> Option<(&'static str, usize)> {
+    match &ir[tag.name] {
+        "binary" => Some(("binary", 1)),
+        "maxbit" => Some(("maxbit", tag.value.as_ref()?.to_usize()?)),
+        _ => None,
+    }
+}

@@ -1,0 +1,37 @@
+//! What a front end knows of a struct that its ops do not say. Only messages may depend on it.
+
+use std::ops::Range;
+
+use crate::Span;
+
+/// Signals are counted from 0 through the struct's members, scalar by scalar.
+#[derive(Debug, Default)]
+pub struct Remarks {
+    /// In the order of their signals.
+    pub assignments: Vec<Assignment>,
+    pub promises: Vec<Promise>,
+    /// Where the subcomponents are made whose outputs the author has said are not needed.
+    pub discarded: Vec<Span>,
+}
+
+/// Signals that get their values with no constraint, as by Circom's `<--`.
+#[derive(Debug)]
+pub struct Assignment {
+    pub signals: Range<usize>,
+    pub span: Span,
+    /// Whether the source language could have stated it as a constraint.
+    pub is_quadratic: bool,
+    /// Whether the signals stand for inputs of a subcomponent.
+    pub is_argument: bool,
+}
+
+/// Signals that are declared to be below a power of two, as by Circom's `binary` and `maxbit` tags.
+#[derive(Debug)]
+pub struct Promise {
+    pub signals: Range<usize>,
+    pub span: Span,
+    pub tag: &'static str,
+    pub bits: usize,
+    /// Whether the values came with the promise, so that it is another's to keep.
+    pub is_inherited: bool,
+}
