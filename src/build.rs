@@ -16,6 +16,7 @@ use llzk_runtime::schema::Digest;
 use crate::artifacts::{Artifacts, Destination};
 use crate::output::{Medium, Readers, Staged, commit_together, create_folder, stage, stage_with};
 use crate::source::Source;
+use crate::warnings::Warnings;
 
 #[derive(Clone, Debug, Default)]
 pub struct BuildOptions {
@@ -25,6 +26,8 @@ pub struct BuildOptions {
     pub field: Option<NamedField>,
     pub level: OptLevel,
     pub limits: Limits,
+    /// Spares the thread that looks for warnings, and so gives none.
+    pub skip_warnings: bool,
 }
 
 impl BuildOptions {
@@ -62,7 +65,7 @@ pub struct Build {
     /// Its `counts` are the sizes of the constraint system.
     pub system: System,
     pub(crate) circuit: Circuit,
-    warnings: Vec<Located>,
+    warnings: Warnings,
     sources: Sources,
     limits: Limits,
     /// The system at `-O0`, if an audit needed it and `system` is not that.
@@ -80,15 +83,20 @@ fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     let mut circuit =
         llzk_eval::elaborate(&source.ir, source.module, &options.evaluation()).map_err(report)?;
     drop(source);
-    circuit.warnings.extend(llzk_lint::unmentioned(&circuit));
-    let system = llzk_r1cs::lower(&mut circuit, options.level, options.limits).map_err(report)?;
-    let warnings = circuit.warnings.drain(..).map(|warning| warning.locate(&sources)).collect();
+    llzk_r1cs::make_polynomial(&mut circuit, options.limits).map_err(report)?;
+    let lower = |circuit: &_| llzk_r1cs::lower_polynomial(circuit, options.level, options.limits);
+    let (system, warnings, circuit) = match options.skip_warnings {
+        true => (lower(&circuit), Warnings::default(), circuit),
+        false => Warnings::beside(circuit, &sources, options.limits, lower)?,
+    };
+    let system = system.map_err(report)?;
     Ok(Build { circuit, system, warnings, sources, limits: options.limits, unoptimised: None })
 }
 
 impl Build {
+    /// Waits for the search, which goes on beside whatever else is done with the build.
     pub fn warnings(&self) -> &[Located] {
-        &self.warnings
+        self.warnings.get(&self.circuit, &self.sources)
     }
 
     /// The files that the spans in a verdict point into.
@@ -173,13 +181,15 @@ impl Build {
     }
 
     /// Like [`Self::write_files`], for any choice of files. Since it ends the build, it needs less memory.
+    /// Gives the [`Self::warnings`].
     pub fn write(
         mut self,
         artifacts: &Artifacts,
         to: Destination<'_>,
         progress: impl FnMut(u64),
-    ) -> Result<(), Report> {
-        self.write_with(llzk_witness::compile_last, artifacts, to, progress)
+    ) -> Result<Vec<Located>, Report> {
+        self.write_with(llzk_witness::compile_last, artifacts, to, progress)?;
+        Ok(self.warnings.take(&self.circuit, &self.sources))
     }
 
     fn write_with(

@@ -38,7 +38,9 @@ mod files;
 pub mod input;
 pub mod output;
 mod profile;
+mod sarif;
 mod source;
+mod warnings;
 pub mod witness;
 
 pub use artifacts::{Artifacts, Destination};
@@ -53,6 +55,7 @@ pub use llzk_eval::Limits;
 pub use llzk_ir::field::{Felt, Field};
 pub use llzk_r1cs::{Counts, OptLevel};
 pub use profile::{Cost, Profile};
+pub use sarif::to_sarif;
 pub use source::{Runnable, Source};
 
 /// How failures are reported.

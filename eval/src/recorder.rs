@@ -35,8 +35,8 @@ impl Recorder {
         }
     }
 
-    pub fn warn(&mut self, span: Span, message: &str) {
-        self.warnings.entry(span).or_insert_with(|| Diagnostic::warning(span, message));
+    pub fn warn(&mut self, span: Span, name: &'static str, message: &str) {
+        self.warnings.entry(span).or_insert_with(|| Diagnostic::warning(span, message).named(name));
     }
 
     pub fn equal(&mut self, builder: &mut Builder, lhs: &Value, rhs: &Value) -> Result<()> {

@@ -159,25 +159,38 @@ impl Shape {
 
     /// Extends `path`, which names the instance, to name a component within it.
     pub fn name_component(&self, component: ComponentId, path: &mut String) {
-        self.name_nth(component.index(), path, |shape| {
-            matches!(shape, Self::Child | Self::Struct { .. })
-        });
-    }
-
-    /// The name of the signal at `position` in a value that is called `name`.
-    pub fn name_signal(&self, position: usize, name: &str) -> String {
-        let mut path = name.to_owned();
-        self.name_nth(position, &mut path, |shape| *shape == Self::Signal);
-        path
-    }
-
-    fn name_nth(&self, mut remaining: usize, path: &mut String, counts: fn(&Self) -> bool) {
+        let mut remaining = component.index();
         let _ = self.walk(path, &mut |shape, _| {
-            if counts(shape) {
+            if matches!(shape, Self::Child | Self::Struct { .. }) {
                 let Some(fewer) = remaining.checked_sub(1) else { return ControlFlow::Break(()) };
                 remaining = fewer;
             }
             ControlFlow::Continue(())
         });
+    }
+
+    /// The name of the signal at `position` in a value that is called `name`.
+    pub fn name_signal(&self, mut position: usize, name: &str) -> String {
+        let (mut path, mut shape) = (name.to_owned(), self);
+        while let Some(inner) = shape.enter(&mut position, &mut path) {
+            shape = inner;
+        }
+        path
+    }
+
+    /// The element or entry that has a signal, whose position and path become relative to that.
+    fn enter(&self, position: &mut usize, path: &mut String) -> Option<&Self> {
+        let mut passes = |size| position.checked_sub(size).map(|rest| *position = rest).is_some();
+        let Self::Array(runs) = self else {
+            let entry = self.entries().iter().find(|entry| !passes(entry.shape.signals()))?;
+            path.extend([".", &entry.name]);
+            return Some(&entry.shape);
+        };
+        let at = runs.iter().position(|run| !passes(run.shape.signals() * run.count as usize))?;
+        let before: usize = runs[..at].iter().map(|run| run.count as usize).sum();
+        let size = runs[at].shape.signals();
+        let _ = write!(path, "[{}]", before + *position / size);
+        *position %= size;
+        Some(&runs[at].shape)
     }
 }

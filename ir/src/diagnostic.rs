@@ -30,12 +30,14 @@ pub struct Diagnostic {
     pub severity: Severity,
     pub span: Span,
     pub message: String,
+    /// The stable name of a kind of warning.
+    pub name: Option<&'static str>,
     pub notes: Vec<Diagnostic>,
 }
 
 impl Diagnostic {
     pub fn new(severity: Severity, span: Span, message: impl Into<String>) -> Self {
-        Self { severity, span, message: message.into(), notes: Vec::new() }
+        Self { severity, span, message: message.into(), name: None, notes: Vec::new() }
     }
 
     pub fn error(span: Span, message: impl Into<String>) -> Self {
@@ -44,6 +46,11 @@ impl Diagnostic {
 
     pub fn warning(span: Span, message: impl Into<String>) -> Self {
         Self::new(Severity::Warning, span, message)
+    }
+
+    #[must_use]
+    pub fn named(self, name: &'static str) -> Self {
+        Self { name: Some(name), ..self }
     }
 
     #[must_use]
@@ -63,6 +70,7 @@ impl Diagnostic {
                 .file_of(self.span)
                 .map(|file| (file.name.clone(), file.line_column(self.span))),
             message: self.message,
+            name: self.name,
             with_values: None,
             notes: self.notes.into_iter().map(|note| note.locate(sources)).collect(),
         }
@@ -76,6 +84,8 @@ impl Diagnostic {
 pub struct Located {
     pub severity: Severity,
     pub message: String,
+    /// The stable name of a kind of warning.
+    pub name: Option<&'static str>,
     /// The message with the witness values that it leaves out, if there are any.
     pub with_values: Option<Secret<String>>,
     /// The file's name and the position in it.
@@ -114,7 +124,16 @@ impl Located {
     /// An error at a position in a file whose text is not at hand.
     pub fn unquoted(position: Option<(String, LineColumn)>, message: String) -> Self {
         let (severity, notes) = (Severity::Error, Vec::new());
-        Self { severity, message, with_values: None, position, place: None, notes }
+        Self { severity, message, name: None, with_values: None, position, place: None, notes }
+    }
+
+    pub fn notes(&self) -> &[Self] {
+        &self.notes
+    }
+
+    /// The file that it points into, and where.
+    pub fn source(&self) -> Option<(&SourceFile, Span)> {
+        self.place.as_ref().map(|place| (&*place.excerpt.inner().0, place.span))
     }
 
     /// Adds words before and after both forms of the message.
@@ -137,6 +156,7 @@ impl Located {
                     write!(out, "{file}:{}:{}: ", at.line, at.column)?;
                 }
                 write!(out, "{}: {}", line.severity, line.message)?;
+                line.name.iter().try_for_each(|name| write!(out, " [{name}]"))?;
             }
             Ok(())
         })
@@ -153,6 +173,10 @@ impl miette::Diagnostic for Located {
             Severity::Warning => miette::Severity::Warning,
             Severity::Note => miette::Severity::Advice,
         })
+    }
+
+    fn code<'a>(&'a self) -> Option<Box<dyn fmt::Display + 'a>> {
+        Some(Box::new(self.name?))
     }
 
     /// Says where the diagnostic is, when no excerpt will.

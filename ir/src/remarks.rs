@@ -7,6 +7,8 @@ use crate::Span;
 /// Signals are counted from 0 through the struct's members, scalar by scalar.
 #[derive(Debug, Default)]
 pub struct Remarks {
+    /// Where each of the struct's arguments is declared.
+    pub inputs: Vec<Span>,
     /// In the order of their signals.
     pub assignments: Vec<Assignment>,
     pub promises: Vec<Promise>,
@@ -30,7 +32,6 @@ pub struct Assignment {
 pub struct Promise {
     pub signals: Range<usize>,
     pub span: Span,
-    pub tag: &'static str,
     pub bits: usize,
     /// Whether the values came with the promise, so that it is another's to keep.
     pub is_inherited: bool,

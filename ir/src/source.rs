@@ -56,6 +56,8 @@ impl SourceFile {
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     files: Vec<Arc<SourceFile>>,
+    /// Where each file starts that is a library's, in order.
+    libraries: Vec<u32>,
 }
 
 impl Sources {
@@ -67,6 +69,15 @@ impl Sources {
         let file = Arc::new(SourceFile { name, text, start, line_starts: OnceLock::new() });
         self.files.push(Arc::clone(&file));
         Some(file)
+    }
+
+    /// Notes that the file which was added last is a library's, and not the author's to change.
+    pub fn mark_library(&mut self) {
+        self.libraries.extend(self.files.last().map(|file| file.start));
+    }
+
+    pub fn is_library(&self, span: Span) -> bool {
+        self.file_of(span).is_some_and(|file| self.libraries.binary_search(&file.start).is_ok())
     }
 
     /// The files, in the order in which they were added.

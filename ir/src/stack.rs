@@ -15,7 +15,18 @@ pub fn spawn<'scope, T: Send + 'scope>(
     work: impl FnOnce() -> T + Send + 'scope,
 ) -> io::Result<Thread<'scope, T>> {
     let started = thread::Builder::new().stack_size(SIZE).spawn_scoped(scope, work);
-    started.map(Thread).map_err(|why| io::Error::other(format!("cannot start a thread: {why}")))
+    started.map(Thread).map_err(cannot_start)
+}
+
+/// Like [`spawn`], for work that may outlive its caller.
+pub fn spawn_detached<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<thread::JoinHandle<T>> {
+    thread::Builder::new().stack_size(SIZE).spawn(work).map_err(cannot_start)
+}
+
+fn cannot_start(why: io::Error) -> io::Error {
+    io::Error::other(format!("cannot start a thread: {why}"))
 }
 
 pub struct Thread<'scope, T>(thread::ScopedJoinHandle<'scope, T>);

@@ -1,40 +1,78 @@
-//! The finding that needs no search: inputs and outputs that no constraint mentions.
+//! Signals that no constraint mentions.
 
-use llzk_eval::{Circuit, NodeId, Shape};
-use llzk_ir::Diagnostic;
+use cranelift_entity::EntityRef;
+use llzk_eval::{Circuit, Instance, NodeId, Shape};
+use llzk_ir::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
+
+use crate::finding::{Finding, Kind, Subject};
+use crate::flow::{Flow, Role};
 
 /// A warning for each of main's inputs and outputs that has such a signal.
 pub fn unmentioned(circuit: &Circuit) -> Vec<Diagnostic> {
     let main = &circuit.instances[circuit.main];
     let (mentioned, public) = (main.constrained_nodes(&circuit.instances), main.shape.public());
     let mut warnings = Vec::new();
-    let mut check =
-        |name: &str, shape: &Shape, signals: &mut &[NodeId], kind: &str, consequence: &str| {
-            let own = signals.split_off(..shape.signals()).unwrap_or_default();
-            let mut missing = (0..own.len()).filter(|&position| !mentioned.contains(own[position]));
-            let Some(first) = missing.next() else { return };
-            let others = match missing.count() {
-                0 => String::new(),
-                count => format!(" or {count} more of `{name}`"),
-            };
-            let message = format!(
-                "no constraint mentions the {kind} `{}`{others}, so {consequence}",
-                shape.name_signal(first, name)
-            );
-            warnings.push(Diagnostic::warning(main.declaration(own[first]), message));
+    let mut check = |name: &str, shape: &Shape, signals: &mut &[NodeId], declared: Option<Span>| {
+        let own = signals.split_off(..shape.signals()).unwrap_or_default();
+        let mut missing = (0..own.len()).filter(|&position| !mentioned.contains(own[position]));
+        let Some(first) = missing.next() else { return };
+        let others = match missing.count() {
+            0 => String::new(),
+            count => format!(" or {count} more of `{name}`"),
         };
+        let (kind, span, consequence) = match declared {
+            Some(span) => ("input", span, "a proof says nothing about it"),
+            None => ("output", main.assignment(own[first]), "a prover can give it any value"),
+        };
+        let message = format!(
+            "no constraint mentions the {kind} `{}`{others}, so {consequence}",
+            shape.name_signal(first, name)
+        );
+        warnings.push(Diagnostic::warning(span, message).named(Kind::Unconstrained.name()));
+    };
     let (mut outputs, mut inputs) = (&main.outputs[..], &main.inputs[..]);
     for output in public.entries() {
-        check(
-            &output.name,
-            &output.shape,
-            &mut outputs,
-            "output",
-            "a prover can give it any value",
-        );
+        check(&output.name, &output.shape, &mut outputs, None);
     }
-    for input in &circuit.inputs {
-        check(&input.name, &input.shape, &mut inputs, "input", "a proof says nothing about it");
+    for (position, input) in circuit.inputs.iter().enumerate() {
+        let declared = main.remarks.inputs.get(position).unwrap_or(&main.span);
+        check(&input.name, &input.shape, &mut inputs, Some(*declared));
     }
     warnings
+}
+
+/// The first output of a child that its parent uses, and that the child leaves to the prover.
+pub fn free_output(
+    circuit: &Circuit,
+    parent: &Flow,
+    position: usize,
+    child: &Flow,
+) -> Option<Finding> {
+    let used = child.outputs().zip(parent.results(position)).filter(|it| parent.reads[*it.1] > 0);
+    let (free, _) = used.into_iter().find(|&(port, _)| {
+        child.roles[port] == Role::Hint && child.unit.ports[port.index()].uses == 0
+    })?;
+    let signal = child.nodes[free];
+    Some(Finding {
+        kind: Kind::Unconstrained,
+        origin: circuit.instances[child.id].assignment(signal),
+        subject: Subject::Signal(child.id, signal),
+    })
+}
+
+/// The children that have one output, which is put to no use.
+pub fn ignored_outputs(instance: &Instance, flow: &Flow) -> Vec<Finding> {
+    let mut settled: FxHashSet<Span> = instance.remarks.discarded.iter().copied().collect();
+    let is_ignored = |position| matches!(flow.results(position), &[only] if flow.reads[only] == 0);
+    // A statement that makes many children often makes one too many, which is no mistake.
+    let (ignored, used): (Vec<usize>, _) = (0..flow.children.len()).partition(|&it| is_ignored(it));
+    settled.extend(used.into_iter().map(|position| flow.children[position].span));
+    let children = ignored.into_iter().map(|position| flow.children[position]);
+    let findings = children.filter(|child| settled.insert(child.span)).map(|child| Finding {
+        kind: Kind::IgnoredOutput,
+        origin: child.span,
+        subject: Subject::Component(child.instance),
+    });
+    findings.collect()
 }

@@ -164,7 +164,7 @@ impl<'code> Executor<'_, 'code> {
             && self.builder.trace.phase == Phase::Constrain
             && self.deeds(instr).constrains
         {
-            self.warn("nothing has written this condition, so it is false and not the prover's choice; only the constraints on that side apply");
+            self.warn("unwritten-condition", "nothing has written this condition, so it is false and not the prover's choice; only the constraints on that side apply");
         }
         let condition = match self.builder.condition(&frame[condition])? {
             NodeId::ONE => return self.run_region(frame, &arms[0], values).map(|()| true),

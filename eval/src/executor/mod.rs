@@ -96,13 +96,16 @@ impl<'a, 'code> Executor<'a, 'code> {
     }
 
     fn warn_of_assertion(&mut self) {
-        self.warn("this assertion on signals adds no constraint, so a prover can ignore it");
+        self.warn(
+            "unenforced-assert",
+            "this assertion on signals adds no constraint, so a prover can ignore it",
+        );
     }
 
     /// Only `@constrain` has anything to warn of.
-    fn warn(&mut self, message: &str) {
+    fn warn(&mut self, name: &'static str, message: &str) {
         if let Some(recorder) = &mut self.recorder {
-            recorder.warn(self.builder.env.span, message);
+            recorder.warn(self.builder.env.span, name, message);
         }
     }
 

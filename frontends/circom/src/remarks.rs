@@ -13,6 +13,8 @@ pub fn remarks(ir: &Ir, circuit: &Circuit, is_main: bool) -> Remarks {
     let mut remarks =
         Remarks { discarded: discarded.map(|child| child.span).collect(), ..Remarks::default() };
     remarks.discarded.dedup();
+    let inputs = circuit.leaves.iter().filter(|leaf| leaf.role == Role::Input);
+    remarks.inputs = inputs.map(|leaf| leaf.span).collect();
     let mut first = 0;
     // Main's inputs are not members.
     for wire in circuit.wires.iter().filter(|wire| !is_main || wire.role != Role::Input) {
@@ -47,24 +49,24 @@ fn add_assignments(circuit: &Circuit, wire: &Wire, first: usize, all: &mut Vec<A
 fn add_promises(ir: &Ir, wire: &Wire, first: usize, all: &mut Vec<Promise>) {
     for level in &wire.tags.levels {
         for declared in &level.declared {
-            let Some((tag, bits)) = bound(ir, declared) else { continue };
-            let implies = |it: &Tag| bound(ir, it).is_some_and(|(_, theirs)| theirs <= bits);
+            let Some(bits) = bound(ir, declared) else { continue };
+            let implies = |it: &Tag| bound(ir, it).is_some_and(|theirs| theirs <= bits);
             let is_inherited = wire.role == Role::Input || level.inherited().any(implies);
             let is_tagged = |cell: &usize| path_to(&wire.shape, *cell) == level.path;
             let cells: Vec<usize> = (0..wire.shape.cells()).filter(is_tagged).collect();
             all.extend(cells.chunk_by(|a, b| a + 1 == *b).map(|run| {
                 let signals = first + run[0]..first + run[0] + run.len();
-                Promise { signals, span: wire.span, tag, bits, is_inherited }
+                Promise { signals, span: wire.span, bits, is_inherited }
             }));
         }
     }
 }
 
 /// The number of bits that a tag allows, by the convention of Circom's manual.
-fn bound(ir: &Ir, tag: &Tag) -> Option<(&'static str, usize)> {
+fn bound(ir: &Ir, tag: &Tag) -> Option<usize> {
     match &ir[tag.name] {
-        "binary" => Some(("binary", 1)),
-        "maxbit" => Some(("maxbit", tag.value.as_ref()?.to_usize()?)),
+        "binary" => Some(1),
+        "maxbit" => tag.value.as_ref()?.to_usize(),
         _ => None,
     }
 }

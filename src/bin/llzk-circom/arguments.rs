@@ -48,7 +48,7 @@ pub struct Arguments {
     /// As --O2, unless ROUNDS is 0, which is --O1
     #[arg(long = "O2round", value_name = "ROUNDS", group = "level")]
     rounds: Option<u64>,
-    /// Warn of inputs and outputs that no constraint mentions
+    /// Warn of constraints that seem to be missing, as `llzk build` does
     #[arg(long)]
     pub inspect: bool,
     /// Multiply the limits on steps, size and call depth

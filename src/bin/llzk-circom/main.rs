@@ -41,6 +41,7 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
         field: Some(arguments.prime.clone()),
         level: arguments.level(),
         limits: Limits::scaled(arguments.limit_scale),
+        skip_warnings: !arguments.inspect,
     };
     let &Arguments { r1cs, sym: symbols, json, wasm, c, .. } = arguments;
     let artifacts = Artifacts {
@@ -52,12 +53,9 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
         ..Artifacts::default()
     };
     let built = llzk::build(Source::load_circom(&arguments.input, &options)?, &options)?;
-    if arguments.inspect {
-        terminal::show(built.warnings());
-    }
     let to = Destination { folder: &arguments.output, stem: summary::stem(&arguments.input) };
     let counts = built.system.counts;
-    built.write(&artifacts, to, |_| ())?;
+    terminal::show(&built.write(&artifacts, to, |_| ())?);
     terminal::print(format!("{}\n{}", summary::sizes(counts), summary::written(&artifacts, to)))
 }
 

@@ -101,7 +101,7 @@ impl Arguments {
 
     fn options(&self) -> BuildOptions {
         let limits = Limits::scaled(self.limit_scale);
-        BuildOptions { level: OptLevel::O0, limits, ..Default::default() }
+        BuildOptions { level: OptLevel::O0, limits, skip_warnings: true, ..Default::default() }
     }
 
     fn unwritten(&self) -> Unwritten {

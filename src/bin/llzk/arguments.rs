@@ -58,6 +58,12 @@ pub struct Build {
     /// Write only a witness program, for the .r1cs that circom wrote with this .sym file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["sym", "level"])]
     pub wires_from: Option<PathBuf>,
+    /// If there is a warning, fail and write no circuit
+    #[arg(long)]
+    pub deny_warnings: bool,
+    /// Also write the warnings to this file, or `-` for standard output, in SARIF 2.1.0
+    #[arg(long, value_name = "FILE")]
+    pub sarif: Option<PathBuf>,
     #[command(flatten)]
     pub compile: Compile,
 }

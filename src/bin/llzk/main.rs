@@ -4,6 +4,7 @@ mod arguments;
 mod audit;
 #[path = "../../backend.rs"]
 mod backend;
+mod build;
 mod progress;
 #[path = "../../summary.rs"]
 mod summary;
@@ -19,7 +20,7 @@ use arguments::Command;
 use indicatif::HumanCount;
 use llzk::batch::Outcome;
 use llzk::witness::{Checks, Program, Runner};
-use llzk::{Artifacts, Build, BuildOptions, Destination, OptLevel, Runnable, Source};
+use llzk::{Build, BuildOptions, Runnable, Source};
 use llzk_ir::{Located, Report};
 use progress::Progress;
 use summary::stem;
@@ -35,7 +36,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<(), Report> {
     match command {
-        Command::Build(arguments) => build(arguments),
+        Command::Build(arguments) => build::run(arguments),
         Command::Witness(arguments) => witness(arguments),
         Command::Check(arguments) => check(&arguments),
         Command::Profile(arguments) => profile(arguments),
@@ -54,70 +55,8 @@ fn reading<T>(path: &Path, read: impl FnOnce(&Path) -> T) -> T {
 
 fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     let built = Progress::during("compiling", |_| llzk::build(source, options))?;
-    terminal::show(built.warnings());
+    terminal::show(Progress::during("looking for mistakes", |_| built.warnings()));
     Ok(built)
-}
-
-fn build(arguments: arguments::Build) -> Result<(), Report> {
-    let arguments::Build { source, output, sym, wasm, wires_from, compile } = arguments;
-    llzk::input::require_one_reader(std::iter::once(&*source).chain(wires_from.as_deref()))?;
-    let (mut options, to) =
-        (BuildOptions::from(compile), Destination { folder: &output, stem: stem(&source) });
-    let source = match reading(&source, |path| Runnable::load(path, &options))? {
-        Runnable::Source(source) => *source,
-        Runnable::Program(_) if sym || wires_from.is_some() => {
-            return Err(Report::message(
-                "`--sym` and `--wires-from` need a source, and not a `.wgen` file",
-            ));
-        }
-        Runnable::Program(mut program) => {
-            program.raise_limits(options.limits.factor());
-            let is_same = to
-                .path(".wgen")
-                .canonicalize()
-                .is_ok_and(|it| source.canonicalize().is_ok_and(|own| it == own));
-            if is_same && !wasm {
-                return Err(Report::message(
-                    "this would replace the `.wgen` file; name another folder with `-o`",
-                ));
-            }
-            return write_program(
-                &program,
-                &Artifacts { program: !wasm, wasm, ..Artifacts::default() },
-                to,
-            );
-        }
-    };
-    if let Some(symbols) = wires_from {
-        options.level = OptLevel::O0;
-        let program = lower(source, &options)?.program_in_order_of(&symbols)?;
-        return write_program(
-            &program,
-            &Artifacts { program: true, wasm, removes_stale: true, ..Artifacts::default() },
-            to,
-        );
-    }
-
-    let (built, artifacts) =
-        (lower(source, &options)?, Artifacts { symbols: sym, wasm, ..Artifacts::usual() });
-    let counts = built.system.counts;
-    Progress::during("writing constraints", |progress| {
-        built.write(&artifacts, to, |rows| progress.reach(rows, counts.constraints.into()))
-    })?;
-    terminal::print(format!("{}\n{}", summary::sizes(counts), summary::written(&artifacts, to)))
-}
-
-fn write_program(
-    program: &Program,
-    artifacts: &Artifacts,
-    to: Destination<'_>,
-) -> Result<(), Report> {
-    artifacts.write_for(program, to)?;
-    terminal::print(format!(
-        "{}\n{}",
-        summary::counted(program.counts().wires, "wire"),
-        summary::written(artifacts, to)
-    ))
 }
 
 fn load_program(path: &Path, options: &BuildOptions) -> Result<Program, Report> {

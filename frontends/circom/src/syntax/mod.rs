@@ -4,6 +4,7 @@ mod declaration;
 mod entries;
 mod expression;
 mod grammar;
+mod ownership;
 mod scope;
 mod statement;
 mod tree;
@@ -17,6 +18,7 @@ use llzk_ir::{Diagnostic, Ir, Name, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::entries::{Effect, Entries};
+use self::ownership::Ownership;
 pub use self::statement::require_equal_tuples;
 pub use self::tree::*;
 pub use self::walk::walk;
@@ -40,6 +42,7 @@ pub fn load(
 ) -> Result<Program> {
     let mut loader = Loader::default();
     let mut waiting = VecDeque::from([(path.to_owned(), Span::UNKNOWN)]);
+    let ownership = Ownership::new(path, libraries);
     let mut seen = FxHashSet::default();
     let (mut first, mut main_text) = (None, Some(text));
     while let Some((path, wanted_at)) = waiting.pop_front() {
@@ -54,6 +57,9 @@ pub fn load(
         let text = main_text.take().map_or_else(|| std::fs::read_to_string(&path), Ok);
         let file = register(ir, &path, text.map_err(unreadable)?)?;
         check_line_ends(&file)?;
+        if ownership.is_library(&real_path) {
+            ir.sources.mark_library();
+        }
         first.get_or_insert(file.span(0..0));
         for item in grammar::parse(&file)? {
             let mut reader = Reader::new(ir, &file, arithmetic);

@@ -1,0 +1,157 @@
+//! Hints that nothing ties to the values that they were meant to have.
+//!
+//! A tie is a check that is close to the hint, and that also sees all that the hint's value is
+//! computed from. A check of the hint alone, such as of its range, is none.
+
+use std::collections::VecDeque;
+
+use llzk_eval::{Graph, Instance, Node, NodeId};
+use llzk_ir::Span;
+use llzk_ir::remarks::Assignment;
+use llzk_rows::linear::Var;
+use llzk_rows::occurrences::Occurrences;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::finding::{Finding, Kind, Subject};
+use crate::flow::{Flow, Role};
+use crate::sums::atoms;
+
+/// How many products and children may lie between a hint and its check.
+const FARTHEST: u8 = 3;
+/// A search that meets more variables than this gives up, and the hint counts as tied.
+const MOST_STEPS: usize = 1 << 12;
+/// How many of the signals of one statement are tried, from each end of a run.
+const MOST_SAMPLES: usize = 8;
+
+pub fn untied(instance: &Instance, flow: &Flow) -> Vec<Finding> {
+    let is_suspect = |it: &&Assignment| it.is_quadratic || it.is_argument;
+    let mut suspects = instance.remarks.assignments.iter().filter(is_suspect).peekable();
+    if suspects.peek().is_none() {
+        return Vec::new();
+    }
+    let (ties, vars) = (Ties::new(&instance.graph, flow), flow.signals());
+    let (mut findings, mut samples) = (Vec::new(), FxHashMap::<Span, usize>::default());
+    for assignment in suspects {
+        let tried = samples.entry(assignment.span).or_default();
+        for position in [assignment.signals.start, assignment.signals.end - 1] {
+            let Some(signal) = instance.signal(position) else { continue };
+            let Some(&var) = vars.get(&signal).filter(|_| *tried < MOST_SAMPLES) else { continue };
+            *tried += 1;
+            if ties.is_tied(var, assignment.is_quadratic) == Some(false) {
+                *tried = MOST_SAMPLES;
+                findings.push(Finding {
+                    kind: if assignment.is_argument {
+                        Kind::UntiedInput
+                    } else {
+                        Kind::NeedlessHint
+                    },
+                    origin: assignment.span,
+                    subject: Subject::Signal(flow.id, signal),
+                });
+            }
+        }
+    }
+    findings
+}
+
+struct Ties<'a> {
+    flow: &'a Flow<'a>,
+    graph: &'a Graph,
+    rows: Occurrences,
+    children: Occurrences,
+}
+
+/// The variables within [`FARTHEST`] of some others.
+#[derive(Default)]
+struct Reach {
+    seen: FxHashSet<Var>,
+    pending: VecDeque<(Var, u8)>,
+    steps: usize,
+}
+
+impl Reach {
+    /// `None` once the search has taken too long.
+    fn add(&mut self, vars: impl IntoIterator<Item = Var>, distance: u8) -> Option<()> {
+        for var in vars.into_iter().take_while(|_| distance <= FARTHEST) {
+            self.steps += 1;
+            (self.steps <= MOST_STEPS).then_some(())?;
+            if self.seen.insert(var) {
+                self.pending.push_back((var, distance));
+            }
+        }
+        Some(())
+    }
+}
+
+impl<'a> Ties<'a> {
+    fn new(graph: &'a Graph, flow: &'a Flow) -> Self {
+        let passed = || {
+            (0..flow.children.len())
+                .flat_map(|child| flow.arguments(child).flat_map(atoms).map(move |it| (it, child)))
+        };
+        let (rows, vars) = (&flow.unit.rows, flow.nodes.len());
+        let (rows, children) = (Occurrences::new(rows, vars), Occurrences::of(vars, passed));
+        Self { flow, graph, rows, children }
+    }
+
+    fn is_tied(&self, hint: Var, is_quadratic: bool) -> Option<bool> {
+        let flow = self.flow;
+        let (mut after, mut checked) = (Reach::default(), Reach::default());
+        after.add([hint], 0)?;
+        while let Some((var, distance)) = after.pending.pop_front() {
+            for row in self.rows.of_var(var) {
+                match flow.subjects[row] {
+                    Some(subject) if subject == var => {}
+                    Some(subject) => {
+                        after.add([subject], distance + u8::from(flow.is_product(row)))?
+                    }
+                    None => checked.add(flow.variables(row), 0)?,
+                }
+            }
+            for child in self.children.of_var(var) {
+                match flow.results(child).is_empty() {
+                    true => checked.add(flow.arguments(child).flat_map(atoms), 0)?,
+                    false => after.add(flow.results(child).iter().copied(), distance + 1)?,
+                }
+            }
+        }
+        while let Some((var, distance)) = checked.pending.pop_front() {
+            match flow.roles[var] {
+                Role::Defined { row } => {
+                    let further = distance + u8::from(flow.is_product(row as usize));
+                    checked.add(flow.variables(row as usize), further)?;
+                }
+                Role::Result { child, .. } => {
+                    checked.add(flow.arguments(child as usize).flat_map(atoms), distance + 1)?;
+                }
+                _ => {}
+            }
+        }
+        let others = checked.seen.difference(&after.seen);
+        let known: FxHashSet<NodeId> = others.map(|&var| self.value(var)).collect();
+        Some(match is_quadratic {
+            true => !checked.seen.is_empty() && self.follows(self.value(hint), known),
+            false => !known.is_empty(),
+        })
+    }
+
+    /// What the witness code computes for a variable.
+    fn value(&self, var: Var) -> NodeId {
+        let node = self.flow.nodes[var];
+        self.graph[node].honest_source().unwrap_or(node)
+    }
+
+    /// Whether a value is computed from known ones alone.
+    fn follows(&self, value: NodeId, mut known: FxHashSet<NodeId>) -> bool {
+        let (graph, mut pending) = (self.graph, vec![value]);
+        while let Some(node) = pending.pop().filter(|_| known.len() <= 4 * MOST_STEPS) {
+            match graph[node] {
+                _ if !known.insert(node) => {}
+                Node::Input(_) | Node::Result(..) => return false,
+                Node::Provided { value, .. } => pending.push(value),
+                _ => pending.extend(graph.operands(node)),
+            }
+        }
+        true
+    }
+}
