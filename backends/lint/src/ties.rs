@@ -72,10 +72,10 @@ struct Reach {
 impl Reach {
     /// `None` once the search has taken too long.
     fn add(&mut self, vars: impl IntoIterator<Item = Var>, distance: u8) -> Option<()> {
-        for var in vars.into_iter().take_while(|_| distance <= FARTHEST) {
+        for var in vars {
             self.steps += 1;
             (self.steps <= MOST_STEPS).then_some(())?;
-            if self.seen.insert(var) {
+            if distance <= FARTHEST && self.seen.insert(var) {
                 self.pending.push_back((var, distance));
             }
         }
