@@ -5,7 +5,7 @@ use dashu_int::ops::{DivEuclid, RemEuclid};
 use dashu_int::{IBig, UBig};
 use llzk_ir::Interner;
 use llzk_ir::field::{Felt, Field};
-use llzk_rows::linear::{Coeffs, Term, Var};
+use llzk_rows::linear::{Coeff, Coeffs, Term, Var};
 
 /// The elements that are congruent to an integer from `low` to `high`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -200,11 +200,31 @@ impl Integers {
     /// The range of a combination, if each of its variables has one. It may be wider than the field.
     pub fn sum(&self, terms: &[Term], range_of: impl Fn(Var) -> RangeId) -> Option<Range> {
         terms.iter().all(|term| range_of(term.var) != RangeId::ANY).then_some(())?;
+        if let Some(small) = self.small_sum(terms, &range_of) {
+            return Some(small);
+        }
         let mut total = Range::point(IBig::ZERO);
         for term in terms {
             total.add_scaled(&self[range_of(term.var)], &self.signed(self.coeffs[term.coeff]));
         }
         Some(total)
+    }
+
+    /// [`Self::sum`] in machine words, if all fits.
+    fn small_sum(&self, terms: &[Term], range_of: &impl Fn(Var) -> RangeId) -> Option<Range> {
+        let (mut low, mut high) = (0i64, 0i64);
+        for term in terms {
+            let scale = match term.coeff {
+                Coeff::ONE => 1,
+                coeff => self.coeffs.field.as_small(self.coeffs[coeff], i64::MAX)?,
+            };
+            let range = &self[range_of(term.var)];
+            let scaled = |end: &IBig| i64::try_from(end).ok()?.checked_mul(scale);
+            let (first, second) = (scaled(&range.low)?, scaled(&range.high)?);
+            low = low.checked_add(first.min(second))?;
+            high = high.checked_add(first.max(second))?;
+        }
+        Some(Range::new(low, high))
     }
 
     /// Like [`Self::sum`], interned.

@@ -73,7 +73,7 @@ impl Rows {
 
     #[inline]
     pub fn get(&self, row: usize) -> Sides<'_> {
-        [0, 1, 2].map(|side| &self.sides[3 * row + side])
+        [&self.sides[3 * row], &self.sides[3 * row + 1], &self.sides[3 * row + 2]]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Sides<'_>> {

@@ -74,6 +74,7 @@ impl Unit {
 
     /// What a child's port is bound to. `None` if no row of the child uses it, since it is then
     /// bound to nothing.
+    #[inline]
     pub fn binding(&self, child: &Placement<Slot>, port: usize, units: &Units) -> Option<&[Term]> {
         (units[child.unit].ports[port].uses > 0).then(|| &self.bindings[child.bindings + port])
     }

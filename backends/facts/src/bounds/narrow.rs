@@ -200,9 +200,28 @@ impl<'a> Narrower<'a> {
         };
         self.fuel = fuel;
         let subject = self.subject(row);
+        if self.copy(integers, sides) {
+            return Ok(());
+        }
         let findings = self.deduce_from(integers, sides)?;
         self.accept(integers, findings)?;
         subject.map_or(Ok(()), |subject| self.refine(integers, subject, row))
+    }
+
+    /// Most rows at `-O0` say that two variables are equal. Returns whether this is one, and needs
+    /// no arithmetic.
+    fn copy(&mut self, integers: &Integers, sides: Sides<'_>) -> bool {
+        let [[], _, &[first, second]] = sides else { return false };
+        let signs = [first.coeff.min(second.coeff), first.coeff.max(second.coeff)];
+        if signs != [Coeff::ONE, integers.coeffs.minus_one] {
+            return false;
+        }
+        match [first.var, second.var].map(|var| self.range(var)) {
+            [RangeId::ANY, known] => self.set(first.var, known),
+            [known, RangeId::ANY] => self.set(second.var, known),
+            [ours, theirs] => return ours == theirs,
+        }
+        true
     }
 
     /// The variable that a short row gives as a polynomial in others that have ranges.
@@ -229,7 +248,12 @@ impl<'a> Narrower<'a> {
         let is_poor = !matches!(self.range(subject), RangeId::ZERO | RangeId::ONE | RangeId::BIT);
         let has_product = |row: u32| !self.rows.get(row as usize)[0].is_empty();
         let others = || self.rows.get(row).into_iter().flatten().filter(|term| term.var != subject);
-        if !is_poor || !others().any(|term| self.definitions[term.var].is_some_and(has_product)) {
+        // A selection among values of one range cannot do better than that range.
+        let is_kept = || others().any(|term| self.range(term.var) == self.range(subject));
+        if !is_poor
+            || is_kept()
+            || !others().any(|term| self.definitions[term.var].is_some_and(has_product))
+        {
             return Ok(());
         }
         let Self { rows, ranges, definitions, sum, .. } = self;
@@ -248,8 +272,7 @@ impl<'a> Narrower<'a> {
         if a.is_empty() {
             return deduce(integers, range_of, c, &zero);
         }
-        let factors =
-            [(a, b), (b, a)].map(|(own, other)| (own, other, integers.sum(own, range_of)));
+        let factors = [(a, b, integers.sum(a, range_of)), (b, a, integers.sum(b, range_of))];
         let is_zero = integers.sum(c, range_of).is_some_and(|product| product == zero);
         for (_, other, range) in &factors {
             match range {
