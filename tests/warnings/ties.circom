@@ -36,6 +36,13 @@ template Main() {
   same === 1;
   o[2] <== stated + third + copy;
 
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: no constraint ties `enabled`
+  signal enabled <-- 1;
+  enabled * (a - b) === 0;
+  signal five <-- 5;
+  five === 5;
+  five * a === born;
+
   component loose = Mix(), tied = Mix();
   // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: no constraint ties the input `loose.a` {{.*}} [untied-input]
   loose.a <-- a >> 1;
@@ -55,6 +62,8 @@ template Main() {
   // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: the only output of `Null`
   signal copied <== Null()(b);
   _ <== Null()(year);
+  component bit = Bits(1);
+  bit.x <== b;
   signal dropped <== Null()(born);
   _ <== dropped;
   o[5] <== Null()(a + b);

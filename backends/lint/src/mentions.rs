@@ -1,7 +1,7 @@
 //! Signals that no constraint mentions.
 
 use cranelift_entity::EntityRef;
-use llzk_eval::{Circuit, Instance, NodeId, Shape};
+use llzk_eval::{Circuit, Instance, InstanceId, NodeId, Shape};
 use llzk_ir::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 
@@ -61,10 +61,17 @@ pub fn free_output(
     })
 }
 
-/// The children that have one output, which is put to no use.
-pub fn ignored_outputs(instance: &Instance, flow: &Flow) -> Vec<Finding> {
+/// Whether an instance's only output is an answer. One that the prover chooses, such as the bit of
+/// a split into one bit, is there to be checked.
+pub fn gives_answer(flow: &Flow) -> bool {
+    flow.unit.outputs.len() == 1 && flow.outputs().all(|var| flow.roles[var] != Role::Hint)
+}
+
+/// The children whose answers are put to no use.
+pub fn ignored_outputs(instance: &Instance, flow: &Flow, gives_answer: impl Fn(InstanceId) -> bool) -> Vec<Finding> {
     let mut settled: FxHashSet<Span> = instance.remarks.discarded.iter().copied().collect();
-    let is_ignored = |position| matches!(flow.results(position), &[only] if flow.reads[only] == 0);
+    let is_ignored = |position: usize| {
+ gives_answer(flow.children[position].instance) && flow.reads[flow.results(position)[0]] == 0 };
     // A statement that makes many children often makes one too many, which is no mistake.
     let (ignored, used): (Vec<usize>, _) = (0..flow.children.len()).partition(|&it| is_ignored(it));
     settled.extend(used.into_iter().map(|position| flow.children[position].span));

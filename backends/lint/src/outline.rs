@@ -36,7 +36,8 @@ pub fn outlines<'a>(circuit: &Circuit, system: &'a System, sources: &Sources) ->
         // A library may well have no use for an output, or bear out a tag in a way of its own.
         let mut tagged = Vec::new();
         if !is_library {
-            own.extend(mentions::ignored_outputs(instance, &flow));
+            let gives_answer = |child| mentions::gives_answer(&all[positions[child]].flow);
+            own.extend(mentions::ignored_outputs(instance, &flow, gives_answer));
             tagged = tags::tagged(instance, &flow);
         }
         let mut findings: Vec<_> = own.into_iter().map(|it| (it, it.origin)).collect();

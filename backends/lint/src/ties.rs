@@ -97,6 +97,7 @@ impl<'a> Ties<'a> {
     fn is_tied(&self, hint: Var, is_quadratic: bool) -> Option<bool> {
         let flow = self.flow;
         let (mut after, mut checked) = (Reach::default(), Reach::default());
+        let mut checks = Vec::new();
         after.add([hint], 0)?;
         while let Some((var, distance)) = after.pending.pop_front() {
             for row in self.rows.of_var(var) {
@@ -105,7 +106,10 @@ impl<'a> Ties<'a> {
                     Some(subject) => {
                         after.add([subject], distance + u8::from(flow.is_product(row)))?
                     }
-                    None => checked.add(flow.variables(row), 0)?,
+                    None => {
+ checks.push(row);
+ checked.add(flow.variables(row), 0)?;
+ }
                 }
             }
             for child in self.children.of_var(var) {
@@ -114,6 +118,11 @@ impl<'a> Ties<'a> {
                     false => after.add(flow.results(child).iter().copied(), distance + 1)?,
                 }
             }
+        }
+        // Any check sees all that a constant is computed from, so it must see nothing else.
+        if self.graph.value(self.value(hint)).is_some() {
+            let is_alone = |row| flow.variables(row).all(|var| after.seen.contains(&var));
+            return Some(checks.into_iter().any(is_alone));
         }
         while let Some((var, distance)) = checked.pending.pop_front() {
             match flow.roles[var] {
@@ -130,7 +139,7 @@ impl<'a> Ties<'a> {
         let others = checked.seen.difference(&after.seen);
         let known: FxHashSet<NodeId> = others.map(|&var| self.value(var)).collect();
         Some(match is_quadratic {
-            true => !checked.seen.is_empty() && self.follows(self.value(hint), known),
+            true => self.follows(self.value(hint), known),
             false => !known.is_empty(),
         })
     }
