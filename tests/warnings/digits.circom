@@ -8,7 +8,32 @@ template Whole() {
   signal output bits[254] <== Bits(254)(x);
 }
 
+template Times() {
+  signal input a[3], b[3];
+  signal output c[5];
+  var sums[5];
+  for (var i = 0; i < 3; i++) for (var j = 0; j < 3; j++) sums[i + j] += a[i] * b[j];
+  c <-- sums;
+  for (var x = 0; x < 5; x++) {
+    var left, right, product;
+    for (var i = 0; i < 5; i++) product += c[i] * x ** i;
+    for (var i = 0; i < 3; i++) {
+      left += a[i] * x ** i;
+      right += b[i] * x ** i;
+    }
+    left * right === product;
+  }
+}
+
 template Main() {
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: nothing bounds `big[0]`, {{.*}} [unbounded-limb]
+  signal input big[3];
+  signal input limbs[3];
+  for (var i = 0; i < 3; i++) _ <== Bits(64)(limbs[i]);
+  signal output product[5] <== Times()(limbs, big);
+  signal square[5] <== Times()(limbs, limbs);
+  signal output cube[5] <== Times()([square[0], square[1], square[2]], limbs);
+
   signal input x[5], loose[4], bytes[4], many[32], high, c[4];
   signal output o[10];
 

@@ -120,9 +120,16 @@ impl Walk<'_> {
     fn pursue(&mut self, visit: &mut Visit, mut lead: Lead, here: Span, culprit: Option<Culprit>) {
         (lead.condition, lead.finding.subject) = match culprit {
             None => return,
+            // The limbs of an earlier product are hints, whose bounds no one row shows.
+            Some(Culprit::Hint(_)) if lead.finding.kind == Kind::Limb => return,
             Some(Culprit::Hint(hint)) => (None, hint),
             Some(Culprit::Argument(input, _)) if visit.at.instance == self.main => {
-                let node = self.tracer.studies[self.main].outline.flow.nodes[input];
+                let main = &self.tracer.studies[self.main].outline;
+                let node = main.flow.nodes[input];
+                // Arithmetic on big integers leaves it to the very top to check limbs.
+                if lead.finding.kind == Kind::Limb {
+                    lead.site = main.inputs.get(&node).copied();
+                }
                 (None, Subject::Signal(self.main, node))
             }
             Some(Culprit::Argument(port, limit)) => (Some((port, limit)), Subject::Nothing),

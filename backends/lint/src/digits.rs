@@ -18,6 +18,8 @@ use crate::sums::{Adder, Sums, Terms, atoms};
 
 /// Two terms whose weights are closer than this many bits are taken for arithmetic.
 const NARROWEST_PAIR: u16 = 8;
+/// A product of shorter numbers is not evaluated at 3.
+const FEWEST_LIMBS: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Digit {
@@ -83,7 +85,8 @@ impl Search<'_, '_> {
     pub fn rows(&mut self, needs: &mut Vec<Need>) -> Vec<Split> {
         let (flow, tripled) = (self.flow, self.tripled());
         let mut splits = Vec::new();
-        for (row, [a, _, c]) in flow.unit.rows.iter().enumerate() {
+        for (row, [a, b, c]) in flow.unit.rows.iter().enumerate() {
+            [a, b].into_iter().for_each(|factor| self.limbs(row, factor, &tripled, needs));
             let coeffs = &*self.adder.coeffs;
             if !a.is_empty() || variables(c).iter().all(|term| coeffs.is_sign(term.coeff)) {
                 continue;
@@ -118,6 +121,31 @@ impl Search<'_, '_> {
         let mut atoms = EntitySet::new();
         atoms.extend(tripled.filter_map(|term| self.sums.original(&[term.var.into()])));
         atoms
+    }
+
+    /// Big integers are multiplied as polynomials, at several points. That gives the limbs of the
+    /// product only if none passes the prime.
+    fn limbs(
+        &mut self,
+        row: usize,
+        factor: &[Term],
+        tripled: &EntitySet<Var>,
+        needs: &mut Vec<Need>,
+    ) {
+        if factor.len() < FEWEST_LIMBS {
+            return;
+        }
+        let terms = self.sums.expand(self.adder, factor, Coeff::ONE);
+        for is_negative in [false, true] {
+            let limbs = self.powers.digits(self.adder.coeffs, &terms, is_negative);
+            if limbs.len() == factor.len()
+                && (0..).zip(&limbs).all(|(position, limb)| limb.exponent == position)
+                && tripled.contains(limbs[1].var)
+            {
+                let (kind, limit, span) = (Kind::Limb, Limit::Any, self.flow.span(row));
+                needs.extend(limbs.iter().map(|limb| Need { kind, var: limb.var, limit, span }));
+            }
+        }
     }
 
     fn split(

@@ -14,6 +14,7 @@ pub enum Kind {
     Comparison,
     Selector,
     Packing,
+    Limb,
     Tag,
     Assert,
     /// The evaluator finds this one.
@@ -22,7 +23,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Unconstrained,
         Self::UntiedInput,
         Self::NeedlessHint,
@@ -31,6 +32,7 @@ impl Kind {
         Self::Comparison,
         Self::Selector,
         Self::Packing,
+        Self::Limb,
         Self::Tag,
         Self::Assert,
         Self::UnwrittenCondition,
@@ -48,6 +50,7 @@ impl Kind {
             Self::Comparison => "unbounded-comparison",
             Self::Selector => "non-bit-selector",
             Self::Packing => "ambiguous-packing",
+            Self::Limb => "unbounded-limb",
             Self::Tag => "unproved-tag",
             Self::Assert => "unenforced-assert",
             Self::UnwrittenCondition => "unwritten-condition",
@@ -57,7 +60,7 @@ impl Kind {
 
     /// Whether its subject is the signal that is out of range, which may be far from its origin.
     pub(crate) fn has_culprit(self) -> bool {
-        matches!(self, Self::Comparison | Self::Selector | Self::Packing)
+        matches!(self, Self::Comparison | Self::Selector | Self::Packing | Self::Limb)
     }
 
     pub fn summary(self) -> &'static str {
@@ -70,6 +73,7 @@ impl Kind {
             Self::Comparison => "Nothing bounds an operand of a comparison",
             Self::Selector => "Nothing makes a selector a bit",
             Self::Packing => "Different parts can pack to the same number",
+            Self::Limb => "Nothing bounds a limb of a big integer that is multiplied",
             Self::Tag => "The constraints do not bear out a `binary` or `maxbit` tag",
             Self::Assert => "The constraints do not imply an `assert` on signals",
             Self::TooLarge => "The circuit is too large for most warnings to be looked for",

@@ -1,7 +1,7 @@
 //! Signals that no constraint mentions.
 
 use cranelift_entity::EntityRef;
-use llzk_eval::{Circuit, Instance, InstanceId, NodeId, Shape};
+use llzk_eval::{Circuit, Input, Instance, InstanceId, NodeId, Shape};
 use llzk_ir::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 
@@ -35,11 +35,19 @@ pub fn unmentioned(circuit: &Circuit) -> Vec<Diagnostic> {
     for output in public.entries() {
         check(&output.name, &output.shape, &mut outputs, None);
     }
-    for (position, input) in circuit.inputs.iter().enumerate() {
-        let declared = main.remarks.inputs.get(position).unwrap_or(&main.span);
-        check(&input.name, &input.shape, &mut inputs, Some(*declared));
+    for (input, span) in declared_inputs(circuit) {
+        check(&input.name, &input.shape, &mut inputs, Some(span));
     }
     warnings
+}
+
+/// Main's inputs, each with its declaration, or with main's if the front end did not say.
+pub fn declared_inputs(circuit: &Circuit) -> impl Iterator<Item = (&Input, Span)> {
+    let main = &circuit.instances[circuit.main];
+    circuit
+        .inputs
+        .iter()
+        .zip(main.remarks.inputs.iter().copied().chain(std::iter::repeat(main.span)))
 }
 
 /// The first output of a child that its parent uses, and that the child leaves to the prover.
@@ -68,10 +76,15 @@ pub fn gives_answer(flow: &Flow) -> bool {
 }
 
 /// The children whose answers are put to no use.
-pub fn ignored_outputs(instance: &Instance, flow: &Flow, gives_answer: impl Fn(InstanceId) -> bool) -> Vec<Finding> {
+pub fn ignored_outputs(
+    instance: &Instance,
+    flow: &Flow,
+    gives_answer: impl Fn(InstanceId) -> bool,
+) -> Vec<Finding> {
     let mut settled: FxHashSet<Span> = instance.remarks.discarded.iter().copied().collect();
     let is_ignored = |position: usize| {
- gives_answer(flow.children[position].instance) && flow.reads[flow.results(position)[0]] == 0 };
+        gives_answer(flow.children[position].instance) && flow.reads[flow.results(position)[0]] == 0
+    };
     // A statement that makes many children often makes one too many, which is no mistake.
     let (ignored, used): (Vec<usize>, _) = (0..flow.children.len()).partition(|&it| is_ignored(it));
     settled.extend(used.into_iter().map(|position| flow.children[position].span));

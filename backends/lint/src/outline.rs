@@ -1,10 +1,10 @@
 //! All that is needed of an instance's graph, taken while the build still has it.
 
 use cranelift_entity::SecondaryMap;
-use llzk_eval::{Circuit, Instance, InstanceId, Node};
+use llzk_eval::{Circuit, Instance, InstanceId, Node, NodeId};
 use llzk_ir::{Sources, Span};
 use llzk_r1cs::System;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::finding::Finding;
 use crate::flow::Flow;
@@ -19,6 +19,8 @@ pub struct Outline<'a> {
     /// What is wrong however the instance is used, each with the place to show if it is the author's.
     pub findings: Vec<(Finding, Span)>,
     pub tagged: Vec<Tagged>,
+    /// Where each of main's scalar inputs is declared. For any other instance it is empty.
+    pub inputs: FxHashMap<NodeId, Span>,
     pub is_library: bool,
     /// Whether it is a gadget or a thin layer over one, so that its caller must bound its inputs.
     /// That keeps blame out of a copy of a library that lies among the author's files.
@@ -48,8 +50,12 @@ pub fn outlines<'a>(circuit: &Circuit, system: &'a System, sources: &Sources) ->
                 .extend(free.map(|it| (it, if child.is_library { made.span } else { it.origin })));
         }
         let is_wrapper = id != circuit.main && is_wrapper(instance, &flow);
+        let declared = mentions::declared_inputs(circuit).take_while(|_| id == circuit.main);
+        let spans =
+            declared.flat_map(|(input, span)| std::iter::repeat_n(span, input.shape.signals()));
+        let inputs = instance.inputs.iter().copied().zip(spans).collect();
         positions[id] = all.len();
-        all.push(Outline { flow, findings, tagged, is_library, is_wrapper });
+        all.push(Outline { flow, findings, tagged, inputs, is_library, is_wrapper });
     }
     all
 }

@@ -107,9 +107,9 @@ impl<'a> Ties<'a> {
                         after.add([subject], distance + u8::from(flow.is_product(row)))?
                     }
                     None => {
- checks.push(row);
- checked.add(flow.variables(row), 0)?;
- }
+                        checks.push(row);
+                        checked.add(flow.variables(row), 0)?;
+                    }
                 }
             }
             for child in self.children.of_var(var) {

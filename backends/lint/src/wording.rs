@@ -46,6 +46,10 @@ pub fn word(circuit: &Circuit, site: Span, finding: Finding) -> Diagnostic {
             format!("a packed part comes from `{name}`, which nothing keeps narrow enough, so different parts can give the same number"),
             "the packing is here",
         ),
+        Kind::Limb => (
+            format!("nothing bounds `{name}`, so a product of big integers that has it for a limb can wrap around the field"),
+            "the product is here",
+        ),
         Kind::Tag => (
             format!("the constraints are not seen to keep `{name}` in the range that its tag promises"),
             "the tag is here",
