@@ -52,6 +52,8 @@ pub fn build(text: &str, level: OptLevel) -> Result<Built, String> {
 
 impl From<Build> for Built {
     fn from(mut built: Build) -> Self {
+        // A panic in the search for warnings shows only to one who asks for them.
+        built.warnings();
         // The round trip makes every test cover the file format too.
         let program = Program::from_bytes(&built.program().to_bytes()).unwrap();
         let mut rows = Vec::new();

@@ -5,6 +5,10 @@
 // RUN: llzk build blame.circom 2>&1 | FileCheck %s --implicit-check-not=warning:
 // Each level gives the same warnings.
 // RUN: llzk build blame.circom -O0 2> none && llzk build blame.circom -O2 2> all && cmp none all
+// LLZK has the same structure, and only other lines.
+// RUN: llzk-translate --circom-to-llzk blame.circom | llzk build - 2>&1 | FileCheck %s --check-prefix=LLZK
+// LLZK-DAG: warning: a selector comes from `sides[0]`
+// LLZK-DAG: warning: an operand of this comparison comes from `x`
 pragma circom 2.2.0;
 include "gadgets.circom";
 
