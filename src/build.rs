@@ -1,10 +1,12 @@
 //! From a source to a constraint system, a witness program, and their files.
 
+mod audit;
+
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use llzk_audit::{Counterexample, Doubt, Verdict};
 use llzk_circom::NamedField;
 use llzk_dialects::builtin::Module;
 use llzk_eval::{Circuit, Limits};
@@ -14,7 +16,7 @@ use llzk_runtime::Program;
 use llzk_runtime::schema::Digest;
 
 use crate::artifacts::{Artifacts, Destination};
-use crate::output::{Medium, Readers, Staged, commit_together, create_folder, stage, stage_with};
+use crate::output::{Medium, Readers, Staged, create_folder, stage, stage_with};
 use crate::source::Source;
 use crate::warnings::Warnings;
 
@@ -22,6 +24,8 @@ use crate::warnings::Warnings;
 pub struct BuildOptions {
     /// Where includes are looked for.
     pub search_path: Vec<PathBuf>,
+    /// Texts that stand for included Circom files, by their canonical paths.
+    pub unsaved: BTreeMap<PathBuf, String>,
     /// The field of a source that names none. The default is BN254.
     pub field: Option<NamedField>,
     pub level: OptLevel,
@@ -52,6 +56,7 @@ impl BuildOptions {
         })?;
         let options = llzk_circom::Options {
             libraries: self.search_path.clone(),
+            unsaved: self.unsaved.clone(),
             field: self.field.clone().unwrap_or(defaults.field),
             max_steps: self.limits.scale(defaults.max_steps),
         };
@@ -122,44 +127,6 @@ impl Build {
     /// Compiles the program that computes this system's witnesses.
     pub fn program(&mut self) -> Program {
         stack::with_room(|| llzk_witness::compile(&mut self.circuit, &self.system, &self.sources))
-    }
-
-    /// Decides whether the inputs determine the outputs. That takes every signal, so a build that
-    /// is not at [`OptLevel::O0`] is lowered again, and a counterexample is for that system.
-    /// Without a `program` from [`Self::program`], one is compiled only if a search needs it.
-    pub fn audit(&mut self, program: Option<Program>, options: &llzk_audit::Options) -> Verdict {
-        let Self { circuit, system, sources, limits, unoptimised, .. } = self;
-        stack::with_room(|| {
-            let (system, program) = match system.library.level {
-                OptLevel::O0 => (&*system, program),
-                _ => match llzk_r1cs::lower(circuit, OptLevel::O0, *limits) {
-                    Ok(lowered) => (&*unoptimised.insert(lowered), None),
-                    Err(_) => return Verdict::unknown(Doubt::TooLarge),
-                },
-            };
-            let program = |circuit: &mut Circuit| {
-                program.unwrap_or_else(|| llzk_witness::compile(circuit, system, sources))
-            };
-            llzk_audit::audit(circuit, system, program, options)
-        })
-    }
-
-    /// Writes `STEM.r1cs`, `first.wtns` and `second.wtns`, with which anyone can confirm a finding.
-    pub fn write_counterexample(
-        &self,
-        found: &Counterexample,
-        folder: &Path,
-        stem: &OsStr,
-    ) -> Result<(), Report> {
-        create_folder(folder)?;
-        let system = self.unoptimised.as_ref().unwrap_or(&self.system);
-        let to = Destination { folder, stem };
-        let mut files = vec![stage_system(system, &to.path(".r1cs"), |_| ())?.0];
-        for (name, witness) in ["first.wtns", "second.wtns"].into_iter().zip(&found.witnesses) {
-            files
-                .push(stage_with(&folder.join(name), Readers::Owner, |out, _| witness.write(out))?);
-        }
-        commit_together(folder, files, &[to.path(".sym")])
     }
 
     /// Writes `STEM.r1cs`, `STEM.wgen`, `STEM.abi.json` and, with `symbols`, `STEM.sym`. Earlier

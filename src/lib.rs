@@ -65,5 +65,8 @@ pub mod ir {
 
 /// What [`Build::audit`] takes and gives.
 pub mod audit {
-    pub use llzk_audit::{Counterexample, Difference, Doubt, Logic, Named, Options, Verdict};
+    pub use llzk_audit::{
+        Assumption, Condition, ConditionKind, Difference, Doubt, Evidence, Logic, Named, Options,
+        Verdict,
+    };
 }

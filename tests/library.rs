@@ -2,7 +2,7 @@
 
 use llzk::witness::{Checks, Runner};
 use llzk::{Build, BuildOptions, Source};
-use llzk_audit::Verdict;
+use llzk_audit::{Evidence, Verdict};
 use llzk_ir::Report;
 use llzk_r1cs::iden3::{CheckError, R1csReader};
 use llzk_r1cs::{Counts, OptLevel};
@@ -34,12 +34,13 @@ fn formatting_shows_no_witness_value() {
 fn an_optimised_build_is_audited_with_every_signal() {
     let folder = tempfile::tempdir().unwrap();
     let mut built = build("examples/division/division.circom", &BuildOptions::default());
-    let (counts, program) = (built.system.counts, built.program());
-    let Verdict::Unsafe(found) = built.audit(Some(program), &Default::default()) else {
+    let counts = built.system.counts;
+    let Verdict::Unsafe(found) = built.audit(&Default::default()) else {
         panic!("the example lacks a constraint")
     };
-    built.write_counterexample(&found, folder.path(), "found".as_ref()).unwrap();
-    for witness in &found.witnesses {
+    let Evidence::TwoWitnesses { witnesses, .. } = &*found else { panic!("it has outputs") };
+    built.write_evidence(&found, folder.path(), "found".as_ref()).unwrap();
+    for witness in witnesses {
         llzk::check(&folder.path().join("found.r1cs"), witness, |_, _| ()).unwrap();
     }
     assert_eq!(built.system.counts.wires, counts.wires);
@@ -74,7 +75,7 @@ fn deep_circuits_need_no_large_stack() {
         let mut built = build(source.to_str().unwrap(), &BuildOptions::default());
         built.write_files(folder.path(), "deep".as_ref(), true, |_| ()).unwrap();
         assert_eq!(built.profile().costs().len(), 1000);
-        assert!(matches!(built.audit(None, &Default::default()), Verdict::Safe));
+        assert!(matches!(built.audit(&Default::default()), Verdict::Safe { .. }));
         let program = built.program();
         let witness = Runner::new(&program, Checks::On).run(&[3u64.into()]).unwrap();
         let outcomes = llzk::batch::run(&program, &batch, None, |total| assert_eq!(total, 2));

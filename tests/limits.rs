@@ -12,7 +12,7 @@ const BUILDING: &[&str] = &[
     "llzk build $SOURCE --sym $SCALE",
     "llzk build $SOURCE -O0 -o plain $SCALE",
     "llzk profile $SOURCE -o m.svg $SCALE",
-    "llzk audit $SOURCE $SCALE",
+    "llzk audit $SOURCE $SCALE > verdict || grep -q ^unsafe verdict",
     "llzk-opt m.llzk -llzk-full-r1cs-lowering $SCALE > lowered && llzk-translate --r1cs-to-binary lowered --r1cs-prime $PRIME",
     "llzk-opt m.llzk -llzk-to-pcl=flat $SCALE",
 ];

@@ -8,7 +8,7 @@ use llzk_ir::field::Field;
 use llzk_ir::remarks::Remarks;
 use llzk_ir::{Diagnostic, Span};
 
-use crate::graph::{EffectId, Graph, NodeId};
+use crate::graph::{EffectId, Graph, Node, NodeId};
 use crate::hints::{Hint, Hints};
 use crate::shape::{ComponentId, Shape};
 
@@ -147,6 +147,19 @@ impl Instance {
         let next = all.partition_point(|it| self.signal(it.signals.end - 1) < Some(signal));
         let own = all.get(next).filter(|it| self.signal(it.signals.start) <= Some(signal));
         own.map_or_else(|| self.declaration(signal), |it| it.span)
+    }
+
+    /// What witness code needs for a node: its operands, the effect that it results from, or what
+    /// that effect needs.
+    pub fn computed_from(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        let (moment, effect) = match self.graph[node] {
+            Node::Result(_, position) => {
+                (Some(NodeId::from_u32(node.as_u32() - position - 1)), None)
+            }
+            Node::Effect(effect) => (None, Some(&self.effects[effect])),
+            _ => (None, None),
+        };
+        self.graph.operands(node).chain(moment).chain(effect.into_iter().flat_map(Effect::operands))
     }
 
     pub fn children(&self) -> impl Iterator<Item = (EffectId, &Child)> {

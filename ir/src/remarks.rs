@@ -14,6 +14,8 @@ pub struct Remarks {
     pub promises: Vec<Promise>,
     /// Where the subcomponents are made whose outputs the author has said are not needed.
     pub discarded: Vec<Span>,
+    /// What the struct is an instance of.
+    pub template: Option<String>,
 }
 
 /// Signals that get their values with no constraint, as by Circom's `<--`.

@@ -20,4 +20,4 @@ pub use file::{LoadError, VERSION, open_envelope};
 pub use iden3::Witness;
 pub use inputs::{InputError, Inputs, read_inputs};
 pub use program::Program;
-pub use run::{Checks, Keep, Runner};
+pub use run::{Checks, Keep, Runner, Window};

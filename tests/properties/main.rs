@@ -9,3 +9,4 @@ mod lowering;
 mod passes;
 mod side_conditions;
 mod solutions;
+mod systems;

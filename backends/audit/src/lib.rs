@@ -1,166 +1,156 @@
-//! Whether a circuit's inputs determine its outputs.
+//! Whether a prover can claim anything that the circuit's own witness code would not.
 //!
-//! [`audit`] first tries to prove that they do, one instance at a time, and then searches for two
-//! witnesses that show that they do not. Both halves work on the rows of the unoptimised system
-//! alone: witness code only suggests where to start looking, and proves nothing.
+//! | Part | Job |
+//! |---|---|
+//! | `study` | Compares each instance's constraints with its witness code, and lists what must be proved |
+//! | `prove` | Proves that from the rows, by the rules of `llzk_facts` |
+//! | `search` | Looks for witnesses that exploit what is left, and checks them against every row |
+//!
+//! All of it works on the unoptimised system, and keeps its hierarchy.
 
-mod algebra;
+mod conditions;
+mod names;
 mod prove;
 mod search;
 mod smt;
+mod study;
+mod verdict;
 
-use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use cranelift_entity::EntityRef;
 use llzk_eval::Circuit;
-use llzk_ir::Span;
-use llzk_ir::field::Felt;
-use llzk_r1cs::iden3::Witness;
-use llzk_r1cs::{OptLevel, System, Wire};
+use llzk_facts::Deadline;
+use llzk_ir::Sources;
+use llzk_r1cs::{OptLevel, System};
 use llzk_runtime::{Inputs, Program};
 
-pub use smt::{Logic, write_smt};
+use self::conditions::Wording;
+use self::names::{Found, Site};
+use self::prove::Unproved;
+use self::search::{Finding, Setting};
+pub use self::smt::{Logic, write_smt};
+use self::study::Studies;
+pub use self::verdict::*;
 
-pub enum Verdict {
-    /// Proved: any two witnesses with the same inputs have the same outputs.
-    Safe,
-    Unsafe(Box<Counterexample>),
-    Unknown {
-        reason: Doubt,
-        outputs: Vec<Named>,
-        /// The structs whose outputs are undecided though their subcomponents' are proved.
-        components: Vec<Named>,
-    },
-}
-
-/// Why a verdict is unknown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Doubt {
-    /// Neither a proof nor a second witness was found.
-    Undecided,
-    /// There is nothing to determine. Such a circuit is safe if it refuses the right inputs, which
-    /// the audit does not ask.
-    NoOutputs,
-    /// With every signal kept, the circuit is past a limit.
-    TooLarge,
-}
-
-impl Verdict {
-    /// A verdict that is unknown for a reason that no signal or component is to blame for.
-    pub fn unknown(reason: Doubt) -> Self {
-        Self::Unknown { reason, outputs: Vec::new(), components: Vec::new() }
-    }
-}
-
-/// Two witnesses that satisfy every row, with the same inputs and different outputs.
-pub struct Counterexample {
-    pub witnesses: [Witness; 2],
-    /// The first signal in which the prover had a choice.
-    pub free: Difference,
-    /// The first output that differs.
-    pub output: Difference,
-}
-
-pub struct Difference {
-    pub signal: Named,
-    pub values: [Felt; 2],
-}
-
-pub struct Named {
-    pub name: String,
-    pub span: Span,
-}
+/// The hints of a proved circuit are tested for this many rounds, if it has no more rows than this.
+const ROUNDS_WHEN_PROVED: u64 = 256;
+const MOST_ROWS_TESTED: u32 = 1 << 17;
+/// Otherwise a search has this many rounds for each input and each claim.
+const ROUNDS_PER_UNKNOWN: u64 = 128;
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub time_limit: Duration,
     /// Main's scalar inputs for a valid witness, to start the search from.
     pub inputs: Option<Inputs>,
+    pub assumed: Vec<Assumption>,
+    /// Without the search, a verdict is never `unsafe`.
+    pub searches: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { time_limit: Duration::from_secs(20), inputs: None }
+        Self {
+            time_limit: Duration::from_secs(20),
+            inputs: None,
+            assumed: Vec::new(),
+            searches: true,
+        }
     }
 }
 
-#[derive(Clone, Copy)]
-struct Deadline(Option<Instant>);
-
-impl Deadline {
-    fn after(duration: Duration) -> Self {
-        Self(Instant::now().checked_add(duration))
-    }
-
-    fn has_passed(self) -> bool {
-        self.0.is_some_and(|deadline| Instant::now() >= deadline)
-    }
-}
-
-/// `system` is the circuit lowered at [`OptLevel::O0`], and `program` gives its witness program.
+/// `system` is the circuit lowered at [`OptLevel::O0`].
 pub fn audit(
     circuit: &mut Circuit,
     system: &System,
-    program: impl FnOnce(&mut Circuit) -> Program,
+    sources: &Sources,
     options: &Options,
 ) -> Verdict {
     assert_eq!(system.library.level, OptLevel::O0, "an audit needs every signal");
-    if system.counts.outputs().is_empty() {
-        return Verdict::unknown(Doubt::NoOutputs);
+    let [deadline, halfway, soon] =
+        [1, 2, 8].map(|part| Deadline::after(options.time_limit / part));
+    let studies = study::study(circuit, system);
+    let wording =
+        Wording { circuit, system, studies: &studies, sources, assumed: &options.assumed };
+    let is_trusted = |id| wording.is_trusted(&circuit.instances[id]);
+    let unproved = prove::prove(circuit, system, &studies, &is_trusted, halfway);
+    let is_cut_short = halfway.has_passed();
+    let (assumed, unproved): (Vec<_>, Vec<_>) =
+        unproved.into_iter().partition(|it| wording.is_assumed(&wording.condition(it)));
+    let mut rests_on = wording.conditions(&assumed);
+    for id in circuit.used_instances().into_iter().filter(|&id| is_trusted(id)) {
+        let trust = Wording::trust(&circuit.instances[id]);
+        rests_on.extend((!rests_on.contains(&trust)).then_some(trust));
     }
-    let deadline = Deadline::after(options.time_limit);
-    let summaries = prove::summarise(circuit, system, Deadline::after(options.time_limit / 2));
-    if summaries[system.main].is_proved() {
-        return Verdict::Safe;
-    }
+    let (signals, conditions) = (wording.signals(&unproved), wording.conditions(&unproved));
 
-    let program = program(circuit);
-    if let Some((witnesses, free)) =
-        search::search(circuit, system, &program, &summaries, options.inputs.as_deref(), deadline)
-    {
-        let difference = |wire: Wire| Difference {
-            signal: name_wires(circuit, system, &[wire]).pop().unwrap_or_else(|| Named {
-                name: format!("helper wire {}", wire.as_u32()),
-                span: circuit.instances[circuit.main].span,
-            }),
-            values: witnesses.each_ref().map(|witness| witness.wires[wire.as_u32() as usize]),
-        };
-        let differs = |&wire: &usize| witnesses[0].wires[wire] != witnesses[1].wires[wire];
-        let output = system.counts.outputs().find(differs).map(Wire::new);
-        let (free, output) = (difference(free), difference(output.unwrap_or(free)));
-        return Verdict::Unsafe(Box::new(Counterexample { witnesses, free, output }));
+    let is_proved = unproved.is_empty();
+    let mut lacks_input = false;
+    if options.searches && (!is_proved || system.counts.constraints <= MOST_ROWS_TESTED) {
+        let deadline = if is_proved { soon } else { deadline };
+        match refute(circuit, system, sources, &studies, &unproved, options, deadline) {
+            Ok(evidence) => return Verdict::Unsafe(Box::new(evidence)),
+            Err(miss) => lacks_input = !miss.has_valid_input && options.inputs.is_none(),
+        }
     }
-
-    let outputs = system.counts.outputs().zip(&summaries[system.main].determined);
-    let undecided = outputs.filter(|(_, determined)| !**determined);
-    let outputs: Vec<Wire> = undecided.map(|(wire, _)| Wire::new(wire)).collect();
-    let is_proved = |id| system.units[id].is_none_or(|unit| summaries[unit].is_proved());
-    let instances = circuit
-        .used_instances()
-        .into_iter()
-        .filter(|&id| !is_proved(id))
-        .map(|id| &circuit.instances[id]);
-    let causes = instances
-        .filter(|instance| instance.children().all(|(_, child)| is_proved(child.instance)));
-    let components = causes
-        .map(|instance| Named { name: instance.name.to_string(), span: instance.span })
-        .collect();
-    let outputs = name_wires(circuit, system, &outputs);
-    Verdict::Unknown { reason: Doubt::Undecided, outputs, components }
+    if is_proved {
+        return Verdict::Safe { rests_on };
+    }
+    let is_out_of_time = is_cut_short || (deadline.has_passed() && !lacks_input);
+    Verdict::Unknown(Doubt {
+        is_too_large: false,
+        signals,
+        conditions,
+        rests_on,
+        lacks_input,
+        is_out_of_time,
+    })
 }
 
-/// The names of those of the sorted wires that are signals.
-fn name_wires(circuit: &Circuit, system: &System, wires: &[Wire]) -> Vec<Named> {
-    let mut names = Vec::new();
-    let _ = system.walk_signals(circuit, |signal| {
-        if signal.wire.is_some_and(|wire| wires.binary_search(&wire).is_ok()) {
-            names.push(Named {
-                name: signal.name.to_owned(),
-                span: circuit.instances[signal.instance].declaration(signal.node),
-            });
+fn refute(
+    circuit: &mut Circuit,
+    system: &System,
+    sources: &Sources,
+    studies: &Studies,
+    unproved: &[Unproved],
+    options: &Options,
+    deadline: Deadline,
+) -> Result<Evidence, search::Miss> {
+    let parts = llzk_witness::compile_parts(circuit, system, sources);
+    let setting = Setting::new(circuit, system, studies, &parts, unproved, deadline);
+    let unknowns = (system.counts.inputs().len() + unproved.len()) as u64;
+    // A tiny field has few values to try.
+    let each = circuit.field.prime().min(ROUNDS_PER_UNKNOWN.into()).low_word();
+    let rounds = if unproved.is_empty() { ROUNDS_WHEN_PROVED } else { each * unknowns };
+    let finding = search::search(&setting, options.inputs.as_deref(), rounds)?;
+    Ok(describe(finding, circuit, system, &parts.program))
+}
+
+fn describe(finding: Finding, circuit: &Circuit, system: &System, program: &Program) -> Evidence {
+    match finding {
+        Finding::Forgery { witness, inputs, refusal, departure } => {
+            let mut values = inputs.into_iter();
+            let named =
+                program.inputs().iter().map(|it| (it.name.clone(), it.shape.to_json(&mut values)));
+            let free = departure.map(|site| site.find(circuit, system).named);
+            Evidence::Forgery { witness, inputs: named.collect(), refusal, free }
         }
-        if names.len() == wires.len() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    names
+        Finding::Pair { witnesses, departure } => {
+            let difference = |site: &Site| {
+                let Found { named, wire } = site.find(circuit, system);
+                let wire = wire?.index();
+                let values = witnesses.each_ref().map(|witness| witness.wires[wire]);
+                (values[0] != values[1]).then_some(Difference { signal: named, values })
+            };
+            let differs = |&wire: &usize| witnesses[0].wires[wire] != witnesses[1].wires[wire];
+            let wire = system.counts.outputs().find(differs).expect("the witnesses were checked");
+            let output =
+                Site { path: Vec::new(), node: circuit.instances[circuit.main].outputs[wire - 1] };
+            let [free, output] = [departure.as_ref().unwrap_or(&output), &output].map(|site| {
+                difference(site).or_else(|| difference(&output)).expect("the output differs")
+            });
+            Evidence::TwoWitnesses { witnesses, free, output }
+        }
+    }
 }

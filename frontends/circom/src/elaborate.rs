@@ -167,7 +167,7 @@ impl<'a> Elaborator<'a> {
     ) -> Rc<Instance> {
         let name = self.writer.claim(self.ir, key.template, &key.arguments);
         let span = self.program.definition(key.template).span;
-        Rc::new(self.writer.instance(self.ir, name, span, circuit, is_main))
+        Rc::new(self.writer.instance(self.ir, name, key.template, span, circuit, is_main))
     }
 
     pub fn bus(&mut self, call: &Call, arguments: Vec<Value>) -> Result<Rc<Bus>> {

@@ -32,6 +32,7 @@ mod tags;
 mod tape;
 mod value;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use llzk_dialects::builtin::Module;
@@ -43,6 +44,8 @@ pub use prime::{NamedField, UnknownField};
 pub struct Options {
     /// Where `include` looks after the folder of the including file.
     pub libraries: Vec<PathBuf>,
+    /// Texts that stand for included files, by their canonical paths.
+    pub unsaved: BTreeMap<PathBuf, String>,
     pub field: NamedField,
     /// How much work a program may do at compile time. A step is about one operator on known
     /// values; whatever takes lasting memory or much time counts as more.
@@ -51,7 +54,8 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { libraries: Vec::new(), field: NamedField::default(), max_steps: 1_000_000_000 }
+        let (libraries, unsaved, field) = Default::default();
+        Self { libraries, unsaved, field, max_steps: 1_000_000_000 }
     }
 }
 
@@ -84,7 +88,7 @@ pub fn compile_text(
     let (path, text) = (path.as_ref(), text.into());
     llzk_ir::stack::with_room(|| {
         let arithmetic = arithmetic::Arithmetic::new(options.field.field);
-        let program = syntax::load(ir, path, text, &options.libraries, &arithmetic)?;
+        let program = syntax::load(ir, path, text, options, &arithmetic)?;
         elaborate::main(ir, &program, &arithmetic, options)
     })
     .map_err(|error| vec![*error])

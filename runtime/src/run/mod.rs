@@ -9,6 +9,7 @@ mod host;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
 mod many;
+mod parts;
 mod scalars;
 mod state;
 mod unwinding;
@@ -23,6 +24,7 @@ use self::execute::Setting;
 use self::frame::Frame;
 pub use self::host::Host;
 pub use self::many::Keep;
+pub use self::parts::Window;
 use self::state::State;
 use self::unwinding::Outcome;
 use self::wires::Wires;

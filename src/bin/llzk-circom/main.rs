@@ -42,6 +42,7 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
         level: arguments.level(),
         limits: Limits::scaled(arguments.limit_scale),
         skip_warnings: !arguments.inspect,
+        ..BuildOptions::default()
     };
     let &Arguments { r1cs, sym: symbols, json, wasm, c, .. } = arguments;
     let artifacts = Artifacts {

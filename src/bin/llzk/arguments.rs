@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser};
 use llzk::BuildOptions;
-use llzk_audit::Logic;
+use llzk_audit::{Assumption, Logic};
 use llzk_circom::NamedField;
 use llzk_eval::Limits;
 use llzk_r1cs::OptLevel;
@@ -117,7 +117,7 @@ pub struct Profile {
 pub struct Audit {
     /// An LLZK or Circom file
     pub source: PathBuf,
-    /// If it is unsafe, write STEM.r1cs, first.wtns and second.wtns here
+    /// If it is unsafe, write STEM.r1cs and the witnesses that show it here
     #[arg(short, long, value_name = "DIR")]
     pub output: Option<PathBuf>,
     /// Print the verdict as JSON
@@ -129,7 +129,10 @@ pub struct Audit {
     /// How long to try before the verdict is `unknown`
     #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
     pub time_limit: Duration,
-    /// Also write the question in SMT-LIB, where `unsat` means safe
+    /// Take as given the condition at FILE:LINE, or that a template is safe
+    #[arg(long, value_name = "FILE:LINE|TEMPLATE")]
+    pub assume: Vec<Assumption>,
+    /// Also write in SMT-LIB whether the inputs determine the outputs, which `unsat` confirms
     #[arg(long, value_name = "FILE")]
     pub emit_smt: Option<PathBuf>,
     /// `int` for any solver, or `ff` for cvc5's finite fields

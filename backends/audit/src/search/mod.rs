@@ -1,107 +1,266 @@
-//! Searching for two witnesses with the same inputs and different outputs.
+//! Searching as a cheating prover would.
 //!
-//! The first comes from the witness program, or from solving for inputs that make a factor vanish.
-//! The second is solved for from the same inputs, with other choices where the rows leave any.
+//! From a valid input, the search descends to a suspect wire and changes it. It tries that in the
+//! wire's own component, then in each ancestor. It also changes inputs, with the suspects held.
+//! Whenever main's rows are satisfied, the result is compared with what the witness code says.
 
-mod flat;
+mod cheats;
+mod evidence;
+mod player;
+mod scene;
 mod solver;
+mod stage;
+mod suggest;
 mod symbolic;
+mod values;
 
-use llzk_eval::Circuit;
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use fastrand::Rng;
+use llzk_eval::{Circuit, Effect, InstanceId, RequiredBy};
+use llzk_facts::Deadline;
 use llzk_ir::field::Felt;
+use llzk_r1cs::System;
 use llzk_r1cs::iden3::Witness;
-use llzk_r1cs::{System, Wire};
 use llzk_rows::linear::Var;
-use llzk_runtime::{Checks, Program, Runner};
+use llzk_runtime::{Cause, Failure};
+use llzk_witness::Parts;
 
-use crate::Deadline;
-use crate::prove::Summaries;
-use flat::Flat;
-use solver::{Deviation, Solver};
+use self::player::{Arg, Cheat, Play, Player};
+use crate::names::Site;
+use crate::prove::Unproved;
+use crate::study::{Demand, Studies, Subject};
 
-/// How many plans each starting point gets before any gets more.
-const QUICK_PLANS: usize = 7;
-/// How many wires the starting points that wait for their other plans may hold together.
-const MOST_WAITING_WIRES: usize = 1 << 24;
+/// How many valid inputs are kept to start from, and how many wires their plays may hold.
+const MOST_STARTS: usize = 16;
+const MOST_KEPT_VALUES: usize = 1 << 19;
 
-/// The one choice to change, or `None` for all of them together.
-type Plan = Option<Var>;
-
-/// Two checked witnesses, and the first wire at which the second made another choice.
-pub fn search(
-    circuit: &mut Circuit,
-    system: &System,
-    program: &Program,
-    summaries: &Summaries,
-    given: Option<&[Felt]>,
+pub struct Setting<'a> {
+    circuit: &'a Circuit,
+    system: &'a System,
+    studies: &'a Studies,
+    parts: &'a Parts,
     deadline: Deadline,
-) -> Option<([Witness; 2], Wire)> {
-    let (flat, field) = (Flat::new(circuit, system, summaries), system.field());
-    let mut random = fastrand::Rng::with_seed(0);
-    let kinds: [fn(&mut fastrand::Rng) -> Felt; 5] = [
-        |random| [(); 4].map(|()| random.u64(..)).into(),
-        |random| random.bool().into(),
-        |_| Felt::ZERO,
-        |random| random.u64(..256).into(),
-        |_| Felt::ONE,
-    ];
-    let guesses = kinds
-        .map(|kind| Vec::from_iter(flat.inputs.clone().map(|_| field.reduce(kind(&mut random)))));
+    suspects: SecondaryMap<InstanceId, EntitySet<Var>>,
+    /// The instances with claims in doubt, in the order of their rounds.
+    targets: Vec<InstanceId>,
+    /// The instances that are solved where their witness code fails.
+    is_doubtful: EntitySet<InstanceId>,
+}
 
-    let mut runner = Runner::new(program, Checks::On);
-    let honest = given
-        .into_iter()
-        .chain(guesses.iter().map(Vec::as_slice))
-        .filter_map(|inputs| Some(runner.run(inputs).ok()?.wires));
-    let singular = flat.divisions().take_while(|_| !deadline.has_passed()).flat_map(|vanishing| {
-        let flat = &flat;
-        (0..2)
-            .filter_map(move |seed| Solver::new(flat, deadline).solve_with_zeros(&vanishing, seed))
-    });
-    let attempt = |first: &[Felt], plans: &[Plan]| {
-        let (second, free) = find_second(&flat, first, plans, deadline)?;
-        let witnesses = [first.to_vec(), second].map(|wires| Witness { field, wires });
-        Some((witnesses, Wire::from_u32(free.as_u32())))
-    };
-
-    let mut waiting = Vec::new();
-    for first in honest.chain(singular).take_while(|_| !deadline.has_passed()) {
-        let mut quick = plans(&flat, &first, deadline);
-        let others = quick.split_off(quick.len().min(QUICK_PLANS));
-        if let Some(found) = attempt(&first, &quick) {
-            return Some(found);
+impl<'a> Setting<'a> {
+    pub fn new(
+        circuit: &'a Circuit,
+        system: &'a System,
+        studies: &'a Studies,
+        parts: &'a Parts,
+        unproved: &[Unproved],
+        deadline: Deadline,
+    ) -> Self {
+        let mut suspects = SecondaryMap::<InstanceId, EntitySet<Var>>::new();
+        for it in unproved {
+            if let Subject::Signal(var) = studies[it.instance].claims[it.claim].subject {
+                suspects[it.instance].insert(var);
+            }
         }
-        if !others.is_empty() && waiting.len() * first.len() < MOST_WAITING_WIRES {
-            waiting.push((first, others));
+        let is_loose = |it: &&Unproved| {
+            let claim = &studies[it.instance].claims[it.claim];
+            matches!((&claim.demand, claim.subject), (Demand::Unprovable, Subject::Signal(_)))
+        };
+        let [loose, all] =
+            [Vec::from_iter(unproved.iter().filter(is_loose)), unproved.iter().collect()].map(
+                |claims| Vec::from_iter(BTreeSet::from_iter(claims.iter().map(|it| it.instance))),
+            );
+        // A polynomial that no constraint states is the likeliest fault, so those get most rounds.
+        let mut likely = loose.iter().copied().cycle();
+        let targets = all.into_iter().flat_map(|it| [likely.next(), likely.next(), Some(it)]);
+        let targets = targets.flatten().collect();
+        // With nothing in doubt, the search tests whether hints compute what the rows fix.
+        let is_doubtful = match unproved {
+            [] => ancestors(circuit, circuit.used_instances()),
+            _ => ancestors(circuit, unproved.iter().map(|it| it.instance)),
+        };
+        Self { circuit, system, studies, parts, deadline, suspects, targets, is_doubtful }
+    }
+
+    /// Whether a constraint or an assertion fails, and not an operation or a limit.
+    fn is_refusal(&self, failure: &Failure) -> bool {
+        let Circuit { instances, hints, .. } = self.circuit;
+        let lists = instances
+            .values()
+            .map(|it| &it.effects)
+            .chain(hints.routines.values().map(|it| &it.effects));
+        match &failure.cause {
+            Cause::Constraint => true,
+            Cause::Trap(message) => lists.flat_map(|effects| effects.values()).any(|effect| {
+                matches!(effect, Effect::Require(it) if it.by == RequiredBy::Assertion && *it.message == **message)
+            }),
+            _ => false,
         }
     }
-    waiting.iter().find_map(|(first, plans)| attempt(first, plans))
 }
 
-/// The ways to depart from a witness, the most promising first.
-fn plans(flat: &Flat, first: &[Felt], deadline: Deadline) -> Vec<Plan> {
-    let solution = Solver::new(flat, deadline).solve_again(first, None);
-    let choices = solution.map_or_else(Vec::new, |solution| solution.choices);
-    let mut choices = choices.into_iter().map(Some);
-    let Some(earliest) = choices.next() else { return Vec::new() };
-    // A change made early can be hidden by later choices, so try the last, and all of them together.
-    let latest = choices.next_back();
-    [earliest].into_iter().chain(latest).chain([None]).chain(choices).collect()
+/// The instances, and all that contain one.
+fn ancestors(circuit: &Circuit, of: impl IntoIterator<Item = InstanceId>) -> EntitySet<InstanceId> {
+    let mut found = EntitySet::new();
+    found.extend(of);
+    for (id, instance) in &circuit.instances {
+        if instance.children().any(|(_, child)| found.contains(child.instance)) {
+            found.insert(id);
+        }
+    }
+    found
 }
 
-fn find_second(
-    flat: &Flat,
-    first: &[Felt],
-    plans: &[Plan],
-    deadline: Deadline,
-) -> Option<(Vec<Felt>, Var)> {
-    let deviations = plans.iter().copied().flat_map(Deviation::all);
-    deviations.take_while(|_| !deadline.has_passed()).find_map(|deviation| {
-        let second = Solver::new(flat, deadline).solve_again(first, Some(deviation))?;
-        let free = second
-            .choices
-            .into_iter()
-            .find(|wire| second.wires[wire.as_u32() as usize] != first[wire.as_u32() as usize])?;
-        flat.is_counterexample([first, &second.wires]).then_some((second.wires, free))
-    })
+/// Checked witnesses.
+pub enum Finding {
+    /// With the same inputs and different outputs.
+    Pair {
+        witnesses: [Witness; 2],
+        departure: Option<Site>,
+    },
+    Forgery {
+        witness: Witness,
+        inputs: Vec<Felt>,
+        refusal: Failure,
+        departure: Option<Site>,
+    },
+}
+
+/// Why a search ended with no finding.
+pub struct Miss {
+    pub has_valid_input: bool,
+}
+
+type Flow = ControlFlow<Box<Finding>>;
+
+struct Search<'a> {
+    setting: &'a Setting<'a>,
+    player: Player<'a>,
+    rng: Rng,
+    /// Solutions of main that the witness code does not contradict.
+    starts: Vec<Rc<Play>>,
+}
+
+/// It ends after so many rounds, or at the deadline.
+pub fn search(setting: &Setting<'_>, given: Option<&[Felt]>, rounds: u64) -> Result<Finding, Miss> {
+    let (player, rng) = (Player::new(setting), Rng::with_seed(0));
+    let mut search = Search { setting, player, rng, starts: Vec::new() };
+    match search.run(given, rounds) {
+        ControlFlow::Break(finding) => Ok(*finding),
+        ControlFlow::Continue(()) => Err(Miss { has_valid_input: !search.starts.is_empty() }),
+    }
+}
+
+impl Search<'_> {
+    fn run(&mut self, given: Option<&[Felt]>, rounds: u64) -> Flow {
+        let Setting { circuit, suspects, targets, deadline, .. } = self.setting;
+        if let Some(given) = given {
+            self.try_start(&Arg::all(given, false), &Cheat::default(), None)?;
+        }
+        for round in (0..rounds as usize).take_while(|_| !deadline.has_passed()) {
+            if self.starts.is_empty() || round % 8 == 7 {
+                self.guess(round / if self.starts.is_empty() { 1 } else { 8 })?;
+            }
+            // The first is the user's own, or else the most general.
+            let at = if self.rng.bool() { 0 } else { self.rng.usize(..self.starts.len().max(1)) };
+            let Some(start) = self.starts.get(at).cloned() else { continue };
+            match targets.get(round % targets.len().max(1)) {
+                Some(&target) if !suspects[target].is_empty() => {
+                    self.cheat_in(target, &start, round / targets.len())?
+                }
+                _ if circuit.instances[circuit.main].inputs.is_empty() && targets.is_empty() => {
+                    break;
+                }
+                _ => self.change_inputs(&start, &Cheat::default(), &[])?,
+            }
+        }
+        Flow::Continue(())
+    }
+
+    /// Makes up inputs, and lets the rows mend those that they can.
+    fn guess(&mut self, count: usize) -> Flow {
+        let (circuit, kind) =
+            (self.setting.circuit, values::GUESSES[count % values::GUESSES.len()]);
+        let inputs = circuit.instances[circuit.main].inputs.iter();
+        let inputs = Vec::from_iter(inputs.map(|_| circuit.field.reduce(kind(&mut self.rng))));
+        if self.try_start(&Arg::all(&inputs, false), &Cheat::default(), None)?.is_none() {
+            self.try_start(&Arg::all(&inputs, true), &Cheat::default(), None)?;
+        }
+        Flow::Continue(())
+    }
+
+    /// Changes an input or two, mostly from the front of `near`, and holds what the cheat names.
+    fn change_inputs(&mut self, start: &Rc<Play>, held: &Cheat, near: &[usize]) -> Flow {
+        let (field, inputs) = (&self.setting.circuit.field, &start.args);
+        let (mut fixed, mut open) = (Arg::all(inputs, false), Arg::all(inputs, true));
+        for _ in (0..self.rng.usize(2..=4) / 2).filter(|_| !inputs.is_empty()) {
+            let front = near.len().min(1 << self.rng.u32(..=near.len().max(1).ilog2() + 1));
+            let at = self.rng.choice(&near[..front]).copied().filter(|_| self.rng.u8(..8) > 0);
+            let at = at.unwrap_or_else(|| self.rng.usize(..inputs.len()));
+            fixed[at].value = values::instead_of(inputs[at], inputs, field, &mut self.rng);
+            open[at] = fixed[at];
+        }
+        if self.try_start(&fixed, held, Some(start))?.is_none() {
+            self.try_start(&open, held, Some(start))?;
+        }
+        Flow::Continue(())
+    }
+
+    /// Solves main and judges the result, which is then kept as a start.
+    fn try_start(
+        &mut self,
+        args: &[Arg],
+        cheat: &Cheat,
+        earlier: Option<&Rc<Play>>,
+    ) -> ControlFlow<Box<Finding>, Option<Rc<Play>>> {
+        let solved =
+            self.player.solve(self.setting.circuit.main, args, cheat, earlier.map(|it| &**it));
+        let Some(play) = solved.map(Rc::new) else { return ControlFlow::Continue(None) };
+        self.judge(&play, earlier)?;
+        let size = play.solution.as_ref().map_or(0, |it| it.values.len());
+        if self.starts.len() < MOST_STARTS.min(1 + MOST_KEPT_VALUES / size.max(1)) {
+            self.starts.push(Rc::clone(&play));
+        } else if self.starts.len() > 1 {
+            let at = self.rng.usize(1..self.starts.len());
+            self.starts[at] = Rc::clone(&play);
+        }
+        ControlFlow::Continue(Some(play))
+    }
+
+    /// Whether a solution of main is evidence, beside an earlier one or beside the witness code.
+    fn judge(&mut self, play: &Play, earlier: Option<&Rc<Play>>) -> Flow {
+        let finding = match earlier.filter(|earlier| earlier.args == play.args) {
+            Some(earlier) => self.pair(earlier, play),
+            None => match self.player.honestly(self.setting.circuit.main, play.args.clone()) {
+                Ok(honest) => self.pair(&honest, play),
+                Err(refusal) => self.forgery(play, refusal),
+            },
+        };
+        finding.map_or(Flow::Continue(()), |finding| Flow::Break(Box::new(finding)))
+    }
+
+    fn pair(&mut self, first: &Play, second: &Play) -> Option<Finding> {
+        (first.results != second.results).then_some(())?;
+        let witnesses = [self.player.witness(first)?, self.player.witness(second)?];
+        let ([ours, theirs], counts) =
+            (witnesses.each_ref().map(|it| &it.wires), self.setting.system.counts);
+        (ours[counts.inputs()] == theirs[counts.inputs()]
+            && ours[counts.outputs()] != theirs[counts.outputs()])
+        .then_some(())?;
+        let departure = self.player.departure(self.setting.circuit.main, second);
+        Some(Finding::Pair { witnesses, departure })
+    }
+
+    fn forgery(&mut self, play: &Play, refusal: Failure) -> Option<Finding> {
+        self.setting.is_refusal(&refusal).then_some(())?;
+        let (circuit, witness) = (self.setting.circuit, self.player.witness(play)?);
+        let in_order = circuit.inputs_in_wire_order().into_iter().flat_map(|it| &play.args[it.1]);
+        in_order.eq(&witness.wires[self.setting.system.counts.inputs()]).then_some(())?;
+        let departure = self.player.departure(circuit.main, play);
+        Some(Finding::Forgery { witness, inputs: play.args.clone(), refusal, departure })
+    }
 }

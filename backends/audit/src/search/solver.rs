@@ -1,290 +1,295 @@
-//! Solving the rows forward, with a choice wherever they stop forcing a value.
+//! Solving a stage's rows forward. Where they stop forcing a value, the witness code chooses.
 
-use cranelift_entity::EntityRef;
+use std::rc::Rc;
+
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use llzk_eval::NodeId;
+use llzk_facts::algebra::Binary;
+use llzk_facts::region::FrameId;
 use llzk_ir::BigUint;
 use llzk_ir::field::{Felt, Field};
-use llzk_rows::linear::{Term, Var, variables};
+use llzk_rows::linear::{Term, Var};
 use llzk_rows::rows::Sides;
+use rustc_hash::FxHashMap;
 
-use super::flat::Flat;
-use super::symbolic;
-use crate::Deadline;
-use crate::algebra::{Binary, roots};
+use super::player::{Arg, Change, Cheat, Play, Player, Solution};
+use super::stage::{CallId, Spelling, Stage, Step};
+use super::symbolic::{self, allowed_values};
 
-/// Where and how to choose differently from the first witness.
-#[derive(Clone, Copy)]
-pub struct Deviation {
-    /// The one wire to change, or else every suspect.
-    pub only: Option<Var>,
-    pub change: Change,
-    /// Change a wire that shares a row with it instead, and let it absorb the difference.
-    pub is_indirect: bool,
-}
+/// The last open wire of a row can be on all three sides.
+const FEW: u32 = 3;
+/// How many wires are followed to find the roots that a changed one, or an open argument, may take.
+const LOOKAHEAD: usize = 200;
 
-#[derive(Clone, Copy)]
-pub enum Change {
-    Flip,
-    Increase,
-    Decrease,
-}
-
-impl Deviation {
-    pub fn all(only: Option<Var>) -> impl Iterator<Item = Self> {
-        let changes = [Change::Flip, Change::Increase, Change::Decrease];
-        [false, true]
-            .into_iter()
-            .flat_map(move |is_indirect| changes.map(|change| Self { only, change, is_indirect }))
-    }
-
-    fn change(self, field: &Field, value: Felt) -> Felt {
-        match self.change {
-            Change::Flip => field.sub(Felt::ONE, value),
-            Change::Increase => field.add(value, Felt::ONE),
-            Change::Decrease => field.sub(value, Felt::ONE),
-        }
-    }
-}
-
-pub struct Solution {
-    pub wires: Vec<Felt>,
-    /// The suspect wires that the rows left open, in order.
-    pub choices: Vec<Var>,
-}
-
-pub struct Solver<'a> {
-    pub flat: &'a Flat,
+/// A method that gives `None` has met a row that fails, or the deadline.
+pub struct Solver<'s, 'a> {
+    pub player: &'s mut Player<'a>,
+    pub stage: &'s Stage<'a>,
+    pub args: &'s [Arg],
+    pub cheat: &'s Cheat,
+    earlier: Option<&'s Solution>,
     field: Field,
-    deadline: Deadline,
     pub values: Vec<Option<Felt>>,
     /// For each row, how many of its terms have no value.
     open_terms: Vec<u32>,
+    is_done: Vec<bool>,
     queue: Vec<usize>,
-    /// Combinations that must be zero, besides the rows.
-    pub zeros: &'a [&'a [Term]],
-    choices: Vec<Var>,
+    open_needs: Vec<u32>,
+    ready: Vec<CallId>,
+    calls: SecondaryMap<CallId, Option<Rc<Play>>>,
+    choices: EntitySet<Var>,
+    pub computed: FxHashMap<(FrameId, NodeId), Option<Felt>>,
+    pub own_values: FxHashMap<FrameId, FxHashMap<NodeId, Felt>>,
 }
 
-impl<'a> Solver<'a> {
-    pub fn new(flat: &'a Flat, deadline: Deadline) -> Self {
-        let open_terms: Vec<u32> = flat
-            .rows
-            .iter()
-            .map(|row| row.into_iter().map(|side| variables(side).len() as u32).sum())
-            .collect();
-        let mut values = vec![None; flat.order.len() + 1];
-        values[0] = Some(Felt::ONE);
-        let queue = (0..open_terms.len()).filter(|&row| open_terms[row] <= 3).collect();
+impl<'s, 'a> Solver<'s, 'a> {
+    pub fn new(
+        player: &'s mut Player<'a>,
+        stage: &'s Stage<'a>,
+        args: &'s [Arg],
+        cheat: &'s Cheat,
+        earlier: Option<&'s Play>,
+    ) -> Self {
+        let mut values = vec![None; stage.region.vars];
+        values[Var::ONE.index()] = Some(Felt::ONE);
         Self {
-            flat,
-            field: flat.coeffs.field,
-            deadline,
+            player,
+            stage,
+            args,
+            cheat,
+            earlier: earlier.and_then(|play| play.solution.as_ref()),
+            field: stage.coeffs.field,
             values,
-            open_terms,
-            queue,
-            zeros: &[],
-            choices: Vec::new(),
+            open_terms: stage.lengths.clone(),
+            is_done: vec![false; stage.lengths.len()],
+            queue: (0..stage.lengths.len())
+                .rev()
+                .filter(|&row| stage.lengths[row] <= FEW)
+                .collect(),
+            open_needs: stage.needs.clone(),
+            ready: Vec::new(),
+            calls: SecondaryMap::new(),
+            choices: EntitySet::new(),
+            computed: FxHashMap::default(),
+            own_values: FxHashMap::default(),
         }
     }
 
-    /// A witness with the first one's inputs, and its choices except where told otherwise.
-    pub fn solve_again(mut self, first: &[Felt], deviation: Option<Deviation>) -> Option<Solution> {
-        self.flat.inputs.clone().for_each(|wire| self.assign(Var::new(wire), first[wire]));
-        self.solve(|this, wire| {
-            let deviation = deviation.filter(|it| {
-                it.only.map_or(this.flat.suspects.contains(wire), |only| only == wire)
-            });
-            if this.decompose(wire, deviation.is_some()) {
-                return;
+    pub fn solve(mut self) -> Option<Play> {
+        let Self { stage, cheat, args, .. } = self;
+        for (&var, arg) in stage.args.iter().zip(args).filter(|it| !it.1.is_open) {
+            self.settle(var, arg.value)?;
+        }
+        for &(var, change) in &cheat.changes {
+            if let Change::To(value) = change {
+                self.settle(var, value)?;
             }
-            let is_indirect = deviation.is_some_and(|deviation| deviation.is_indirect);
-            let other =
-                is_indirect.then(|| this.open_beside(wire).find(|&other| other != wire)).flatten();
-            let wire = other.unwrap_or(wire);
-            // Left for last, a bit would have to absorb a change to a wire that can take any value.
-            let is_bit = |var: &Var| this.flat.bits.contains(*var);
-            let bits: Vec<Var> = if is_bit(&wire) || is_indirect {
-                Vec::new()
-            } else {
-                this.open_beside(wire).filter(is_bit).collect()
-            };
-            for bit in bits {
-                if this.values[bit.index()].is_none() {
-                    this.assign(bit, first[bit.index()]);
+        }
+        self.propagate()?;
+        // Only the choice of the arguments can make a combination 0.
+        let first =
+            stage.args.iter().filter(|_| !cheat.zeros.is_empty()).map(|&var| Step::Choose(var));
+        for (count, step) in first.chain(stage.steps.iter().copied()).enumerate() {
+            match step {
+                Step::Choose(var) if self.values[var.index()].is_some() => continue,
+                Step::Choose(var) => self.choose(var),
+                Step::Call(call) => self.call(call)?,
+            }
+            (count % 64 != 0 || !self.player.setting.deadline.has_passed()).then_some(())?;
+            self.propagate()?;
+        }
+        let values: Vec<Felt> = self.values.into_iter().collect::<Option<_>>()?;
+        let read = |vars: &[Var]| vars.iter().map(|var| values[var.index()]).collect();
+        let calls =
+            stage.calls.keys().map(|call| self.calls[call].take()).collect::<Option<_>>()?;
+        let (args, results) = (read(&stage.args), read(&stage.outputs));
+        Some(Play {
+            args,
+            results,
+            solution: Some(Solution { values, calls, choices: self.choices }),
+        })
+    }
+
+    fn choose(&mut self, var: Var) {
+        let change = self.cheat.changes.last().filter(|it| it.0 == var).map(|it| it.1);
+        let is_suspect = self.stage.suspects.contains(var);
+        if is_suspect
+            && !self.cheat.changes.is_empty()
+            && let Some(value) = symbolic::forced_value(self, var)
+        {
+            return self.assign(var, value);
+        }
+        self.choices.extend(is_suspect.then_some(var));
+        if change != Some(Change::OtherRoot) && self.decompose(var, change == Some(Change::Wrapped))
+        {
+            return;
+        }
+        let usual = self.suggestion(var);
+        let usual = self.field.reduce(usual);
+        let looks_far = change.is_some() || !self.cheat.zeros.is_empty();
+        let lookahead = if looks_far { LOOKAHEAD } else { 0 };
+        let allowed =
+            (looks_far || is_suspect).then(|| allowed_values(self, var, lookahead)).flatten();
+        let allowed = allowed.unwrap_or_default();
+        let wanted =
+            allowed.iter().find(|&&value| (value != usual) == (change == Some(Change::OtherRoot)));
+        self.assign(var, *wanted.or(allowed.first()).unwrap_or(&usual));
+    }
+
+    fn call(&mut self, call: CallId) -> Option<()> {
+        if self.calls[call].is_some() {
+            return Some(());
+        }
+        let (stage, setting) = (self.stage, self.player.setting);
+        let (frame, id) = (stage.calls[call], stage.callee(call));
+        let values = self.args_of(frame);
+        let meaning = |port: usize| stage.region.meaning(frame, Var::new(1 + port));
+        let may_open = self.args.iter().any(|arg| arg.is_open);
+        let is_open = |port| may_open && self.open(meaning(port)).next().is_some();
+        let args = Vec::from_iter(
+            values.iter().zip(0..).map(|(&value, port)| Arg { value, is_open: is_open(port) }),
+        );
+        let earlier = self.earlier.map(|solution| &solution.calls[call]);
+        let play = match (&self.cheat.below, earlier) {
+            (Some((cheated, cheat)), _) if *cheated == call => {
+                Rc::new(self.player.solve(id, &args, cheat, earlier.map(|it| &**it))?)
+            }
+            (_, Some(earlier)) if earlier.args == values => Rc::clone(earlier),
+            _ => Rc::new(self.player.honestly(id, values).ok().or_else(|| {
+                let may_differ =
+                    setting.is_doubtful.contains(id) || args.iter().any(|arg| arg.is_open);
+                may_differ.then(|| self.player.solve(id, &args, &Cheat::default(), None))?
+            })?),
+        };
+        self.calls[call] = Some(Rc::clone(&play));
+        let unit = &setting.system.library.units[stage.region.frames[frame].unit];
+        let outputs = unit.outputs.iter().map(|output| output[0].var).zip(&play.results);
+        for (port, &value) in (1..).map(Var::new).zip(&play.args).chain(outputs) {
+            match stage.region.var(frame, port) {
+                Some(var) => self.settle(var, value)?,
+                None => {
+                    let constant = stage.region.meaning(frame, port);
+                    (constant.is_empty() || self.known_part(constant) == value).then_some(())?
                 }
             }
-            let usual = first[wire.index()];
-            let changed = deviation.map_or(usual, |deviation| deviation.change(&this.field, usual));
-            let allowed = symbolic::allowed_values(this, wire, 0).unwrap_or_else(|| vec![changed]);
-            this.choose(
-                wire,
-                allowed
-                    .iter()
-                    .copied()
-                    .find(|&value| (value != usual) == deviation.is_some())
-                    .or(allowed.first().copied()),
-            );
-        })
-    }
-
-    /// A witness, for any inputs, in which the combinations are zero.
-    pub fn solve_with_zeros(mut self, zeros: &'a [&'a [Term]], seed: u64) -> Option<Vec<Felt>> {
-        const LOOKAHEAD: usize = 200;
-        self.zeros = zeros;
-        let mut random = fastrand::Rng::with_seed(seed);
-        let solution = self.solve(|this, wire| {
-            if this.flat.inputs.contains(&wire.index()) || !this.decompose(wire, false) {
-                let any =
-                    this.field.reduce(random.u64(if seed == 0 { 2..1 << 16 } else { 0..2 }).into());
-                this.choose(
-                    wire,
-                    symbolic::allowed_values(this, wire, LOOKAHEAD)
-                        .map_or(Some(any), |allowed| random.choice(allowed)),
-                );
-            }
-        });
-        Some(solution?.wires)
-    }
-
-    /// The open wires of the first few linear rows that mention this one.
-    fn open_beside(&self, wire: Var) -> impl Iterator<Item = Var> {
-        const MOST_ROWS: usize = 8;
-        const MOST_TERMS: usize = 512;
-        let rows =
-            self.flat.occurrences.of_var(wire).take(MOST_ROWS).map(|row| self.flat.rows.get(row));
-        let linear = rows.filter(|[a, b, _]| variables(a).is_empty() || variables(b).is_empty());
-        let vars = linear.flatten().flatten().take(MOST_TERMS).map(|term| term.var);
-        vars.filter(|var| self.values[var.index()].is_none())
-    }
-
-    /// With no value to choose, any will do: a row is about to fail.
-    fn choose(&mut self, wire: Var, value: Option<Felt>) {
-        self.choices.extend(self.flat.suspects.contains(wire).then_some(wire));
-        self.assign(wire, value.unwrap_or_default());
-    }
-
-    fn solve(mut self, mut choose: impl FnMut(&mut Self, Var)) -> Option<Solution> {
-        self.propagate()?;
-        for (step, &wire) in self.flat.order.iter().enumerate() {
-            while self.values[wire.index()].is_none() {
-                (step % 256 != 0 || !self.deadline.has_passed())
-                    .then(|| choose(&mut self, wire))?;
-                self.propagate()?;
-            }
         }
-        Some(Solution {
-            wires: self.values.into_iter().collect::<Option<_>>()?,
-            choices: self.choices,
-        })
+        (!setting.deadline.has_passed()).then_some(())
     }
 
-    fn assign(&mut self, wire: Var, value: Felt) {
-        self.values[wire.index()] = Some(value);
-        for row in self.flat.occurrences.of_var(wire) {
+    fn settle(&mut self, var: Var, value: Felt) -> Option<()> {
+        match self.values[var.index()] {
+            None => self.assign(var, value),
+            Some(old) => (old == value).then_some(())?,
+        }
+        Some(())
+    }
+
+    fn assign(&mut self, var: Var, value: Felt) {
+        self.values[var.index()] = Some(value);
+        for row in self.stage.occurrences.of_var(var) {
             self.open_terms[row] -= 1;
-            // The last open wire can be on all three sides.
-            if self.open_terms[row] <= 3 {
+            if self.open_terms[row] <= FEW && !self.is_done[row] {
                 self.queue.push(row);
             }
         }
+        for call in self.stage.needed_by.of_var(var) {
+            self.open_needs[call] -= 1;
+            self.ready.extend((self.open_needs[call] == 0).then(|| CallId::new(call)));
+        }
     }
 
-    /// `None` if a row fails.
+    /// Calls run as soon as they can, so that rows may force what a stale hint would get wrong.
     fn propagate(&mut self) -> Option<()> {
         loop {
             while let Some(row) = self.queue.pop() {
-                self.solve_row(self.flat.rows.get(row))?;
+                if !self.is_done[row] {
+                    self.is_done[row] = self.solve_row(self.stage.region.rows.get(row))?;
+                }
             }
-            self.zeros.iter().try_for_each(|&zero| self.solve_row([&[], &[], zero]))?;
-            if self.queue.is_empty() {
-                return Some(());
+            self.cheat
+                .zeros
+                .iter()
+                .try_for_each(|zero| self.solve_row([&[], &[], zero]).map(drop))?;
+            match self.ready.pop() {
+                Some(call) => self.call(call)?,
+                None if self.queue.is_empty() => return Some(()),
+                None => {}
             }
         }
     }
 
     /// The sum of a side's terms that have values.
-    fn known_part(&self, side: &[Term]) -> Felt {
+    pub fn known_part(&self, side: &[Term]) -> Felt {
         let known = side.iter().filter_map(|term| {
-            Some(self.field.mul(self.flat.coeffs[term.coeff], self.values[term.var.index()]?))
+            Some(self.field.mul(self.stage.coeffs[term.coeff], self.values[term.var.index()]?))
         });
         known.fold(Felt::ZERO, |sum, term| self.field.add(sum, term))
     }
 
-    fn open<'t>(&self, side: &'t [Term]) -> impl Iterator<Item = &'t Term> {
+    pub fn open<'t>(&self, side: &'t [Term]) -> impl Iterator<Item = &'t Term> {
         side.iter().filter(|term| self.values[term.var.index()].is_none())
     }
 
-    /// Gives a row's one open wire its value, if it has just one.
-    fn solve_row(&mut self, [a, b, c]: Sides<'_>) -> Option<()> {
+    /// Gives a row's one open wire its value, if it has just one. Says whether the row now holds.
+    fn solve_row(&mut self, [a, b, c]: Sides<'_>) -> Option<bool> {
         let is_zero = |side| self.open(side).next().is_none() && self.known_part(side).is_zero();
-        let sides =
-            if self.open(a).chain(self.open(b)).next().is_some() && (is_zero(a) || is_zero(b)) {
-                [&[], &[], c]
-            } else {
-                [a, b, c]
-            };
+        let is_open = self.open(a).chain(self.open(b)).next().is_some();
+        let sides = if is_open && (is_zero(a) || is_zero(b)) { [&[], &[], c] } else { [a, b, c] };
         let mut open = sides.into_iter().flat_map(|side| self.open(side)).map(|term| term.var);
         let wire = open.next();
         if open.any(|other| Some(other) != wire) {
-            return Some(());
+            return Some(false);
         }
         drop(open);
         let field = &self.field;
         let slope =
-            |side| self.open(side).next().map_or(Felt::ZERO, |term| self.flat.coeffs[term.coeff]);
-        let ([a, b, c], [da, db, dc]) = (sides.map(|side| self.known_part(side)), sides.map(slope));
+            |side| self.open(side).next().map_or(Felt::ZERO, |term| self.stage.coeffs[term.coeff]);
+        let [da, db, dc] = sides.map(slope);
+        if !da.is_zero() && !db.is_zero() {
+            return Some(false);
+        }
+        let [a, b, c] = sides.map(|side| self.known_part(side));
         let (constant, linear) = (
             field.sub(field.mul(a, b), c),
             field.sub(field.add(field.mul(a, db), field.mul(b, da)), dc),
         );
         match wire {
-            Some(_) if !da.is_zero() && !db.is_zero() => {}
             Some(wire) if linear == Felt::ONE => self.assign(wire, field.neg(constant)),
             Some(wire) if field.neg(linear) == Felt::ONE => self.assign(wire, constant),
             Some(wire) if !linear.is_zero() => {
-                self.assign(wire, roots(field, [constant, linear, Felt::ZERO])?[0])
+                self.assign(wire, field.neg(field.div(constant, linear)))
             }
             _ => constant.is_zero().then_some(())?,
         }
-        Some(())
+        Some(true)
     }
 
     /// Assigns all the bits of a binary sum that `wire` is in, if the rest of it is known. With
     /// `wraps`, they spell the value plus p where that fits.
     fn decompose(&mut self, wire: Var, wraps: bool) -> bool {
-        let flat = self.flat;
-        let rows = flat
-            .occurrences
-            .of_var(wire)
-            .filter(|_| flat.bits.contains(wire))
-            .map(|row| flat.rows.get(row));
-        for [a, b, c] in rows {
+        let (stage, field) = (self.stage, self.field);
+        for row in stage.occurrences.of_var(wire).filter(|_| stage.bits.contains(wire)) {
+            let [a, b, c] = stage.region.rows.get(row);
             let bits: Vec<Term> = self.open(c).copied().collect();
-            let is_sum_of_bits = bits.len() > 1
-                && self.open(a).chain(self.open(b)).next().is_none()
-                && bits.iter().all(|term| flat.bits.contains(term.var));
-            let Some(binary) = is_sum_of_bits.then(|| Binary::of(&flat.coeffs, &bits)).flatten()
-            else {
+            if bits.len() <= 1
+                || self.open(a).chain(self.open(b)).next().is_some()
+                || !bits.iter().all(|term| stage.bits.contains(term.var))
+            {
                 continue;
-            };
-
-            let field = self.field;
+            }
+            let mut sums = stage.sums.borrow_mut();
+            if sums.get(&row).is_none_or(|known| known.bits != bits) {
+                sums.insert(row, Spelling { binary: Binary::of(&stage.coeffs, &bits), bits });
+            }
+            let Spelling { bits, binary: Some(binary) } = &sums[&row] else { continue };
             let total =
                 field.sub(field.mul(self.known_part(a), self.known_part(b)), self.known_part(c));
             let (plain, mask) = (BigUint::from(field.div(total, binary.scale)), binary.mask());
-            let wrapped = Some(&plain + BigUint::from(field.prime()))
-                .filter(|wrapped| wrapped & &mask == *wrapped);
-            // Adding p, which is odd, flips the lowest bit.
-            let lowest = bits
-                .iter()
-                .zip(&binary.exponents)
-                .min_by_key(|(_, exponent)| **exponent)
-                .map(|(term, _)| term.var);
-            self.choices
-                .extend(lowest.filter(|_| wrapped.is_some() && flat.suspects.contains(wire)));
-            let number = wrapped.filter(|_| wraps).unwrap_or(plain);
-            bits.iter().zip(binary.exponents).for_each(|(term, exponent)| {
-                self.assign(term.var, number.bit(exponent as u64).into())
-            });
+            let wrapped = &plain + BigUint::from(field.prime());
+            let number = if wraps && &wrapped & &mask == wrapped { wrapped } else { plain };
+            for (term, &exponent) in bits.iter().zip(&binary.exponents) {
+                self.assign(term.var, number.bit(exponent as u64).into());
+            }
             return true;
         }
         false

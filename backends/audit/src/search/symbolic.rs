@@ -3,31 +3,45 @@
 use std::collections::VecDeque;
 
 use cranelift_entity::EntityRef;
+use llzk_facts::algebra::roots;
+use llzk_facts::polynomial::{Polynomial, Span};
 use llzk_ir::field::Felt;
 use llzk_rows::linear::{Term, Var};
 use llzk_rows::rows::Sides;
 use rustc_hash::FxHashMap;
 
 use super::solver::Solver;
-use crate::algebra::roots;
+
+/// Of those that mention one wire.
+const MOST_ROWS: usize = 64;
 
 /// The coefficients of 1, `t` and `t²`.
 type Quadratic = [Felt; 3];
 
+/// The value that the wire's linear rows force together.
+pub fn forced_value(solver: &Solver<'_, '_>, wire: Var) -> Option<Felt> {
+    let (stage, field) = (solver.stage, &solver.stage.coeffs.field);
+    (stage.occurrences.of_var(wire).len() > 1 && !stage.bits.contains(wire)).then_some(())?;
+    let rows = stage.occurrences.of_var(wire).take(MOST_ROWS).map(|row| stage.region.rows.get(row));
+    let linear = rows
+        .filter_map(|row| Polynomial::of_row(&stage.coeffs, row, |var| solver.values[var.index()]));
+    Span::new(field, linear).value_of(field, wire)
+}
+
 /// The values that some row leaves the wire, if one restricts it. Up to `lookahead` other wires are
 /// expressed in `t` on the way.
-pub fn allowed_values(solver: &Solver<'_>, wire: Var, lookahead: usize) -> Option<Vec<Felt>> {
-    let (flat, field) = (solver.flat, &solver.flat.coeffs.field);
-    if flat.bits.contains(wire) && lookahead == 0 {
+pub fn allowed_values(solver: &Solver<'_, '_>, wire: Var, lookahead: usize) -> Option<Vec<Felt>> {
+    let (stage, field) = (solver.stage, &solver.stage.coeffs.field);
+    if stage.bits.contains(wire) && lookahead == 0 {
         return Some(vec![Felt::ZERO, Felt::ONE]);
     }
     let mut forms = FxHashMap::from_iter([(wire, [Felt::ZERO, Felt::ONE, Felt::ZERO])]);
     let mut pending = VecDeque::from([wire]);
     while let Some(var) = pending.pop_front() {
-        let zeros = solver.zeros.iter().map(|&zero| [&[][..], &[], zero]);
-        for sides in
-            zeros.chain(flat.occurrences.of_var(var).take(64).map(|row| flat.rows.get(row)))
-        {
+        let zeros = solver.cheat.zeros.iter().map(|zero| [&[][..], &[], zero]);
+        for sides in zeros.chain(
+            stage.occurrences.of_var(var).take(MOST_ROWS).map(|row| stage.region.rows.get(row)),
+        ) {
             match excess(solver, &forms, sides) {
                 Some((excess, None)) => {
                     if let Some(roots) = roots(field, excess) {
@@ -35,7 +49,7 @@ pub fn allowed_values(solver: &Solver<'_>, wire: Var, lookahead: usize) -> Optio
                     }
                 }
                 Some((excess, Some(term))) if forms.len() <= lookahead => {
-                    let inverse = field.inv(flat.coeffs[term.coeff]);
+                    let inverse = field.inv(stage.coeffs[term.coeff]);
                     forms.insert(term.var, excess.map(|coeff| field.mul(coeff, inverse)));
                     pending.push_back(term.var);
                 }
@@ -48,11 +62,11 @@ pub fn allowed_values(solver: &Solver<'_>, wire: Var, lookahead: usize) -> Optio
 
 /// `A·B - C` in terms of `t`, leaving out at most one term of `C` that has no form.
 fn excess(
-    solver: &Solver<'_>,
+    solver: &Solver<'_, '_>,
     forms: &FxHashMap<Var, Quadratic>,
     sides: Sides<'_>,
 ) -> Option<(Quadratic, Option<Term>)> {
-    let (coeffs, field) = (&solver.flat.coeffs, &solver.flat.coeffs.field);
+    let (coeffs, field) = (&solver.stage.coeffs, &solver.stage.coeffs.field);
     let (mut totals, mut open) = ([[Felt::ZERO; 3]; 3], None);
     for (side, total) in totals.iter_mut().enumerate() {
         for term in sides[side] {

@@ -13,6 +13,7 @@ use super::cases::{Cases, LONGEST_ROW};
 use super::linear::{Findings, deduce};
 use crate::bits::{checked_bits, zero_tests};
 use crate::range::{Contradiction, Integers, Range, RangeId};
+use crate::region;
 
 /// Rows can narrow each other by one at a time, so each term is read only about this often.
 const FUEL_PER_TERM: usize = 24;
@@ -106,6 +107,9 @@ impl<'a> Narrower<'a> {
         terms: &[Term],
         range: RangeId,
     ) -> Result<(), Contradiction> {
+        if self.trail.is_some() {
+            self.fuel = FUEL_PER_TERM * self.rows.sides.terms().len();
+        }
         match *terms {
             _ if range == RangeId::ANY => Ok(()),
             [Term { var, coeff: Coeff::ONE }] if self.range(var) == range => Ok(()),
@@ -124,7 +128,7 @@ impl<'a> Narrower<'a> {
     /// Runs `inquiry`, which may assume things and call this again, and then forgets all of it.
     pub fn supposing<T>(&mut self, inquiry: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.trail.replace(Vec::new());
-        let fuel = std::mem::replace(&mut self.fuel, FUEL_PER_TERM * self.rows.sides.terms().len());
+        let fuel = self.fuel;
         let answer = inquiry(self);
         self.fuel = fuel;
         for row in self.soon.drain(..).chain(self.later.drain(..)) {
@@ -330,7 +334,7 @@ impl<'a> Narrower<'a> {
     }
 }
 
-/// `C - value·B`, which is 0 where `A` has that value.
+/// [`region::residue`], for an integer.
 fn residue<'a>(
     sum: &'a mut Sum,
     integers: &mut Integers,
@@ -338,10 +342,7 @@ fn residue<'a>(
     b: &[Term],
     c: &[Term],
 ) -> &'a [Term] {
-    let value = integers.element(&-value);
-    let coeffs = &mut integers.coeffs;
-    let scale = coeffs.intern(value);
-    sum.add_scaled(coeffs, c, Coeff::ONE);
-    sum.add_scaled(coeffs, b, scale);
-    sum.finish()
+    let value = integers.element(value);
+    let value = integers.coeffs.intern(value);
+    region::residue(sum, &mut integers.coeffs, value, b, c)
 }

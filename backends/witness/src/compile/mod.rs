@@ -96,6 +96,28 @@ pub fn compile_for(
     sources: &Sources,
     graphs: Graphs,
 ) -> Program {
+    compile_entries(circuit, placement, sources, graphs, &[]).program
+}
+
+/// A program whose components can each be run alone.
+pub struct Parts {
+    pub program: Program,
+    pub procedures: SecondaryMap<InstanceId, ProcedureId>,
+}
+
+/// Like [`compile`], with a procedure even for an instance that is always inlined.
+pub fn compile_parts(circuit: &mut Circuit, system: &System, sources: &Sources) -> Parts {
+    let (placement, entries) = (Placement::of(circuit, system), circuit.used_instances());
+    compile_entries(circuit, placement, sources, Graphs::Kept, &entries)
+}
+
+fn compile_entries(
+    circuit: &mut Circuit,
+    placement: Placement<'_>,
+    sources: &Sources,
+    graphs: Graphs,
+    entries: &[InstanceId],
+) -> Parts {
     let Placement { layouts, counts, wires, order, outputs } = placement;
     let (usage, used) = (usage::survey(circuit, layouts, &wires), circuit.used_instances());
     let edge_count = used.iter().map(|&id| circuit.instances[id].children().count() as u64).sum();
@@ -114,7 +136,9 @@ pub fn compile_for(
     }
 
     let mut compiler = Compiler::new(circuit.field, &bodies, &mut catalog);
-    compiler.procedure(Version::general(Unit::Instance(circuit.main)));
+    let entries = entries.iter().chain([&circuit.main]);
+    let entries =
+        entries.map(|&id| (id, compiler.procedure(Version::general(Unit::Instance(id))))).collect();
     let procedures = compiler.procedures;
     let interface = Interface {
         field: circuit.field,
@@ -124,8 +148,8 @@ pub fn compile_for(
         wires,
         order,
     };
-    Program::new(catalog.finish(interface, &circuit.hints, procedures))
-        .expect("a compiled program is valid")
+    let program = Program::new(catalog.finish(interface, &circuit.hints, procedures));
+    Parts { program: program.expect("a compiled program is valid"), procedures: entries }
 }
 
 /// A body, and whether its inputs are known to be bits.

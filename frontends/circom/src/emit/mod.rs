@@ -133,12 +133,14 @@ impl Writer {
         &mut self,
         ir: &mut Ir,
         name: Name,
+        template: Name,
         span: Span,
         circuit: &Circuit,
         is_main: bool,
     ) -> Instance {
         let definition = StructDef::build(&mut self.top_level(ir, span), name);
-        let remarks = remarks(ir, circuit, is_main);
+        let mut remarks = remarks(ir, circuit, is_main);
+        remarks.template = Some(ir[template].to_owned());
         ir.remarks.insert(definition.id(), remarks.into());
         let block = ir.add_block(definition.body(ir), &[]);
         let path = ir.path(&[name]);

@@ -24,7 +24,7 @@ pub use self::tree::*;
 pub use self::walk::walk;
 use self::{grammar::Pair, grammar::Parts, grammar::Rule, scope::Reader, scope::Use};
 use crate::arithmetic::Arithmetic;
-use crate::{Result, refuse, refuse_with_note};
+use crate::{Options, Result, refuse, refuse_with_note};
 
 /// The newest major and minor version of the language that this front end reads.
 const VERSION: [u64; 3] = [2, 2, 3];
@@ -37,7 +37,7 @@ pub fn load(
     ir: &mut Ir,
     path: &Path,
     text: String,
-    libraries: &[PathBuf],
+    Options { libraries, unsaved, .. }: &Options,
     arithmetic: &Arithmetic,
 ) -> Result<Program> {
     let mut loader = Loader::default();
@@ -54,7 +54,8 @@ pub fn load(
         if !seen.insert(real_path.clone()) {
             continue;
         }
-        let text = main_text.take().map_or_else(|| std::fs::read_to_string(&path), Ok);
+        let given = main_text.take().or_else(|| unsaved.get(&real_path).cloned());
+        let text = given.map_or_else(|| std::fs::read_to_string(&path), Ok);
         let file = register(ir, &path, text.map_err(unreadable)?)?;
         check_line_ends(&file)?;
         if ownership.is_library(&real_path) {

@@ -3,6 +3,7 @@
 use llzk_ir::BigUint;
 use llzk_ir::field::{Felt, Field};
 use llzk_rows::linear::{Coeffs, Term};
+use rustc_hash::FxHashSet;
 
 /// The roots of `c[0] + c[1]·x + c[2]·x²`; `None` if every element is one.
 pub fn roots(field: &Field, [c, b, a]: [Felt; 3]) -> Option<Vec<Felt>> {
@@ -31,14 +32,7 @@ pub struct Binary {
 impl Binary {
     pub fn of(coeffs: &Coeffs, terms: &[Term]) -> Option<Self> {
         let field = &coeffs.field;
-        let has = |value: Felt| terms.iter().any(|term| coeffs[term.coeff] == value);
-        let half = field.inv(field.reduce(2u64.into()));
-        // The lowest weight is one whose half is missing.
-        let lowest = terms
-            .iter()
-            .map(|term| coeffs[term.coeff])
-            .filter(|&scale| !has(field.mul(scale, half)));
-        lowest.chain(terms.first().map(|term| coeffs[term.coeff])).take(4).find_map(|scale| {
+        lowest_weights(coeffs, terms).find_map(|scale| {
             let (inverse, mut seen) = (field.inv(scale), BigUint::ZERO);
             let exponent = |term: &Term| {
                 let weight = field.mul(coeffs[term.coeff], inverse);
@@ -61,25 +55,14 @@ impl Binary {
     }
 }
 
-/// Whether different values of the bits always give different sums. They do if, at some scale, each
-/// weight's magnitude exceeds all smaller ones together, and all together are less than p.
-pub fn bits_are_unique(coeffs: &Coeffs, terms: &[Term]) -> bool {
+/// The few coefficients whose halves are not among the others, of which one may be the unit.
+pub(crate) fn lowest_weights<'a>(
+    coeffs: &'a Coeffs,
+    terms: &'a [Term],
+) -> impl Iterator<Item = Felt> + 'a {
     let field = &coeffs.field;
-    let prime = BigUint::from(field.prime());
-    if terms.len() > field.bits() {
-        return false;
-    }
-    let is_increasing = |scale: Felt| {
-        let magnitude = |weight| if field.is_negative(weight) { field.neg(weight) } else { weight };
-        let mut weights: Vec<Felt> =
-            terms.iter().map(|term| magnitude(field.mul(coeffs[term.coeff], scale))).collect();
-        weights.sort_unstable();
-        let total = weights
-            .into_iter()
-            .map(BigUint::from)
-            .try_fold(BigUint::ZERO, |total, weight| (weight > total).then(|| total + weight));
-        total.is_some_and(|total| total < prime)
-    };
-    is_increasing(Felt::ONE)
-        || Binary::of(coeffs, terms).is_some_and(|binary| binary.mask() < prime)
+    let weights = terms.iter().map(|term| coeffs[term.coeff]);
+    let doubles = FxHashSet::from_iter(weights.clone().map(|weight| field.add(weight, weight)));
+    let first = weights.clone().next();
+    weights.filter(move |weight| !doubles.contains(weight)).chain(first).take(4)
 }

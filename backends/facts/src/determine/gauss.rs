@@ -13,6 +13,12 @@ pub struct Reduced {
     pub remaining: Vec<Vec<Term>>,
 }
 
+impl Reduced {
+    pub fn all(&self) -> impl Iterator<Item = &Vec<Term>> {
+        self.solved.iter().chain(&self.remaining)
+    }
+}
+
 /// A combination that grows past this is dropped, which loses only what it might have shown.
 const LONGEST: usize = 4096;
 

@@ -11,11 +11,11 @@ use llzk_rows::rows::Sides;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::gauss;
 use super::problem::Problem;
-use crate::Deadline;
+use super::{Prover, gauss};
 use crate::algebra::Binary;
-use llzk_rows::occurrences::Occurrences;
+use crate::bounds::Narrower;
+use crate::range::{Contradiction, RangeId};
 
 /// Every value that a variable can have.
 type Domain = SmallVec<[Felt; 4]>;
@@ -26,29 +26,22 @@ const MOST_ROWS: usize = 20_000;
 #[derive(Clone)]
 struct Domains<'a> {
     problem: &'a Problem,
-    occurrences: &'a Occurrences,
-    /// Beyond what being a bit or the constant says.
+    narrower: &'a Narrower<'a>,
+    /// Beyond what being 0, 1 or a bit says.
     narrowed: FxHashMap<Var, Domain>,
 }
 
-struct Contradiction;
-
-pub fn is_canonical(
-    problem: &Problem,
-    coeffs: &mut Coeffs,
-    occurrences: &Occurrences,
-    bits: &[Term],
-    deadline: Deadline,
-) -> bool {
+/// `rows` are those near the bits.
+pub fn is_canonical(prover: &mut Prover<'_>, rows: &[usize], bits: &[Term]) -> bool {
+    let Prover { problem, ref narrower, deadline, .. } = *prover;
+    let coeffs = &mut prover.integers.coeffs;
     let Some(binary) = Binary::of(coeffs, bits) else { return false };
     let (largest, mask) = (BigUint::from(coeffs.field.neg(Felt::ONE)), binary.mask());
-    let mut general = Domains { problem, occurrences, narrowed: FxHashMap::default() };
+    let mut general = Domains { problem, narrower, narrowed: FxHashMap::default() };
     if general.spread(coeffs, bits.iter().map(|term| term.var).collect()).is_err() {
         return true;
     }
-    let linear = problem
-        .rows
-        .iter()
+    let linear = (rows.iter().map(|&row| problem.rows.get(row)))
         .filter(|[a, ..]| a.is_empty())
         .map(|[.., c]| c.to_vec())
         .take(MOST_ROWS)
@@ -87,16 +80,18 @@ pub fn is_canonical(
 
 impl Domains<'_> {
     fn of(&self, var: Var) -> Option<Domain> {
-        self.narrowed.get(&var).cloned().or_else(|| match var {
-            Var::ONE => Some(smallvec![Felt::ONE]),
-            _ => self.problem.bits.contains(var).then(|| smallvec![Felt::ZERO, Felt::ONE]),
+        self.narrowed.get(&var).cloned().or_else(|| match self.narrower.range(var) {
+            RangeId::ZERO => Some(smallvec![Felt::ZERO]),
+            RangeId::ONE => Some(smallvec![Felt::ONE]),
+            RangeId::BIT => Some(smallvec![Felt::ZERO, Felt::ONE]),
+            _ => None,
         })
     }
 
     fn spread(&mut self, coeffs: &Coeffs, mut changed: Vec<Var>) -> Result<(), Contradiction> {
         let mut budget = MOST_ROWS;
         while let Some(var) = changed.pop() {
-            for row in self.occurrences.of_var(var).take(budget) {
+            for row in self.problem.rows_of(var).take(budget) {
                 budget -= 1;
                 for (var, domain) in
                     self.supported(coeffs, self.problem.rows.get(row)).into_iter().flatten()
