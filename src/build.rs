@@ -11,7 +11,7 @@ use llzk_circom::NamedField;
 use llzk_dialects::builtin::Module;
 use llzk_eval::{Circuit, Limits};
 use llzk_ir::{Diagnostic, Ir, Located, Report, Sources, Span, stack};
-use llzk_r1cs::{Abi, OptLevel, System};
+use llzk_r1cs::{Abi, OptLevel, ProofSystem, System};
 use llzk_runtime::Program;
 use llzk_runtime::schema::Digest;
 
@@ -29,6 +29,7 @@ pub struct BuildOptions {
     /// The field of a source that names none. The default is BN254.
     pub field: Option<NamedField>,
     pub level: OptLevel,
+    pub prover: ProofSystem,
     pub limits: Limits,
     /// Spares the thread that looks for warnings, and so gives none.
     pub skip_warnings: bool,
@@ -72,7 +73,7 @@ pub struct Build {
     pub(crate) circuit: Circuit,
     warnings: Warnings,
     sources: Sources,
-    limits: Limits,
+    pub(crate) limits: Limits,
     /// The system at `-O0`, if an audit needed it and `system` is not that.
     unoptimised: Option<System>,
 }
@@ -89,12 +90,15 @@ fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
         llzk_eval::elaborate(&source.ir, source.module, &options.evaluation()).map_err(report)?;
     drop(source);
     llzk_r1cs::make_polynomial(&mut circuit, options.limits).map_err(report)?;
-    let lower = |circuit: &_| llzk_r1cs::lower_polynomial(circuit, options.level, options.limits);
-    let (system, warnings, circuit) = match options.skip_warnings {
+    let lowering =
+        llzk_r1cs::Options { level: options.level, prover: options.prover, record: false };
+    let lower = |circuit: &_| llzk_r1cs::lower_polynomial(circuit, lowering, options.limits);
+    let (system, warnings, mut circuit) = match options.skip_warnings {
         true => (lower(&circuit), Warnings::default(), circuit),
         false => Warnings::beside(circuit, &sources, options.limits, lower)?,
     };
-    let system = system.map_err(report)?;
+    let mut system = system.map_err(report)?;
+    system.compute_added_wires(&mut circuit);
     Ok(Build { circuit, system, warnings, sources, limits: options.limits, unoptimised: None })
 }
 

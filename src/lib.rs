@@ -33,6 +33,7 @@
 mod artifacts;
 pub mod batch;
 mod build;
+mod certify;
 mod endpoint;
 mod files;
 pub mod input;
@@ -45,6 +46,7 @@ pub mod witness;
 
 pub use artifacts::{Artifacts, Destination};
 pub use build::{Build, BuildOptions, build};
+pub use certify::{Certified, check_certificate};
 pub use files::{
     check, check_files, check_program, parse_inputs, read_inputs, read_program, read_witness,
     write_witness,
@@ -53,7 +55,7 @@ pub use input::read_file;
 pub use llzk_circom::NamedField;
 pub use llzk_eval::Limits;
 pub use llzk_ir::field::{Felt, Field};
-pub use llzk_r1cs::{Counts, OptLevel};
+pub use llzk_r1cs::{Counts, OptLevel, ProofSystem, Setup};
 pub use profile::{Cost, Profile};
 pub use sarif::to_sarif;
 pub use source::{Runnable, Source};

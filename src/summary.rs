@@ -11,8 +11,9 @@ pub fn stem(source: &Path) -> &OsStr {
     if source == "-" { "stdin".as_ref() } else { source.file_stem().unwrap_or_default() }
 }
 
-pub fn counted(count: u32, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count.into()), if count == 1 { "" } else { "s" })
+pub fn counted(count: impl Into<u64>, noun: &str) -> String {
+    let count = count.into();
+    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 pub fn sizes(counts: Counts) -> String {

@@ -38,12 +38,27 @@ pub fn module(field: Field, main: &str, body: &str) -> String {
     )
 }
 
-/// The error is the build's message. The text must verify.
+/// The error is the build's message. The text must verify, and the rows must be certified.
 pub fn compile(text: &str, level: OptLevel) -> Result<Build, String> {
     let source = Source::from_bytes("generated.llzk", text.into(), &[])
         .unwrap_or_else(|error| panic!("{error}\n{text}"));
-    llzk::build(source, &BuildOptions { level, ..Default::default() })
-        .map_err(|error| error.to_string())
+    let built = llzk::build(source, &BuildOptions { level, ..Default::default() });
+    Ok(certified(built.map_err(|error| error.to_string())?, text))
+}
+
+pub fn certified(built: Build, text: &str) -> Build {
+    let level = built.system.library.level;
+    crate::certificates::certify(&built).unwrap_or_else(|why| panic!("{why} at {level:?}\n{text}"));
+    built
+}
+
+pub fn rows_of(system: &System) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let Ok(()) = system.try_for_each_row(|row| {
+        rows.push(row.map(<[_]>::to_vec));
+        Ok::<_, Infallible>(())
+    });
+    rows
 }
 
 pub fn build(text: &str, level: OptLevel) -> Result<Built, String> {
@@ -56,12 +71,7 @@ impl From<Build> for Built {
         built.warnings();
         // The round trip makes every test cover the file format too.
         let program = Program::from_bytes(&built.program().to_bytes()).unwrap();
-        let mut rows = Vec::new();
-        let Ok(()) = built.system.try_for_each_row(|row| {
-            rows.push(row.map(<[_]>::to_vec));
-            Ok::<_, Infallible>(())
-        });
-        Self { system: built.system, program, rows }
+        Self { rows: rows_of(&built.system), system: built.system, program }
     }
 }
 

@@ -2,11 +2,13 @@
 
 mod audit;
 mod bits;
+mod certificates;
 mod circuits;
 mod control_flow;
 mod harness;
 mod lowering;
 mod passes;
+mod rewrites;
 mod side_conditions;
 mod solutions;
 mod systems;

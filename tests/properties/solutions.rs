@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use llzk_ir::field::{Felt, Field};
+use llzk_r1cs::System;
 
 use crate::harness::{Built, Row, holds, tuples};
 
@@ -10,7 +11,12 @@ use crate::harness::{Built, Row, holds, tuples};
 pub type Relation = BTreeSet<Vec<Felt>>;
 
 pub fn relation(built: &Built) -> Relation {
-    let (field, counts) = (built.system.field(), built.system.counts);
+    relation_of(&built.system, &built.rows)
+}
+
+/// For any rows over the system's wires.
+pub fn relation_of(system: &System, rows: &[Row]) -> Relation {
+    let (field, counts) = (system.field(), system.counts);
     let interface = (counts.public_outputs + counts.public_inputs + counts.private_inputs) as usize;
     let has_witness = |claim: &Vec<Felt>| {
         let mut wires = vec![None; counts.wires as usize];
@@ -18,7 +24,7 @@ pub fn relation(built: &Built) -> Relation {
             .chain(claim)
             .zip(&mut wires)
             .for_each(|(value, wire)| *wire = Some(*value));
-        extend(&field, &built.rows.iter().collect::<Vec<_>>(), &mut wires)
+        extend(&field, &rows.iter().collect::<Vec<_>>(), &mut wires)
     };
     tuples(&field, interface).filter(has_witness).collect()
 }

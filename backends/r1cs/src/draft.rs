@@ -7,6 +7,7 @@ use llzk_rows::rows::{Owner, Rows, Sides, constant_factor};
 use llzk_rows::unit::{Placement, Port, Unit, UnitId};
 
 use crate::Slot;
+use crate::journal::{Entry, Journal, Recorder, owned};
 use crate::library::{Constants, Library, Unsatisfiable};
 use crate::lower::OptLevel;
 
@@ -18,6 +19,8 @@ pub enum Origin {
     /// A signal or a helper of this instance.
     Own(NodeId),
     Below(Place),
+    /// It is in no row, and only the journal uses it.
+    Proof,
 }
 
 /// A slot of one of the instance's children, or of the unit being specialised.
@@ -28,7 +31,9 @@ pub struct Place {
 }
 
 impl Place {
-    fn offset(self, slot: Slot) -> Self {
+    pub const ITSELF: Self = Self { child: None, slot: Slot::FIRST };
+
+    pub fn offset(self, slot: Slot) -> Self {
         Self { slot: self.slot + slot, ..self }
     }
 }
@@ -47,14 +52,16 @@ pub(crate) struct Draft {
     /// As in [`Size`](crate::eliminate::Size).
     pub added_terms: i64,
     pub sum: Sum,
+    pub recorder: Recorder,
 }
 
 /// Each round only adds what the last one's substitutions revealed, so few are ever needed.
 const MAX_ROUNDS: usize = 32;
 
 impl Draft {
-    pub fn new() -> Self {
-        let mut draft = Self::default();
+    pub fn new(library: &Library) -> Self {
+        let recorder = Recorder(library.journals.as_ref().map(|_| Journal::default()));
+        let mut draft = Self { recorder, ..Self::default() };
         draft.pin(Origin::Bound);
         draft
     }
@@ -108,7 +115,7 @@ impl Draft {
         }
     }
 
-    fn adopt(&mut self, slots: &[Slot], base: Place, ports: &mut Table) {
+    pub fn adopt(&mut self, slots: &[Slot], base: Place, ports: &mut Table) {
         for &slot in slots {
             ports.push(&[self.vars.push(Origin::Below(base.offset(slot))).into()]);
         }
@@ -163,8 +170,10 @@ impl Draft {
         child: usize,
         constants: Constants,
     ) -> Result<(), Unsatisfiable> {
-        let Placement { unit, bindings: first, .. } = self.children[child];
+        let Placement { unit, base, bindings: first, .. } = self.children[child];
         let specialised = library.specialise(unit, constants)?;
+        let ports = (0..library.units[unit].ports.len()).map(|port| &self.bindings[first + port]);
+        self.recorder.record(|| Entry::Unit { unit: specialised, base, ports: owned(ports) });
         self.children[child].unit = specialised;
         let [old, new] = [unit, specialised].map(|id| library.units[id].size.added_terms);
         self.added_terms = self.added_terms.saturating_add(new.saturating_sub(old));
@@ -181,9 +190,7 @@ impl Draft {
         for _ in 0..MAX_ROUNDS {
             self.propagate_constants(library)?;
             let revealed = self.eliminate(library)?;
-            if !(revealed
-                || library.level == OptLevel::O2 && self.share_products(&mut library.coeffs))
-            {
+            if !(revealed || library.is_refining && self.share_products(&mut library.coeffs)) {
                 break;
             }
         }
@@ -220,7 +227,7 @@ impl Draft {
         let exposed = self.exposed();
         for row in std::mem::take(&mut self.linear).iter() {
             if row.iter().all(|term| may_expose(term.var))
-                && library.level.eliminates(row, &library.coeffs)
+                && library.eliminates(row)
                 && self.suits_parent(row, &exposed)
             {
                 self.linear.push(row);
@@ -276,6 +283,18 @@ impl Draft {
             table.rename(|var| renamed[var]);
         }
 
+        if let (Some(journals), Some(mut journal)) = (&mut library.journals, self.recorder.0) {
+            for (var, &origin) in &self.vars {
+                if let Origin::Own(node) = origin {
+                    journal.nodes.push((node, vec![var.into()]));
+                }
+                let has_slot =
+                    matches!((origin, kept[var]), (Origin::Below(_), _) | (Origin::Own(_), true));
+                journal.slots.push(has_slot.then(|| slot_of(origin)));
+            }
+            journals[library.units.next_key()] = journal;
+        }
+
         let place = |child: &Placement<Place>| Placement {
             unit: child.unit,
             base: slot_of(Origin::Below(child.base)),
@@ -297,6 +316,20 @@ impl Draft {
             bindings: self.bindings,
         };
         library.units.push(unit)
+    }
+
+    /// Simplifies and finishes a draft whose variables all come from a unit, with the same ports.
+    pub fn replace(mut self, library: &mut Library, old: UnitId) -> Result<UnitId, Unsatisfiable> {
+        self.simplify(library)?;
+        // Main's only port is the constant, and it has no parent to leave a row to.
+        let ports = library.units[old].ports.len();
+        let kept = self.settle(library, |var| var.index() < ports && ports > 1);
+        let new = self.finish(library, &kept, |origin| match origin {
+            Origin::Below(place) => place.slot,
+            _ => unreachable!("every variable with a slot comes from the unit"),
+        });
+        library.inputs[new] = library.inputs[old].clone();
+        Ok(new)
     }
 
     fn describe_ports(
@@ -333,7 +366,7 @@ impl Library {
         if let Some(&known) = self.specialised.get(&key) {
             return Ok(known);
         }
-        let (mut draft, mut ports) = (Draft::new(), Table::default());
+        let (mut draft, mut ports) = (Draft::new(self), Table::default());
         ports.push(&[Var::ONE.into()]);
         let mut constants = key.1.iter().peekable();
         for _ in 1..self.units[id].ports.len() {
@@ -345,16 +378,8 @@ impl Library {
             };
         }
         draft.added_terms = self.units[id].size.added_terms;
-        draft.absorb(self, id, Place { child: None, slot: Slot::FIRST }, Owner::ITSELF, &mut ports);
-        draft.simplify(self)?;
-        let pinned = draft.pinned;
-        let kept = draft.settle(self, |var| var.index() < pinned);
-        let specialised = draft.finish(self, &kept, |origin| match origin {
-            Origin::Below(place) => place.slot,
-            Origin::Bound | Origin::Own(_) => {
-                unreachable!("every variable here comes from the unit")
-            }
-        });
+        draft.absorb(self, id, Place::ITSELF, Owner::ITSELF, &mut ports);
+        let specialised = draft.replace(self, id)?;
         self.specialised.insert(key, specialised);
         Ok(specialised)
     }

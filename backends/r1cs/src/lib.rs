@@ -9,28 +9,34 @@
 //! survive. The witness back end needs only those two, and knows nothing of simplification.
 
 mod abi;
+mod added;
 pub mod arkworks;
-mod bits;
+mod certificate;
 mod costs;
 pub mod dialect;
 mod draft;
 mod eliminate;
 mod gadgets;
 pub mod iden3;
+mod journal;
 mod layout;
 mod library;
 mod linearise;
 mod lower;
 mod nodes;
 mod propagate;
+mod refine;
+mod setup;
 mod share;
 mod stamp;
 mod symbols;
 
 pub use abi::Abi;
+pub use certificate::{Claim, certificate};
 pub use layout::Layout;
 pub use library::Library;
 pub use llzk_runtime::schema::{Counts, Slot, Wire, WireMap};
-pub use lower::{OptLevel, System, lower, lower_polynomial, make_polynomial};
+pub use lower::{OptLevel, Options, ProofSystem, System, lower, lower_polynomial, make_polynomial};
+pub use setup::Setup;
 pub use stamp::{Row, WireTerm};
 pub use symbols::Signal;

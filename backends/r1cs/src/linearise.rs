@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use crate::Slot;
 use crate::draft::{Draft, Origin, Place};
+use crate::journal::{Entry, owned};
 use crate::library::Library;
 use crate::lower::OptLevel;
 
@@ -63,8 +64,8 @@ pub fn linearise(
 ) -> Result<Draft, Diagnostic> {
     let mut this = Lineariser {
         graph: &instance.graph,
+        draft: Draft::new(library),
         library,
-        draft: Draft::new(),
         uses: count_uses(instance, &circuit.instances),
         form: SecondaryMap::with_capacity(instance.graph.len()),
         forms: Table::default(),
@@ -161,6 +162,7 @@ impl Lineariser<'_> {
                 ports.push(&self.terms);
             }
 
+            self.draft.recorder.record(|| Entry::Child { effect: id, ports: owned(ports.iter()) });
             let unit = units[child.instance].expect("children are lowered first");
             let owner = self.library.owners.child(child.instance);
             self.draft.place(
@@ -232,14 +234,21 @@ impl Lineariser<'_> {
 
     /// States that the pending nodes add up to zero. Returns whether they can.
     fn constrain_to_zero(&mut self) -> bool {
-        let Some(Product { factors, scale, .. }) = self.collect(true) else {
+        let Some(Product { node, factors, scale }) = self.collect(true) else {
             if !self.terms.is_empty() {
                 self.draft.linear.push(&self.terms);
             }
             return as_constant(&self.terms).is_none_or(|constant| constant == Coeff::ZERO);
         };
-        // scale·A·B + rest = 0, with the sign moved to whichever side keeps A's coefficients.
         let coeffs = &mut self.library.coeffs;
+        self.draft.recorder.record_node(node, || {
+            let factor = coeffs.div(coeffs.minus_one, scale);
+            self.terms
+                .iter()
+                .map(|&it| Term { coeff: coeffs.mul(it.coeff, factor), ..it })
+                .collect()
+        });
+        // scale·A·B + rest = 0, with the sign moved to whichever side keeps A's coefficients.
         let (factor_scale, rest_scale) = match scale {
             Coeff::ONE => (Coeff::ONE, coeffs.minus_one),
             _ => (coeffs.neg(scale), Coeff::ONE),

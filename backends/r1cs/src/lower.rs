@@ -1,18 +1,17 @@
 //! Lowering a whole circuit, children first.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use llzk_eval::{Circuit, InstanceId, Limits, NodeId};
 use llzk_ir::Diagnostic;
 use llzk_ir::field::Field;
-use llzk_rows::linear::{Coeffs, Term, variables};
 use llzk_rows::unit::UnitId;
-use rustc_hash::FxHashMap;
 
-use crate::bits;
+use crate::added::{AddedWires, DigitPattern};
 use crate::draft::Origin;
 use crate::gadgets::arithmetise;
 use crate::library::{Library, Unsatisfiable};
 use crate::linearise::linearise;
+use crate::refine::refine;
 use crate::{Counts, WireMap};
 use crate::{Layout, Slot};
 
@@ -26,21 +25,32 @@ pub enum OptLevel {
     O0,
     /// Removes copies and constants.
     O1,
-    /// Eliminates linear constraints, shares products, and merges gadgets over bits.
+    /// Eliminates linear constraints, shares work, drops what is implied, and merges gadgets.
     #[default]
     O2,
 }
 
-impl OptLevel {
-    pub(crate) fn eliminates(self, row: &[Term], coeffs: &Coeffs) -> bool {
-        match (self, row) {
-            (Self::O0, _) => false,
-            (Self::O1, [a, b]) if coeffs.field.add(coeffs[a.coeff], coeffs[b.coeff]).is_zero() => {
-                true
-            }
-            (Self::O1, _) => variables(row).len() <= 1,
-            (Self::O2, _) => true,
-        }
+/// The prover whose costs `-O2` lowers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ProofSystem {
+    /// It pays for rows and wires, and little for terms.
+    #[default]
+    Groth16,
+    /// PLONK and fflonk pay for gates, which snarkjs makes of rows and of their terms.
+    Plonk,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub level: OptLevel,
+    pub prover: ProofSystem,
+    /// Whether to keep what a [`certificate`](crate::certificate) needs. It changes no row.
+    pub record: bool,
+}
+
+impl From<OptLevel> for Options {
+    fn from(level: OptLevel) -> Self {
+        Self { level, ..Self::default() }
     }
 }
 
@@ -55,48 +65,60 @@ pub struct System {
     pub counts: Counts,
     /// Every label in the `.sym` file is below this.
     pub labels: u64,
+    /// The wires that main's graph does not compute yet.
+    added: Vec<(DigitPattern, Slot)>,
 }
 
 impl System {
     pub fn field(&self) -> Field {
         self.library.coeffs.field
     }
+
+    /// The last step of [`lower`], which has main compute the wires that the optimiser added.
+    pub fn compute_added_wires(&mut self, circuit: &mut Circuit) {
+        let graph = &mut circuit.instances[circuit.main].graph;
+        let values = self.added.drain(..).map(|(pattern, slot)| (pattern.add_to(graph), slot));
+        self.layouts[circuit.main].values.extend(values);
+    }
 }
 
 /// Lowers a circuit. The wires and constraints that its non-polynomial operations need are added to
 /// its instances, so that a witness program made afterwards computes and checks them too.
-pub fn lower(circuit: &mut Circuit, level: OptLevel, limits: Limits) -> Result<System, Diagnostic> {
+pub fn lower(
+    circuit: &mut Circuit,
+    options: impl Into<Options>,
+    limits: Limits,
+) -> Result<System, Diagnostic> {
     make_polynomial(circuit, limits)?;
-    lower_polynomial(circuit, level, limits)
+    let mut system = lower_polynomial(circuit, options, limits)?;
+    system.compute_added_wires(circuit);
+    Ok(system)
 }
 
-/// The first step of [`lower`], and the only one that changes the circuit.
+/// The first step of [`lower`].
 pub fn make_polynomial(circuit: &mut Circuit, limits: Limits) -> Result<(), Diagnostic> {
     let mut used = circuit.used_instances().into_iter();
     used.try_for_each(|id| arithmetise(&mut circuit.instances, id, limits))
 }
 
-/// The rest of [`lower`].
+/// The main step of [`lower`], which leaves the circuit as it is. At `-O2` a witness program needs
+/// [`System::compute_added_wires`] too.
 pub fn lower_polynomial(
     circuit: &Circuit,
-    level: OptLevel,
+    options: impl Into<Options>,
     limits: Limits,
 ) -> Result<System, Diagnostic> {
-    let coeffs = Coeffs::new(circuit.field);
-    let mut library = Library {
-        level,
-        coeffs,
-        owners: Default::default(),
-        units: PrimaryMap::new(),
-        specialised: FxHashMap::default(),
-    };
+    let mut library = Library::new(circuit.field, options.into());
     let mut units = SecondaryMap::new();
     let mut layouts = SecondaryMap::<InstanceId, Layout>::new();
     let interface = main_interface(circuit);
+    let refusal = |id: InstanceId, why: String| {
+        let instance = &circuit.instances[id];
+        Diagnostic::error(instance.span, format!("`@{}` {why}", instance.name))
+    };
     for id in circuit.used_instances() {
         let (instance, is_main) = (&circuit.instances[id], id == circuit.main);
-        let refuse =
-            |why: String| Diagnostic::error(instance.span, format!("`@{}` {why}", instance.name));
+        let refuse = |why| refusal(id, why);
         let mut draft =
             linearise(circuit, instance, is_main.then_some(&interface), &units, &mut library)?;
         draft.simplify(&mut library).map_err(|Unsatisfiable| refuse(CONTRADICTION.into()))?;
@@ -109,7 +131,7 @@ pub fn lower_polynomial(
             Origin::Below(place) => {
                 place.child.map_or(Slot::FIRST, |child| layout.children[child]) + place.slot
             }
-            Origin::Bound => Slot::FIRST,
+            Origin::Bound | Origin::Proof => Slot::FIRST,
         });
         if layout.width.max(library.units[unit].total_rows) > limits.size() {
             return Err(refuse(format!(
@@ -118,15 +140,15 @@ pub fn lower_polynomial(
                 Limits::ADVICE
             )));
         }
+        let pinned = library.units[unit].pinned;
+        library.inputs[unit] = match is_main {
+            true => pinned - instance.inputs.len()..pinned,
+            false => 1..1 + instance.inputs.len(),
+        };
         (units[id], layouts[id]) = (Some(unit), layout);
     }
 
-    let mut main = units[circuit.main].expect("main is always used");
-    if level == OptLevel::O2 {
-        main = bits::rewrite(&mut library, main);
-    }
-    let wires = surviving_slots(&library, main, layouts[circuit.main].width);
-    let inputs = |public| {
+    let inputs = |public| -> u32 {
         circuit
             .inputs
             .iter()
@@ -134,6 +156,16 @@ pub fn lower_polynomial(
             .map(|input| input.shape.signals() as u32)
             .sum()
     };
+    let mut main = units[circuit.main].expect("main is always used");
+    let mut added = AddedWires { main: &layouts[circuit.main], patterns: Vec::new() };
+    if library.level == OptLevel::O2 {
+        main = refine(&mut library, main, inputs(true) as usize, &mut added)
+            .map_err(|Unsatisfiable| refusal(circuit.main, CONTRADICTION.into()))?;
+    }
+    let added = added.patterns;
+    layouts[circuit.main].width += added.len() as u64;
+    layouts[circuit.main].labels += added.len() as u64;
+    let wires = surviving_slots(&library, main, layouts[circuit.main].width);
     let counts = Counts {
         constraints: library.units[main].total_rows as u32,
         wires: wires.len(),
@@ -142,7 +174,7 @@ pub fn lower_polynomial(
         private_inputs: inputs(false),
     };
     let labels = layouts[circuit.main].labels;
-    Ok(System { library, main, units, layouts, wires, counts, labels })
+    Ok(System { library, main, units, layouts, wires, counts, labels, added })
 }
 
 /// Main's outputs and inputs, in wire order.

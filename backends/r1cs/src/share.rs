@@ -6,30 +6,47 @@
 use std::hash::BuildHasher;
 
 use llzk_rows::linear::{Coeff, Coeffs, Sum, Term, Var, variables};
+use llzk_rows::rows::{Rows, Sides};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::draft::Draft;
+
+/// The first row with each pair of factors.
+#[derive(Default)]
+pub struct Products(FxHashMap<u64, u32>);
+
+impl Products {
+    /// The linear row that may replace this one, if one of `rows` has its factors. If none does, the
+    /// caller must add it to them.
+    pub fn share<'a>(
+        &mut self,
+        coeffs: &mut Coeffs,
+        sum: &'a mut Sum,
+        rows: &Rows,
+        row @ [a, b, _]: Sides<'_>,
+    ) -> Option<&'a [Term]> {
+        let (x, y) = (fingerprint(coeffs, a), fingerprint(coeffs, b));
+        let key = FxBuildHasher.hash_one(u128::from(x.min(y)) * u128::from(x.max(y) | 1));
+        let first = *self.0.entry(key).or_insert(rows.len() as u32) as usize;
+        let earlier @ [c, d, _] = (first < rows.len()).then(|| rows.get(first))?;
+        let same = |a, b| coeffs.are_proportional(a, b);
+        (same(a, c) && same(b, d) || same(a, d) && same(b, c)).then_some(())?;
+        add_product(sum, coeffs, earlier, Coeff::ONE);
+        add_product(sum, coeffs, row, coeffs.minus_one);
+        Some(sum.finish())
+    }
+}
 
 impl Draft {
     /// Returns whether this made a linear row.
     pub fn share_products(&mut self, coeffs: &mut Coeffs) -> bool {
         let (products, known) = (std::mem::take(&mut self.products), self.linear.len());
-        let mut first_with = FxHashMap::with_capacity_and_hasher(products.len(), FxBuildHasher);
-        for (position, (row @ [a, b, _], owner)) in products.with_owners().enumerate() {
-            let key = fingerprint(coeffs, a).wrapping_add(fingerprint(coeffs, b));
-            let first = *first_with.entry(key).or_insert(position as u32) as usize;
-            let earlier @ [c, d, _] = products.get(first);
-            let same = |a, b| coeffs.are_proportional(a, b);
-            if first == position || !(same(a, c) && same(b, d) || same(a, d) && same(b, c)) {
-                self.products.push(row, owner);
-                continue;
-            }
-            add_product(&mut self.sum, coeffs, earlier, Coeff::ONE);
-            let minus_one = coeffs.minus_one;
-            add_product(&mut self.sum, coeffs, row, minus_one);
-            match self.sum.finish() {
-                [] => {}
-                difference => _ = self.linear.push(difference),
+        let mut seen = Products(FxHashMap::with_capacity_and_hasher(products.len(), FxBuildHasher));
+        for (row, owner) in products.with_owners() {
+            match seen.share(coeffs, &mut self.sum, &self.products, row) {
+                None => self.products.push(row, owner),
+                Some([]) => {}
+                Some(difference) => _ = self.linear.push(difference),
             }
         }
         self.linear.len() > known
@@ -37,7 +54,7 @@ impl Draft {
 }
 
 /// Equal for proportional factors.
-fn fingerprint(coeffs: &mut Coeffs, factor: &[Term]) -> u64 {
+pub fn fingerprint(coeffs: &mut Coeffs, factor: &[Term]) -> u64 {
     let terms = variables(factor);
     let ratio = match terms {
         [first, .., last] => coeffs.div(last.coeff, first.coeff),

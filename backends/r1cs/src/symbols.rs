@@ -60,6 +60,15 @@ impl System {
         self.walk(circuit, Helpers::Skipped, visit)
     }
 
+    /// Like [`Self::walk_signals`], and also visits the wires that lowering added.
+    pub fn walk_wires<B>(
+        &self,
+        circuit: &Circuit,
+        visit: impl FnMut(Signal<'_>) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        self.walk(circuit, Helpers::Named, visit)
+    }
+
     fn walk<B>(
         &self,
         circuit: &Circuit,
@@ -82,20 +91,19 @@ impl System {
     /// after all those.
     pub fn write_symbols(&self, circuit: &Circuit, mut out: impl Write) -> io::Result<()> {
         let mut spare_labels = u64::from(self.counts.wires)..;
-        let flow =
-            self.walk(circuit, Helpers::Named, |Signal { name, wire, component, .. }| {
-                // The format has no quoting, and a name must stay in its own column and line.
-                let name = name.replace(|c: char| c == ',' || c.is_control(), "_");
-                let written = match wire {
-                    Some(wire) => writeln!(out, "{0},{0},{component},{name}", wire.as_u32()),
-                    None => writeln!(
-                        out,
-                        "{},-1,{component},{name}",
-                        spare_labels.next().unwrap_or_default()
-                    ),
-                };
-                written.map_or_else(ControlFlow::Break, ControlFlow::Continue)
-            });
+        let flow = self.walk_wires(circuit, |Signal { name, wire, component, .. }| {
+            // The format has no quoting, and a name must stay in its own column and line.
+            let name = name.replace(|c: char| c == ',' || c.is_control(), "_");
+            let written = match wire {
+                Some(wire) => writeln!(out, "{0},{0},{component},{name}", wire.as_u32()),
+                None => writeln!(
+                    out,
+                    "{},-1,{component},{name}",
+                    spare_labels.next().unwrap_or_default()
+                ),
+            };
+            written.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        });
         flow.break_value().map_or(Ok(()), Err)
     }
 }

@@ -85,7 +85,7 @@ impl<'a> Symbols<'a> {
     }
 
     /// The slot of each wire, starting with that of the constant 1.
-    fn slots(&self, circuit: &Circuit, system: &System) -> Result<Vec<Slot>, Box<Located>> {
+    pub fn slots(&self, circuit: &Circuit, system: &System) -> Result<Vec<Slot>, Box<Located>> {
         let mut symbols = self.parse()?;
         let mut positions = FxHashMap::with_capacity_and_hasher(symbols.len(), Default::default());
         if let Some((_, twice)) =
@@ -94,7 +94,7 @@ impl<'a> Symbols<'a> {
             return Err(self.error(Some(twice.line), format!("`{}` is listed twice", twice.name)));
         }
         let mut unlisted = None;
-        let _: ControlFlow<()> = system.walk_signals(circuit, |signal| {
+        let _: ControlFlow<()> = system.walk_wires(circuit, |signal| {
             match positions.get(signal.name) {
                 Some(&at) => symbols[at].slot = signal.slot,
                 // Such names are of our own making.

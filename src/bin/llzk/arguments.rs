@@ -10,7 +10,7 @@ use llzk::BuildOptions;
 use llzk_audit::{Assumption, Logic};
 use llzk_circom::NamedField;
 use llzk_eval::Limits;
-use llzk_r1cs::OptLevel;
+use llzk_r1cs::{OptLevel, ProofSystem};
 
 use crate::values::Values;
 
@@ -28,6 +28,8 @@ pub enum Command {
     Profile(Profile),
     /// Decide whether the inputs determine the outputs
     Audit(Audit),
+    /// Prove that an optimised .r1cs file allows nothing that the unoptimised one does not
+    Certify(Certify),
 }
 
 impl Command {
@@ -37,7 +39,7 @@ impl Command {
             Self::Witness(Witness { values, .. })
             | Self::Check(Check { values, .. })
             | Self::Audit(Audit { values, .. }) => Some(*values),
-            Self::Build(_) | Self::Profile(_) => None,
+            Self::Build(_) | Self::Profile(_) | Self::Certify(_) => None,
         }
     }
 }
@@ -145,10 +147,32 @@ pub struct Audit {
 }
 
 #[derive(Args)]
+pub struct Certify {
+    /// An LLZK or Circom file; with --certificate, the unoptimised .r1cs file
+    pub source: PathBuf,
+    /// The .r1cs file to judge, which was built with the options that are given here
+    pub r1cs: PathBuf,
+    /// Compare with circom's --O0 output, whose .sym is beside it, and not with our -O0
+    #[arg(long, value_name = "FILE.r1cs")]
+    pub against: Option<PathBuf>,
+    /// Keep the certificate in this file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Check a certificate that was kept
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["against", "output", "level", "prover"])]
+    pub certificate: Option<PathBuf>,
+    #[command(flatten)]
+    pub compile: Compile,
+}
+
+#[derive(Args)]
 pub struct Compile {
     /// 0 keeps every signal, 1 removes copies and constants, 2 does everything
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = level(), overrides_with = "level")]
     level: OptLevel,
+    /// The prover whose costs -O2 lowers; plonk is for fflonk too
+    #[arg(long = "for", value_name = "PROVER", default_value = "groth16", value_parser = prover())]
+    prover: ProofSystem,
     #[command(flatten)]
     reading: Reading,
 }
@@ -174,6 +198,11 @@ fn level() -> impl TypedValueParser<Value = OptLevel> {
     })
 }
 
+fn prover() -> impl TypedValueParser<Value = ProofSystem> {
+    PossibleValuesParser::new(["groth16", "plonk"])
+        .map(|name| if name == "plonk" { ProofSystem::Plonk } else { ProofSystem::Groth16 })
+}
+
 fn logic() -> impl TypedValueParser<Value = Logic> {
     PossibleValuesParser::new(["int", "ff"])
         .map(|logic| if logic == "ff" { Logic::FiniteField } else { Logic::Integers })
@@ -195,7 +224,7 @@ impl From<Reading> for BuildOptions {
 }
 
 impl From<Compile> for BuildOptions {
-    fn from(Compile { level, reading }: Compile) -> Self {
-        Self { level, ..reading.into() }
+    fn from(Compile { level, prover, reading }: Compile) -> Self {
+        Self { level, prover, ..reading.into() }
     }
 }

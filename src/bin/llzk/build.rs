@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use llzk::witness::Program;
-use llzk::{Artifacts, BuildOptions, Destination, OptLevel, Runnable};
+use llzk::{Artifacts, BuildOptions, Destination, OptLevel, ProofSystem, Runnable, Setup};
 use llzk_ir::{Located, Report};
 
 use crate::progress::Progress;
@@ -52,13 +52,30 @@ pub fn run(arguments: arguments::Build) -> Result<(), Report> {
         return terminal::print_beside(sarif, write_program(&program, &artifacts, to)?);
     }
     let artifacts = Artifacts { symbols: sym, wasm, ..Artifacts::usual() };
-    let counts = built.system.counts;
+    let (counts, setup) = (built.system.counts, describe_setup(built.system.setup()));
     let warnings = Progress::during("writing constraints", |progress| {
         built.write(&artifacts, to, |rows| progress.reach(rows, counts.constraints.into()))
     })?;
     report(&warnings, sarif)?;
     let written = summary::written(&artifacts, to);
-    terminal::print_beside(sarif, format!("{}\n{written}", summary::sizes(counts)))
+    terminal::print_beside(sarif, format!("{}\n{setup}\n{written}", summary::sizes(counts)))
+}
+
+fn describe_setup(setup: Setup) -> String {
+    let power = setup.power();
+    let (need, noun) = match setup.prover {
+        ProofSystem::Groth16 => (format!("Groth16 needs a setup of 2^{power}"), "constraint"),
+        ProofSystem::Plonk => {
+            let gates = summary::counted(setup.size, "gate");
+            (format!("PLONK needs a setup of 2^{power} for {gates}"), "gate")
+        }
+    };
+    match setup.excess() {
+        Some(excess) => {
+            format!("{need}; {} too many for 2^{}", summary::counted(excess, noun), power - 1)
+        }
+        None => need,
+    }
 }
 
 fn report(warnings: &[Located], sarif: Option<&Path>) -> Result<(), Report> {

@@ -5,6 +5,7 @@ mod audit;
 #[path = "../../backend.rs"]
 mod backend;
 mod build;
+mod certify;
 mod progress;
 #[path = "../../summary.rs"]
 mod summary;
@@ -41,6 +42,7 @@ fn run(command: Command) -> Result<(), Report> {
         Command::Check(arguments) => check(&arguments),
         Command::Profile(arguments) => profile(arguments),
         Command::Audit(arguments) => audit::run(arguments),
+        Command::Certify(arguments) => certify::run(arguments),
     }
 }
 

@@ -5,6 +5,7 @@ use llzk_rows::linear::{Coeff, Coeffs, Sum, Table, Term, Var, constant_term, var
 
 use super::{OUTPUT_USES, Pivots, SHORT, is_trivial};
 use crate::draft::Draft;
+use crate::journal::{Entry, Recorder};
 use crate::library::{Library, Unsatisfiable};
 use crate::lower::OptLevel;
 
@@ -18,6 +19,7 @@ struct Link {
 struct Copies<'a> {
     coeffs: &'a mut Coeffs,
     sum: &'a mut Sum,
+    recorder: &'a mut Recorder,
     level: OptLevel,
     pivots: Pivots,
     links: SecondaryMap<Var, Option<Link>>,
@@ -38,6 +40,7 @@ impl Draft {
             pivots: self.pivots(),
             coeffs: &mut library.coeffs,
             sum: &mut self.sum,
+            recorder: &mut self.recorder,
             level: library.level,
             links: SecondaryMap::new(),
             uses,
@@ -72,13 +75,14 @@ impl Copies<'_> {
         if is_trivial(row)? {
             return Ok(true);
         }
-        if variables(row).len() > SHORT || !self.level.eliminates(row, self.coeffs) {
+        if !self.level.is_copy(row, self.coeffs) {
             return Ok(false);
         }
         let Some(pivot) = self.pivots.choose(row, self.coeffs, |var| self.uses[var].into()) else {
             return Ok(false);
         };
         self.pivots.solve(row, pivot, self.coeffs);
+        self.recorder.record(|| Entry::Define { var: pivot.var, value: row.clone() });
         let nothing = Term { var: Var::ONE, coeff: Coeff::ZERO };
         let term = variables(row).first().copied().unwrap_or(nothing);
         self.links[pivot.var] = Some(Link { term, offset: constant_term(row) });

@@ -17,10 +17,9 @@ use llzk_rows::linear::{Coeffs, Term, Var, variables};
 
 use crate::draft::Draft;
 use crate::library::{Library, Unsatisfiable};
-use crate::lower::OptLevel;
 
 /// A copy or a constant has at most this many variables. It is free to substitute into outputs.
-const SHORT: usize = 2;
+pub const SHORT: usize = 2;
 
 /// How much a parent is assumed to use an output.
 const OUTPUT_USES: u32 = 2;
@@ -30,15 +29,14 @@ impl Draft {
     pub fn eliminate(&mut self, library: &mut Library) -> Result<bool, Unsatisfiable> {
         let rows = self.linear.len();
         self.eliminate_copies(library)?;
-        if library.level == OptLevel::O2 {
+        if library.eliminates_sums() {
             self.eliminate_sums(library)?;
         }
         let left = self.linear.len();
         let products = std::mem::take(&mut self.products);
         products.with_owners().for_each(|(row, owner)| self.add_row(library, row, owner));
         // A row that was left may have become a copy since.
-        let is_copy =
-            |row| variables(row).len() <= SHORT && library.level.eliminates(row, &library.coeffs);
+        let is_copy = |row| library.level.is_copy(row, &library.coeffs);
         Ok(left < rows
             && (self.linear.len() > left
                 || self.has_constant_port(library)

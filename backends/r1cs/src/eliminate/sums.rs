@@ -14,6 +14,7 @@ use super::cost::ROW_COST;
 use super::matrix::{Line, Matrix};
 use super::{OUTPUT_USES, Pivots, SHORT, is_trivial};
 use crate::draft::Draft;
+use crate::journal::{Entry, Recorder};
 use crate::library::{Library, Unsatisfiable};
 
 /// A pass lets a step add this many terms for each variable that it lets a row have.
@@ -27,6 +28,7 @@ const WORK_PER_TERM: usize = 16;
 
 struct Sums<'a> {
     coeffs: &'a mut Coeffs,
+    recorder: &'a mut Recorder,
     pivots: Pivots,
     matrix: Matrix,
     /// The most that the matrix's added terms may reach.
@@ -64,8 +66,9 @@ impl Draft {
         let outputs = matrix.push(take(&mut self.outputs), repeat(OUTPUT_USES));
         let bindings = matrix.push(take(&mut self.bindings), port_uses);
 
-        let coeffs = &mut library.coeffs;
-        let mut sums = Sums { coeffs, pivots, matrix, spare_terms, spare_work, row: Vec::new() };
+        let (coeffs, recorder) = (&mut library.coeffs, &mut self.recorder);
+        let mut sums =
+            Sums { coeffs, recorder, pivots, matrix, spare_terms, spare_work, row: Vec::new() };
         sums.solve_all(linear.clone().map(Line::new).collect())?;
 
         let matrix = sums.matrix;
@@ -119,6 +122,7 @@ impl Sums<'_> {
         }
         matrix.clear(line, row);
         pivots.solve(row, pivot, coeffs);
+        self.recorder.record(|| Entry::Define { var: pivot.var, value: row.clone() });
         matrix.replace(pivot.var, row, coeffs);
         Ok(Outcome::Settled)
     }

@@ -6,16 +6,14 @@
 //! three quadratic terms, and `L3` is what remains.
 
 use llzk_ir::field::{Felt, Field};
-use llzk_rows::linear::{Coeff, Coeffs, Sum, Term, Var};
-
-/// Entry `n` is the value when bit `k` of the function is bit `k` of `n`.
-pub type TruthTable = [i64; 8];
+use llzk_rows::linear::{Coeffs, Term, Var};
 
 /// The constant, then the coefficient of each bit.
 type Affine = [Felt; 4];
 
-/// A value for each setting of the bits, or a coefficient for each product of them.
-type Cube = [Felt; 8];
+/// A value for each setting of the bits, or a coefficient for each product of them. Entry `n` is for
+/// the bits that are set in `n`.
+pub type Cube = [Felt; 8];
 
 #[derive(Clone, Copy)]
 pub struct Recipe {
@@ -26,11 +24,12 @@ pub struct Recipe {
 
 impl Recipe {
     /// A row that has been checked, at all eight settings, to allow the table's value and no other.
-    pub fn find(field: &Field, table: &TruthTable) -> Option<Self> {
-        let function = table.map(|value| field.small_element(value));
+    pub fn find(field: &Field, function: Cube) -> Option<Self> {
         let terms = coefficients(field, function);
-        let candidates: Vec<Self> = if terms[7].is_zero() {
-            let factors = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]];
+        let candidates: Vec<Self> = if is_affine(field, function) {
+            vec![Self::quadratic(field, function, [0, 0, 0])]
+        } else if terms[7].is_zero() {
+            let factors = [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]];
             factors.into_iter().map(|weights| Self::quadratic(field, function, weights)).collect()
         } else {
             let weights = [1, -1, 2, -2, 3, -4];
@@ -83,24 +82,22 @@ impl Recipe {
     }
 
     /// A function of fewer than three bits does not depend on the others, so they can be 0.
-    pub fn row(
-        &self,
-        coeffs: &mut Coeffs,
-        sum: &mut Sum,
-        bits: &[Var],
-        result: &[Term],
-    ) -> [Vec<Term>; 3] {
+    pub fn row(&self, coeffs: &mut Coeffs, bits: &[Var], result: Var) -> [Vec<Term>; 3] {
         std::array::from_fn(|side| {
-            for (&var, coeff) in std::iter::once(&Var::ONE).chain(bits).zip(self.sides[side]) {
-                let coeff = coeffs.intern(coeff);
-                sum.add(coeffs, Term { var, coeff });
-            }
-            if side == self.result_side {
-                sum.add_scaled(coeffs, result, Coeff::ONE);
-            }
-            sum.finish().to_vec()
+            let given =
+                [Var::ONE].iter().chain(bits).zip(self.sides[side]).filter(|it| !it.1.is_zero());
+            let mut terms: Vec<Term> =
+                given.map(|(&var, it)| Term { var, coeff: coeffs.intern(it) }).collect();
+            terms.extend((side == self.result_side).then(|| Term::from(result)));
+            terms.sort_unstable();
+            terms
         })
     }
+}
+
+pub fn is_affine(field: &Field, function: Cube) -> bool {
+    let terms = coefficients(field, function);
+    [3, 5, 6, 7].iter().all(|&at| terms[at].is_zero())
 }
 
 fn affine(field: &Field, [a, b, c]: [i64; 3]) -> Affine {
@@ -158,21 +155,19 @@ mod tests {
     #[test]
     fn quadratic_functions_xor_and_majority_take_one_row() {
         let field = Field::BN254;
-        let table = |code: i64| std::array::from_fn(|entry| code >> entry & 1);
-        let is_quadratic = |&code: &i64| {
-            coefficients(&field, table(code).map(|value| field.small_element(value)))[7].is_zero()
-        };
+        let table = |code: i64| std::array::from_fn(|entry| Felt::from(code >> entry & 1 == 1));
+        let is_quadratic = |&code: &i64| coefficients(&field, table(code))[7].is_zero();
         for code in (0..256).filter(is_quadratic).chain([0b1001_0110, 0b1110_1000]) {
-            assert!(Recipe::find(&field, &table(code)).is_some(), "{code:08b}");
+            assert!(Recipe::find(&field, table(code)).is_some(), "{code:08b}");
         }
         // Cancelling a conjunction's cubic term makes `L2` vanish where the result is 1.
-        assert!(Recipe::find(&field, &table(0b1000_0000)).is_none());
+        assert!(Recipe::find(&field, table(0b1000_0000)).is_none());
     }
 
     #[test]
     fn a_recipe_is_not_exact_for_another_function() {
         let field = Field::BN254;
-        let recipe = Recipe::find(&field, &[0, 1, 1, 0, 1, 0, 0, 1]).unwrap();
+        let recipe = Recipe::find(&field, [0u64, 1, 1, 0, 1, 0, 0, 1].map(Felt::from)).unwrap();
         assert!(
             !recipe
                 .is_exact(&field, [0, 1, 1, 0, 1, 0, 0, 0].map(|value| field.small_element(value)))
