@@ -16,7 +16,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::culprits::{Culprit, Tracer, Use};
 use crate::finding::{Finding, Kind, Subject};
 use crate::need::Limit;
-use crate::tags;
+use crate::{assertions, tags};
 
 /// How many leads are passed from a child to a parent in all: this many, and one for each port.
 const FREE_STEPS: usize = 1 << 20;
@@ -77,7 +77,8 @@ impl Walk<'_> {
             origin: split.span,
             subject: Subject::Nothing,
         });
-        let found = aliased.chain(tags::unproved(&self.tracer, at)).map(|it| (it, it.origin));
+        let unproved = [tags::unproved(&self.tracer, at), assertions::unproved(&self.tracer, at)];
+        let found = aliased.chain(unproved.into_iter().flatten()).map(|it| (it, it.origin));
         for (finding, here) in study.outline.findings.iter().copied().chain(found) {
             self.pass(&mut visit, Lead { finding, site: None, condition: None }, here);
         }

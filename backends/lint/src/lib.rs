@@ -8,12 +8,13 @@
 //! |---|---|
 //! | Which rows define and which check | `flow`, `sums` |
 //! | What is wrong however the instance is used | `outline`, `mentions`, `ties` |
-//! | What its rows take for granted | `study`, `selectors`, `digits`, `tags` |
+//! | What its rows take for granted | `study`, `selectors`, `digits`, `tags`, `assertions` |
 //! | Whether that holds, and who is to blame | `culprits`, `blame` |
 //! | The messages | `lines`, `wording` |
 //!
 //! A warning is advice. Nothing here is a proof, and nothing else may depend on it.
 
+mod assertions;
 mod blame;
 mod culprits;
 mod digits;

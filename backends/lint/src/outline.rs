@@ -6,6 +6,7 @@ use llzk_ir::{Sources, Span};
 use llzk_r1cs::System;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::assertions::{self, Asserted, Assertions};
 use crate::finding::Finding;
 use crate::flow::Flow;
 use crate::tags::Tagged;
@@ -19,6 +20,7 @@ pub struct Outline<'a> {
     /// What is wrong however the instance is used, each with the place to show if it is the author's.
     pub findings: Vec<(Finding, Span)>,
     pub tagged: Vec<Tagged>,
+    pub asserted: Vec<Asserted>,
     /// Where each of main's scalar inputs is declared. For any other instance it is empty.
     pub inputs: FxHashMap<NodeId, Span>,
     pub is_library: bool,
@@ -42,6 +44,9 @@ pub fn outlines<'a>(circuit: &Circuit, system: &'a System, sources: &Sources) ->
             own.extend(mentions::ignored_outputs(instance, &flow, gives_answer));
             tagged = tags::tagged(instance, &flow);
         }
+        let Assertions { bounds: asserted, unchecked } =
+            assertions::find(instance, &flow, id == circuit.main, sources);
+        own.extend(unchecked);
         let mut findings: Vec<_> = own.into_iter().map(|it| (it, it.origin)).collect();
         for (position, made) in flow.children.iter().enumerate() {
             let child = &all[positions[made.instance]];
@@ -55,7 +60,7 @@ pub fn outlines<'a>(circuit: &Circuit, system: &'a System, sources: &Sources) ->
             declared.flat_map(|(input, span)| std::iter::repeat_n(span, input.shape.signals()));
         let inputs = instance.inputs.iter().copied().zip(spans).collect();
         positions[id] = all.len();
-        all.push(Outline { flow, findings, tagged, inputs, is_library, is_wrapper });
+        all.push(Outline { flow, findings, tagged, asserted, inputs, is_library, is_wrapper });
     }
     all
 }

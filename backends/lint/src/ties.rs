@@ -21,7 +21,7 @@ const FARTHEST: u8 = 3;
 /// A search that meets more variables than this gives up, and the hint counts as tied.
 const MOST_STEPS: usize = 1 << 12;
 /// How many of the signals of one statement are tried, from each end of a run.
-const MOST_SAMPLES: usize = 8;
+pub const MOST_SAMPLES: usize = 8;
 
 pub fn untied(instance: &Instance, flow: &Flow) -> Vec<Finding> {
     let is_suspect = |it: &&Assignment| it.is_quadratic || it.is_argument;
@@ -54,7 +54,7 @@ pub fn untied(instance: &Instance, flow: &Flow) -> Vec<Finding> {
     findings
 }
 
-struct Ties<'a> {
+pub struct Ties<'a> {
     flow: &'a Flow<'a>,
     graph: &'a Graph,
     rows: Occurrences,
@@ -67,6 +67,15 @@ struct Reach {
     seen: FxHashSet<Var>,
     pending: VecDeque<(Var, u8)>,
     steps: usize,
+}
+
+struct Surroundings {
+    /// A variable, and what is computed from it.
+    after: FxHashSet<Var>,
+    /// The rows that check any of those.
+    checks: Vec<usize>,
+    /// All that such rows, and children with no outputs, depend on.
+    checked: FxHashSet<Var>,
 }
 
 impl Reach {
@@ -84,7 +93,7 @@ impl Reach {
 }
 
 impl<'a> Ties<'a> {
-    fn new(graph: &'a Graph, flow: &'a Flow) -> Self {
+    pub fn new(graph: &'a Graph, flow: &'a Flow) -> Self {
         let passed = || {
             (0..flow.children.len())
                 .flat_map(|child| flow.arguments(child).flat_map(atoms).map(move |it| (it, child)))
@@ -94,11 +103,11 @@ impl<'a> Ties<'a> {
         Self { flow, graph, rows, children }
     }
 
-    fn is_tied(&self, hint: Var, is_quadratic: bool) -> Option<bool> {
+    fn search(&self, start: Var) -> Option<Surroundings> {
         let flow = self.flow;
         let (mut after, mut checked) = (Reach::default(), Reach::default());
         let mut checks = Vec::new();
-        after.add([hint], 0)?;
+        after.add([start], 0)?;
         while let Some((var, distance)) = after.pending.pop_front() {
             for row in self.rows.of_var(var) {
                 match flow.subjects[row] {
@@ -119,11 +128,6 @@ impl<'a> Ties<'a> {
                 }
             }
         }
-        // Any check sees all that a constant is computed from, so it must see nothing else.
-        if self.graph.value(self.value(hint)).is_some() {
-            let is_alone = |row| flow.variables(row).all(|var| after.seen.contains(&var));
-            return Some(checks.into_iter().any(is_alone));
-        }
         while let Some((var, distance)) = checked.pending.pop_front() {
             match flow.roles[var] {
                 Role::Defined { row } => {
@@ -136,7 +140,17 @@ impl<'a> Ties<'a> {
                 _ => {}
             }
         }
-        let others = checked.seen.difference(&after.seen);
+        Some(Surroundings { after: after.seen, checks, checked: checked.seen })
+    }
+
+    fn is_tied(&self, hint: Var, is_quadratic: bool) -> Option<bool> {
+        let (flow, Surroundings { after, checks, checked }) = (self.flow, self.search(hint)?);
+        // Any check sees all that a constant is computed from, so it must see nothing else.
+        if self.graph.value(self.value(hint)).is_some() {
+            let is_alone = |row| flow.variables(row).all(|var| after.contains(&var));
+            return Some(checks.into_iter().any(is_alone));
+        }
+        let others = checked.difference(&after);
         let known: FxHashSet<NodeId> = others.map(|&var| self.value(var)).collect();
         Some(match is_quadratic {
             true => self.follows(self.value(hint), known),
@@ -144,8 +158,15 @@ impl<'a> Ties<'a> {
         })
     }
 
+    /// Whether the checks that are close to the first of some signals see the others too.
+    pub fn are_checked_together(&self, signals: &[Var]) -> Option<bool> {
+        let checked = self.search(signals[0])?.checked;
+        let values: FxHashSet<NodeId> = checked.into_iter().map(|var| self.value(var)).collect();
+        Some(signals.iter().all(|&var| values.contains(&self.value(var))))
+    }
+
     /// What the witness code computes for a variable.
-    fn value(&self, var: Var) -> NodeId {
+    pub fn value(&self, var: Var) -> NodeId {
         let node = self.flow.nodes[var];
         self.graph[node].honest_source().unwrap_or(node)
     }
