@@ -28,6 +28,11 @@ template Main(n) {
   assert(a * a == b);
   a * a === b;
 
+  signal input index;
+  assert(index < 2);
+  signal first <== Null()(index), second <== Null()(index - 1);
+  first + second === 1;
+
   bit * (bit - 1) === 0;
   signal output y <== Gate()(bit, a);
 }

@@ -24,6 +24,8 @@ pub struct Asserted {
     var: Var,
     range: Range,
     span: Span,
+    /// Such a check can bound it in a way that gives no range, as when it must equal one of a list.
+    is_checked_alone: bool,
 }
 
 #[derive(Default)]
@@ -54,6 +56,7 @@ pub fn find(instance: &Instance, flow: &Flow, is_main: bool, sources: &Sources) 
     let reader =
         Reader { graph: &instance.graph, vars: vars.map(|var| (ties.value(var), var)).collect() };
     let (mut seen, mut samples) = (FxHashSet::default(), FxHashMap::<Span, usize>::default());
+    let mut alone = FxHashMap::default();
     while let Some((holds, span)) = pending.pop() {
         if !seen.insert((holds, span)) {
             continue;
@@ -61,7 +64,9 @@ pub fn find(instance: &Instance, flow: &Flow, is_main: bool, sources: &Sources) 
         if let Node::Op(ScalarOp::AND, a, b) = instance.graph[holds] {
             pending.extend([(a, span), (b, span)]);
         } else if let Some((var, range)) = reader.bound(holds) {
-            found.bounds.push(Asserted { var, range, span });
+            let is_checked_alone =
+                *alone.entry(span).or_insert_with(|| ties.is_checked_alone(var) == Some(true));
+            found.bounds.push(Asserted { var, range, span, is_checked_alone });
         } else if let Some(signals) = reader.signals(holds)
             && let tried @ ..MOST_SAMPLES = samples.entry(span).or_default()
         {
@@ -80,8 +85,11 @@ pub fn unproved(tracer: &Tracer, at: Use) -> Vec<Finding> {
     let (integers, ranges) = (&tracer.bounds.integers, &tracer.bounds[at.context].ranges);
     let is_proved = |asserted: &Asserted| {
         let id = ranges[asserted.var.as_u32() as usize];
+        if id == RangeId::ANY {
+            return asserted.is_checked_alone;
+        }
         let common = integers.overlap(&integers[id], &asserted.range);
-        id != RangeId::ANY && common.is_ok_and(|it| it.as_ref() == Some(&integers[id]))
+        common.is_ok_and(|it| it.as_ref() == Some(&integers[id]))
     };
     let all = tracer.studies[at.instance].outline.asserted.iter();
     all.filter(|it| tracer.bounds.is_complete() && !is_proved(it))

@@ -144,11 +144,10 @@ impl<'a> Ties<'a> {
     }
 
     fn is_tied(&self, hint: Var, is_quadratic: bool) -> Option<bool> {
-        let (flow, Surroundings { after, checks, checked }) = (self.flow, self.search(hint)?);
+        let Surroundings { after, checked, .. } = self.search(hint)?;
         // Any check sees all that a constant is computed from, so it must see nothing else.
         if self.graph.value(self.value(hint)).is_some() {
-            let is_alone = |row| flow.variables(row).all(|var| after.contains(&var));
-            return Some(checks.into_iter().any(is_alone));
+            return self.is_checked_alone(hint);
         }
         let others = checked.difference(&after);
         let known: FxHashSet<NodeId> = others.map(|&var| self.value(var)).collect();
@@ -156,6 +155,12 @@ impl<'a> Ties<'a> {
             true => self.follows(self.value(hint), known),
             false => !known.is_empty(),
         })
+    }
+
+    /// Whether some check sees nothing but a signal and what is computed from it.
+    pub fn is_checked_alone(&self, signal: Var) -> Option<bool> {
+        let Surroundings { after, checks, .. } = self.search(signal)?;
+        Some(checks.into_iter().any(|row| self.flow.variables(row).all(|var| after.contains(&var))))
     }
 
     /// Whether the checks that are close to the first of some signals see the others too.
