@@ -43,6 +43,17 @@ template Repack(weight) {
     signal output out <== digits[0] * digits[1];
 }
 
+// A choice between packed words is one between their bits, but only if a bit makes it.
+// RUN: sh rows 'Chosen(1)' 7 '[2, 1]' && sh rows 'Chosen(0)' 8 '[2, 1]'
+template Chosen(checked) {
+    signal input in, swap;
+    if (checked) swap * swap === swap;
+    signal bits[3] <== Bits(3)(in);
+    signal chosen <== in + swap * (bits[2] + 2 * bits[1] + 4 * bits[0] - in);
+    signal digits[3] <== Bits(3)(chosen);
+    signal output out <== digits[0] * digits[2];
+}
+
 // 255 + 256 fits nine bits, and 255 + 257 does not.
 // RUN: sh rows 'Implied(256)' 8 '[3]' && sh rows 'Implied(257)' 16 '[3]'
 template Implied(offset) {

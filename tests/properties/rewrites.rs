@@ -43,6 +43,15 @@ template Select(n, total, sound) {
   hits === total;
   signal output o <== sum;
 }
+template Choose() { signal input s, a, b; signal output o <== a + s * (b - a); }
+template Classes(n, width, step) {
+  signal input v; signal equal[n], above[n]; var sum = 0;
+  for (var i = 0; i < n; i++) {
+    equal[i] <== IsZero(1)(v - step * i); above[i] <== Digit(width + 1, width)(v + step * i);
+    sum += (i + 1) * (equal[i] + 3 * above[i]);
+  }
+  signal output o <== sum;
+}
 template Xor() { signal input a, b; signal output o <== a + b - 2 * a * b; }
 template Root() { signal input v; signal output o <-- v; signal square <== v * v; o * o === square; }
 ";
@@ -64,7 +73,7 @@ pub fn source(rng: &mut Rng, width: usize, steps: usize) -> String {
             [words.len() - 1, rng.usize(..words.len())].map(|at| format!("x{}", words[at]));
         let wider = width + rng.usize(1..3);
         let unchecked = if is_flawed { rng.usize(..wider) } else { wider };
-        let kind = rng.u8(..16);
+        let kind = rng.u8(..21);
         let value = match kind {
             0..4 => format!("Low({width}, {wider}, {unchecked}, 0)({u} + {v})"),
             4 => format!(
@@ -91,9 +100,20 @@ pub fn source(rng: &mut Rng, width: usize, steps: usize) -> String {
             12 => format!("{a} * ({b} + {})", rng.u8(..2)),
             13 => format!("Root()({a})"),
             14 => format!("{a} + {b}"),
+            15 | 16 => format!(
+                "Low({width}, {width}, {unchecked}, 0)(Choose()(Digit({wider}, 0)({a}), {u}, {v}))"
+            ),
+            17 => format!("Classes({}, {width}, {})({v})", rng.u8(2..6), rng.u8(1..4)),
+            18 => {
+                writeln!(text, "{a} * ({} - 1) === 0;", rng.choice([&a, &a, &b]).unwrap()).unwrap();
+                format!("1 - {a}")
+            }
+            19 => format!(
+                "Xor()(Digit({wider}, 0)({u}), Xor()(Digit({wider}, 1)({v}), Digit({wider}, 1)({u})))"
+            ),
             _ => last,
         };
-        words.extend((kind < 7).then_some(step));
+        words.extend(matches!(kind, ..7 | 15 | 16).then_some(step));
         writeln!(text, "signal x{step} <== {value};").unwrap();
         last = value;
     }
@@ -155,7 +175,7 @@ fn longer_circuits_keep_their_witnesses() {
         let rng = &mut Rng::with_seed(seed);
         let field = rng.choice([Field::BN254, tiny_field(2_147_483_647), tiny_field(257)]).unwrap();
         let prover = if seed % 4 == 0 { ProofSystem::Plonk } else { ProofSystem::Groth16 };
-        let (width, steps) = (rng.usize(1..5), rng.usize(2..16));
+        let (width, steps) = (rng.usize(1..6), rng.usize(2..16));
         let text = source(rng, width, steps);
         let [Some(plain), optimised] = [OptLevel::O1, OptLevel::O2]
             .map(|level| compile(&text, field, level, prover).map(Built::from))

@@ -47,6 +47,8 @@ pub enum Entry {
         ports: Vec<Terms>,
     },
     Cases(Box<Cases>),
+    /// Proves the sum of these rows, each times the next power of two.
+    Pack(Vec<[Terms; 3]>),
     Split(Box<Digits>),
     /// Gives a test its inverse and its flag.
     Test(Box<ZeroTest>),

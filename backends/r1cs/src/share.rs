@@ -25,15 +25,18 @@ impl Products {
         rows: &Rows,
         row @ [a, b, _]: Sides<'_>,
     ) -> Option<&'a [Term]> {
-        let (x, y) = (fingerprint(coeffs, a), fingerprint(coeffs, b));
-        let key = FxBuildHasher.hash_one(u128::from(x.min(y)) * u128::from(x.max(y) | 1));
-        let first = *self.0.entry(key).or_insert(rows.len() as u32) as usize;
+        let first = *self.0.entry(key(coeffs, a, b)).or_insert(rows.len() as u32) as usize;
         let earlier @ [c, d, _] = (first < rows.len()).then(|| rows.get(first))?;
         let same = |a, b| coeffs.are_proportional(a, b);
         (same(a, c) && same(b, d) || same(a, d) && same(b, c)).then_some(())?;
         add_product(sum, coeffs, earlier, Coeff::ONE);
         add_product(sum, coeffs, row, coeffs.minus_one);
         Some(sum.finish())
+    }
+
+    /// Keeps later rows from relying on one that has gone.
+    pub fn forget(&mut self, coeffs: &mut Coeffs, [a, b, _]: Sides<'_>) {
+        self.0.remove(&key(coeffs, a, b));
     }
 }
 
@@ -51,6 +54,12 @@ impl Draft {
         }
         self.linear.len() > known
     }
+}
+
+/// The same in either order. A sum would not do, since the hash is nearly linear.
+fn key(coeffs: &mut Coeffs, a: &[Term], b: &[Term]) -> u64 {
+    let (x, y) = (fingerprint(coeffs, a), fingerprint(coeffs, b));
+    FxBuildHasher.hash_one(u128::from(x.min(y)) * u128::from(x.max(y) | 1))
 }
 
 /// Equal for proportional factors.

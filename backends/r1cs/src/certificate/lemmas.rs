@@ -6,7 +6,7 @@ use llzk_ir::field::Felt;
 use llzk_rows::linear::{Coeffs, Term, Var};
 use rustc_hash::FxHashMap;
 
-use super::prover::{Lemma, Prover, Register};
+use super::prover::{Combination, Lemma, Prover, Register};
 use crate::journal::{Cases, Terms};
 
 /// In the order of the checker's lemma.
@@ -24,6 +24,19 @@ pub fn by_cases(coeffs: &Coeffs, cases: &Cases) -> Lemma {
         premises: cases.premises.iter().map(|premise| row(&premise.1)).collect(),
         conclusions: cases.conclusions.iter().map(row).collect(),
     }
+}
+
+/// Adds up rows, each times the next power of two.
+pub fn pack(prover: &mut Prover, rows: &[[Combination; 3]]) -> Option<Register> {
+    let (field, mut weight, mut zeros) = (prover.field, Felt::ONE, Vec::new());
+    for row in rows {
+        let reason = prover.reason(row.each_ref().map(Vec::as_slice))?;
+        zeros.extend(
+            (!reason.scale.is_zero()).then(|| (field.mul(weight, reason.scale), reason.zero)),
+        );
+        weight = field.add(weight, weight);
+    }
+    Some(prover.conclude(&zeros))
 }
 
 /// The inverse and `1 − flag`. The first row defines the latter, and the second is

@@ -126,6 +126,13 @@ impl<'a> Replay<'a> {
                     let variables = lemmas::variables(cases).map(|var| self.get(&frame, var));
                     self.prover.apply(lemma, &variables.collect::<Vec<_>>());
                 }
+                Entry::Pack(rows) => {
+                    let rows = rows
+                        .iter()
+                        .map(|row| row.each_ref().map(|it| self.combination(&frame, it)));
+                    let rows: Vec<_> = rows.collect();
+                    lemmas::pack(self.prover, &rows);
+                }
                 Entry::Split(split) => self.split(&mut frame, split),
                 Entry::Test(test) => {
                     let subject = self.sum(&frame, &test.subject);

@@ -62,6 +62,7 @@ impl Netlist {
                     draft.linear.push(self.linear_row(id, split.row));
                 }
             }
+            Node::Implied(_) => {}
             Node::Child(child) => {
                 let (at, mut ports) = (child.placement, child.ports.clone());
                 draft.place(library, at.unit, at.base, at.owner, &mut ports);
@@ -101,6 +102,7 @@ impl Netlist {
                 }
                 Node::Split(split) => self.prove_split(coeffs, split, is_live, &mut proof),
                 Node::Check(_) => {}
+                Node::Implied(rows) => proof.push(Entry::Pack(rows.to_vec())),
                 Node::Child(child) => proof.push(Entry::Unit {
                     unit: child.placement.unit,
                     base: child.placement.base,

@@ -78,7 +78,7 @@ impl Netlist {
             Node::Value(Value { gate: Some(gate), .. }) if gate.is_rebuilt => None,
             Node::Value(Value { row, .. }) | Node::Check(row) => Some(*row),
             Node::Split(split) => Some(split.row),
-            Node::Copy(_) | Node::Test(_) | Node::Child(_) => None,
+            Node::Copy(_) | Node::Test(_) | Node::Child(_) | Node::Implied(_) => None,
         }
         .filter(|&row| self.is_linear(row))
     }

@@ -7,13 +7,14 @@ use std::collections::hash_map::Entry;
 
 use cranelift_entity::{EntityRef, EntitySet};
 use llzk_rows::linear::{Coeff, Coeffs, Table, Term, Var, variables};
-use llzk_rows::rows::{Owner, constant_factor};
+use llzk_rows::rows::{Owner, Sides, constant_factor};
 use llzk_rows::unit::{Placement, UnitId};
 use rustc_hash::FxHashMap;
 
 use super::netlist::{Alias, Child, Netlist, Node, NodeId, Value, coefficient, solved};
 use super::region::Region;
 use super::schedule::{Schedule, Task};
+use super::splits::Weighted;
 use super::{Literal, Refiner};
 use crate::draft::Place;
 use crate::eliminate::SHORT;
@@ -25,7 +26,7 @@ use crate::share::{Products, fingerprint};
 #[derive(Default)]
 pub struct Builder {
     pub netlist: Netlist,
-    products: Products,
+    pub products: Products,
     /// The variable that each sum defines, by its fingerprint.
     sums: FxHashMap<u64, Var>,
     /// By their subjects.
@@ -33,6 +34,9 @@ pub struct Builder {
     pub splits: FxHashMap<Terms, NodeId>,
     /// The variables that have been spelled by a split.
     pub ranged: EntitySet<Var>,
+    /// The variables that this many nodes read, which are all that anyone has asked about.
+    pub read: EntitySet<Var>,
+    pub scanned: usize,
 }
 
 struct Lifter<'a, 'b> {
@@ -78,11 +82,7 @@ impl Lifter<'_, '_> {
                 self.row(row, fixes);
                 fixes.into_iter().for_each(|var| self.know(var));
             }
-            Task::Split { row, digits } => {
-                self.builder.split(coeffs, rows.get(row)[2], &digits, rows.owners[row]);
-                // The split stands for its digits' checks too.
-                digits.digits.iter().for_each(|digit| self.schedule.know(digit.var));
-            }
+            Task::Split { row, digits } => self.split(row, &digits),
             Task::Test(test) if self.schedule.is_known(test.flag.var) => {
                 self.know(test.inverse.var);
                 [test.inverting, test.annihilating].into_iter().for_each(|row| self.row(row, None));
@@ -112,15 +112,38 @@ impl Lifter<'_, '_> {
     }
 
     fn row(&mut self, row: usize, fixes: Option<Var>) {
+        self.state(self.region.rows.get(row), fixes, self.region.rows.owners[row]);
+    }
+
+    fn state(&mut self, row: Sides<'_>, fixes: Option<Var>, owner: Owner) {
         let Refiner { library, functions, .. } = self.refiner;
-        let (coeffs, rows) = (&mut library.coeffs, &self.region.rows);
-        for (side, terms) in self.sides.iter_mut().zip(rows.get(row)) {
+        let coeffs = &mut library.coeffs;
+        for (side, terms) in self.sides.iter_mut().zip(row) {
             self.builder.netlist.resolve(coeffs, terms, side);
         }
         let sides = self.sides.each_ref().map(Vec::as_slice);
-        if let Some(value) = self.builder.row(coeffs, sides, fixes, rows.owners[row]) {
+        if let Some(value) = self.builder.row(coeffs, sides, fixes, owner) {
             self.builder.netlist.find_gate(coeffs, functions, value);
         }
+    }
+
+    fn split(&mut self, row: usize, weighted: &Weighted) {
+        let (coeffs, rows, digits) =
+            (&mut self.refiner.library.coeffs, &self.region.rows, &weighted.digits);
+        let value = self.builder.netlist.value_of_split(coeffs, rows.get(row)[2], weighted);
+        let Some(selection) = self.builder.take_selection(coeffs, &value, digits) else {
+            self.builder.split(coeffs, value, digits, rows.owners[row]);
+            // The split stands for its digits' checks too.
+            return digits.iter().for_each(|digit| self.schedule.know(digit.var));
+        };
+        for (digit, sides) in digits.iter().zip(&selection.rows) {
+            self.state(sides.each_ref().map(Vec::as_slice), Some(digit.var), rows.owners[row]);
+            self.know(digit.var);
+        }
+        let (coeffs, netlist) = (&mut self.refiner.library.coeffs, &self.builder.netlist);
+        let packing = netlist.plus_digits(coeffs, &value, digits, coeffs.minus_one);
+        self.builder.linear(coeffs, &packing, Some(selection.word), rows.owners[row]);
+        self.builder.netlist.nodes.push(Node::Implied(selection.rows.into()));
     }
 
     fn child(&mut self, placement: Placement<Place>) -> Result<(), Unsatisfiable> {

@@ -22,6 +22,7 @@ mod literal;
 mod netlist;
 mod region;
 mod schedule;
+mod selections;
 mod splits;
 mod synthesis;
 mod zero_tests;

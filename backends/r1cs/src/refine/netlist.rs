@@ -33,6 +33,8 @@ pub enum Node {
     /// A row that fixes nothing.
     Check(usize),
     Child(Box<Child>),
+    /// A row went that is the sum of these, each times the next power of two.
+    Implied(Box<[[Terms; 3]]>),
 }
 
 /// A row that has its variable in `C` alone, and so accepts every value of the others.
@@ -155,7 +157,7 @@ impl Netlist {
         self.fused_rows.get(&id).map_or(self.rows.get(row)[2], Vec::as_slice)
     }
 
-    fn for_each_read(&self, id: NodeId, mut visit: impl FnMut(Var)) {
+    pub fn for_each_read(&self, id: NodeId, mut visit: impl FnMut(Var)) {
         let mut all = |terms: &[Term]| {
             let read = variables(terms).iter().map(|term| term.var);
             read.filter(|&var| self.producers[var] != id.into()).for_each(&mut visit);
@@ -171,6 +173,7 @@ impl Netlist {
             Node::Test(test) => all(&test.parts.subject),
             Node::Split(split) => all(self.rows.get(split.row)[2]),
             Node::Child(child) => child.ports.iter().for_each(all),
+            Node::Implied(_) => {}
         }
     }
 
@@ -182,7 +185,7 @@ impl Netlist {
             let may_refuse = match node {
                 Node::Check(_) | Node::Child(_) => true,
                 Node::Split(split) => split.spelled.is_none(),
-                Node::Copy(_) | Node::Value(_) | Node::Test(_) => false,
+                Node::Copy(_) | Node::Value(_) | Node::Test(_) | Node::Implied(_) => false,
             };
             if may_refuse || live.contains(id) {
                 live.insert(id);

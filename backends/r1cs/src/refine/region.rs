@@ -28,13 +28,17 @@ pub struct Region {
 impl Region {
     /// Also gives a draft that has the region's variables and nothing else.
     pub fn of(library: &mut Library, boundaries: &mut Boundaries, id: UnitId) -> (Draft, Self) {
-        let first = Self::with(library, &|it| boundaries.keeps_whole(&Opened::default(), it), id);
-        let opened = boundaries.worth_opening(library, &first.1);
-        if opened.is_empty() {
-            return first;
+        const MOST_LEVELS_OPENED: usize = 4;
+        let (mut opened, mut levels) = (Opened::default(), 0);
+        loop {
+            let (draft, region) =
+                Self::with(library, &|it| boundaries.keeps_whole(&opened, it), id);
+            let more =
+                (levels < MOST_LEVELS_OPENED).then(|| boundaries.worth_opening(library, &region));
+            let Some(more) = more.filter(|more| !more.is_empty()) else { return (draft, region) };
+            opened.extend(more);
+            levels += 1;
         }
-        drop(first);
-        Self::with(library, &|child| boundaries.keeps_whole(&opened, child), id)
     }
 
     /// How many terms have each variable, saturating.

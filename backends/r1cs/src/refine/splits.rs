@@ -65,13 +65,13 @@ pub fn power_of_two(coeffs: &mut Coeffs, exponent: usize) -> Coeff {
 }
 
 /// A constant plus multiples of bits, in the integers.
-struct Integer {
+pub struct Integer {
     constant: IBig,
     terms: Vec<(IBig, Var)>,
 }
 
 impl Integer {
-    fn new(coeffs: &Coeffs, terms: &[Term]) -> Self {
+    pub fn new(coeffs: &Coeffs, terms: &[Term]) -> Self {
         let lift = |coeff| signed(&coeffs.field, coeffs[coeff]);
         Self {
             constant: lift(constant_term(terms)),
@@ -115,6 +115,18 @@ impl Integer {
         Some((var, is_negated))
     }
 
+    /// Its digits, if it is a packed word: each is a bit, a bit's complement or a constant.
+    pub fn into_digits(mut self, coeffs: &Coeffs, count: usize) -> Option<Vec<Terms>> {
+        let digit = |position| {
+            Some(match self.take_digit(position)? {
+                (Some(var), is_negated) => Literal { var, is_negated }.terms(coeffs).to_vec(),
+                (None, is_set) => is_set.then(|| Var::ONE.into()).into_iter().collect(),
+            })
+        };
+        let digits = (0..count).map(digit).collect::<Option<_>>()?;
+        (self.terms.is_empty() && self.constant == IBig::ZERO).then_some(digits)
+    }
+
     /// Divides by two to this power, which must be exact.
     fn shifted(self, by: usize) -> Self {
         let terms = self.terms.into_iter().map(|(coeff, var)| (coeff >> by, var));
@@ -123,13 +135,13 @@ impl Integer {
 }
 
 impl Builder {
-    pub fn split(&mut self, coeffs: &mut Coeffs, row: &[Term], weighted: &Weighted, owner: Owner) {
-        let (mut digits, mut scaled) = (&weighted.digits[..], Terms::new());
-        let scale = coeffs.div(coeffs.minus_one, weighted.unit);
-        self.netlist.resolve(coeffs, row, &mut scaled);
-        scaled.iter_mut().for_each(|term| term.coeff = coeffs.mul(term.coeff, scale));
-        let mut value = self.netlist.plus_digits(coeffs, &scaled, digits, Coeff::ONE);
-
+    pub fn split(
+        &mut self,
+        coeffs: &mut Coeffs,
+        mut value: Terms,
+        mut digits: &[Literal],
+        owner: Owner,
+    ) {
         let mut spelled = self.netlist.spell(coeffs, &value);
         let mut integer = spelled.as_ref().map(|terms| Integer::new(coeffs, terms));
         let mut taken = 0;
@@ -213,6 +225,19 @@ impl Builder {
 }
 
 impl Netlist {
+    /// What a linear row says that the digits add up to.
+    pub fn value_of_split(
+        &mut self,
+        coeffs: &mut Coeffs,
+        row: &[Term],
+        weighted: &Weighted,
+    ) -> Terms {
+        let (scale, mut scaled) = (coeffs.div(coeffs.minus_one, weighted.unit), Terms::new());
+        self.resolve(coeffs, row, &mut scaled);
+        scaled.iter_mut().for_each(|term| term.coeff = coeffs.mul(term.coeff, scale));
+        self.plus_digits(coeffs, &scaled, &weighted.digits, Coeff::ONE)
+    }
+
     /// `terms + scale·Σ 2^i·digit_i`, with aliases in place of the digits that have them.
     pub fn plus_digits(
         &self,
