@@ -1,7 +1,7 @@
 //! Making and checking certificates, with errors that name files and signals.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Cursor};
+use std::io::BufRead;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -34,9 +34,8 @@ impl File {
     }
 
     fn of(system: &System) -> Result<Self, Report> {
-        let mut bytes = Cursor::new(Vec::new());
-        system.write(&mut bytes, |_| ()).map_err(Report::message)?;
-        Ok(Self { name: "the source at `-O0`".into(), bytes: bytes.into_inner() })
+        let bytes = system.to_bytes().map_err(Report::message)?;
+        Ok(Self { name: "the source at `-O0`".into(), bytes })
     }
 
     fn rows(&self) -> Result<R1cs<'_>, Report> {

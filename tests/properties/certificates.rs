@@ -1,7 +1,5 @@
 //! The checker accepts what the optimiser does, and never a claim that brute force finds false.
 
-use std::io::Cursor;
-
 use fastrand::Rng;
 use llzk::{Build, Felt, Field, ProofSystem};
 use llzk_checker::Refusal;
@@ -17,9 +15,7 @@ use crate::solutions::relation_of;
 const SECURITY: u32 = 32;
 
 fn file(system: &System) -> Vec<u8> {
-    let mut bytes = Cursor::new(Vec::new());
-    system.write(&mut bytes, |_| ()).unwrap();
-    bytes.into_inner()
+    system.to_bytes().unwrap()
 }
 
 fn file_with(system: &System, rows: &[Row]) -> Vec<u8> {

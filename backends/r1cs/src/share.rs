@@ -16,6 +16,10 @@ use crate::draft::Draft;
 pub struct Products(FxHashMap<u64, u32>);
 
 impl Products {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self(FxHashMap::with_capacity_and_hasher(rows, FxBuildHasher))
+    }
+
     /// The linear row that may replace this one, if one of `rows` has its factors. If none does, the
     /// caller must add it to them.
     pub fn share<'a>(
@@ -44,7 +48,8 @@ impl Draft {
     /// Returns whether this made a linear row.
     pub fn share_products(&mut self, coeffs: &mut Coeffs) -> bool {
         let (products, known) = (std::mem::take(&mut self.products), self.linear.len());
-        let mut seen = Products(FxHashMap::with_capacity_and_hasher(products.len(), FxBuildHasher));
+        let mut seen = Products::with_capacity(products.len());
+        self.products = Rows::with_room_for(&products);
         for (row, owner) in products.with_owners() {
             match seen.share(coeffs, &mut self.sum, &self.products, row) {
                 None => self.products.push(row, owner),

@@ -163,6 +163,12 @@ impl Table {
         self.len() == 0
     }
 
+    /// Makes room for as much as another table holds.
+    pub fn reserve_like(&mut self, other: &Self) {
+        self.terms.reserve(other.terms.len());
+        self.bounds.reserve(other.len());
+    }
+
     pub fn clear(&mut self) {
         self.terms.clear();
         self.bounds.truncate(1);

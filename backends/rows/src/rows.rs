@@ -64,6 +64,13 @@ impl Rows {
         self.owners.is_empty()
     }
 
+    /// No rows, with room for as many as these.
+    pub fn with_room_for(other: &Self) -> Self {
+        let mut sides = Table::default();
+        sides.reserve_like(&other.sides);
+        Self { sides, owners: Vec::with_capacity(other.len()) }
+    }
+
     pub fn push(&mut self, sides: Sides<'_>, owner: Owner) {
         for side in sides {
             self.sides.push(side);

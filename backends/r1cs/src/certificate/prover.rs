@@ -28,16 +28,32 @@ pub type Combination = Vec<(Felt, Register)>;
 /// A polynomial's value at each point.
 type Value = SmallVec<[Felt; 2]>;
 
+/// In blocks, since a vector of gigabytes is slow to grow.
 pub struct Values {
     points: usize,
-    all: Vec<Felt>,
+    count: usize,
+    blocks: Vec<Vec<Felt>>,
+}
+
+impl Values {
+    const REGISTERS_PER_BLOCK: usize = 1 << 10;
+
+    fn push(&mut self, value: &[Felt]) -> Register {
+        if self.count.is_multiple_of(Self::REGISTERS_PER_BLOCK) {
+            self.blocks.push(Vec::with_capacity(Self::REGISTERS_PER_BLOCK * self.points));
+        }
+        self.blocks[self.count / Self::REGISTERS_PER_BLOCK].extend_from_slice(value);
+        self.count += 1;
+        Register::new(self.count - 1)
+    }
 }
 
 impl std::ops::Index<Register> for Values {
     type Output = [Felt];
 
     fn index(&self, register: Register) -> &[Felt] {
-        &self.all[register.index() * self.points..][..self.points]
+        let block = &self.blocks[register.index() / Self::REGISTERS_PER_BLOCK];
+        &block[register.index() % Self::REGISTERS_PER_BLOCK * self.points..][..self.points]
     }
 }
 
@@ -88,7 +104,7 @@ impl Prover {
         let mut this = Self {
             field,
             zero: Register::ONE,
-            values: Values { points, all: vec![Felt::ONE; points] },
+            values: Values { points, count: 0, blocks: Vec::new() },
             rng: Rng::with_seed(0),
             wires: vec![Register::ONE],
             zeros: Zeros::default(),
@@ -98,6 +114,7 @@ impl Prover {
             out: [MAGIC, &VERSION.to_le_bytes()].concat(),
             operands: Vec::new(),
         };
+        this.push(smallvec![Felt::ONE; points]);
         for _ in 1..optimised.wires {
             let wire = this.unknown();
             let wire = this.push(wire);
@@ -326,8 +343,7 @@ impl Prover {
     }
 
     fn push(&mut self, value: Value) -> Register {
-        self.values.all.extend_from_slice(&value);
-        Register::new(self.values.all.len() / self.values.points - 1)
+        self.values.push(&value)
     }
 
     fn push_zero(&mut self, value: Value) -> Register {
@@ -376,7 +392,13 @@ impl Prover {
 }
 
 fn add_scaled(field: &Field, total: &mut [Felt], scale: Felt, value: &[Felt]) {
+    // Most coefficients are 1 or -1, and only the first of those makes a product cheap.
+    let is_minus_one = scale == field.neg(Felt::ONE);
     for (total, &value) in total.iter_mut().zip(value) {
-        *total = field.add(*total, field.mul(scale, value));
+        *total = if is_minus_one {
+            field.sub(*total, value)
+        } else {
+            field.add(*total, field.mul(scale, value))
+        };
     }
 }

@@ -63,6 +63,8 @@ impl Matrix {
     /// could grow for free and nothing reads it.
     pub fn push(&mut self, table: Table, weights: impl IntoIterator<Item = u32>) -> Range<usize> {
         let start = self.headers.len();
+        self.headers.reserve(table.len());
+        self.original.reserve_like(&table);
         for (terms, weight) in table.iter().zip(weights) {
             let terms = if weight == 0 { &[] } else { terms };
             let line = self.headers.push(Header { weight, edit: None.into() });

@@ -14,6 +14,7 @@ use std::cmp::Reverse;
 
 use cranelift_entity::{EntityRef, EntitySet};
 use llzk_rows::linear::{Coeffs, Term, Var, variables};
+use llzk_rows::rows::Rows;
 
 use crate::draft::Draft;
 use crate::library::{Library, Unsatisfiable};
@@ -34,6 +35,7 @@ impl Draft {
         }
         let left = self.linear.len();
         let products = std::mem::take(&mut self.products);
+        self.products = Rows::with_room_for(&products);
         products.with_owners().for_each(|(row, owner)| self.add_row(library, row, owner));
         // A row that was left may have become a copy since.
         let is_copy = |row| library.level.is_copy(row, &library.coeffs);

@@ -114,6 +114,18 @@ impl System {
         self.write_rows(self.start(out, size)?, progress).map(|rows| rows.digest())
     }
 
+    /// The file, in memory.
+    pub fn to_bytes(&self) -> io::Result<Vec<u8>> {
+        const BESIDE_ROWS_AND_LABELS: usize = 128;
+        let (term, mut size) = (4 + element_size(&self.field()), BESIDE_ROWS_AND_LABELS);
+        self.try_for_each_row(|row| {
+            size += row.iter().map(|side| 4 + term * side.len()).sum::<usize>();
+            io::Result::Ok(())
+        })?;
+        let mut out = io::Cursor::new(Vec::with_capacity(size + 8 * self.counts.wires as usize));
+        self.write(&mut out, |_| ()).map(|_| out.into_inner())
+    }
+
     fn start<W: Write>(&self, out: W, size: u64) -> io::Result<R1csWriter<W>> {
         R1csWriter::start(out, &self.field(), self.counts, self.labels, size)
     }

@@ -15,6 +15,9 @@ use crate::Slot;
 use crate::draft::Place;
 use crate::library::Library;
 
+/// The rows that flattening may repeat in all, which bounds the memory of a build.
+const MOST_REPEATED_ROWS: u64 = 1 << 22;
+
 /// The rows of all placements that are opened because they look redundant.
 const MOST_OPENED_ROWS: u64 = 1 << 20;
 
@@ -35,14 +38,18 @@ impl Boundaries {
             spare_rows: MOST_OPENED_ROWS,
             split_arguments: SecondaryMap::new(),
         };
-        let mut copies = SecondaryMap::<UnitId, u64>::new();
+        let (mut copies, mut repeated) = (SecondaryMap::<UnitId, u64>::new(), 0);
         copies[main] = 1;
         // A child is older than its parent.
         for (id, unit) in library.units.iter().rev() {
             let spared = copies[id].saturating_sub(1).saturating_mul(unit.total_rows);
-            if this.is_worth_a_boundary(library, id, spared) {
+            let own = copies[id].saturating_sub(1).saturating_mul(unit.rows.len() as u64);
+            if own > MOST_REPEATED_ROWS - repeated || this.is_worth_a_boundary(library, id, spared)
+            {
                 this.whole.insert(id);
                 copies[id] = 1;
+            } else {
+                repeated += own;
             }
             for child in &unit.children {
                 copies[child.unit] = copies[child.unit].saturating_add(copies[id]);

@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use llzk_rows::linear::{Coeff, Coeffs, Term, Var};
-use llzk_rows::rows::Owner;
+use llzk_rows::rows::{Owner, Rows};
 
 use super::Literal;
 use super::functions::Functions;
@@ -15,6 +15,7 @@ use crate::library::Library;
 impl Netlist {
     pub fn emit(self, library: &mut Library, functions: &Functions, draft: &mut Draft) {
         let live = self.live();
+        draft.products = Rows::with_room_for(&self.rows);
         if draft.recorder.0.is_some() {
             for entry in self.proof(&mut library.coeffs, functions, draft, &live).into_iter().rev()
             {

@@ -5,9 +5,9 @@
 
 use std::collections::hash_map::Entry;
 
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use llzk_rows::linear::{Coeff, Coeffs, Table, Term, Var, variables};
-use llzk_rows::rows::{Owner, Sides, constant_factor};
+use llzk_rows::rows::{Owner, Rows, Sides, constant_factor};
 use llzk_rows::unit::{Placement, UnitId};
 use rustc_hash::FxHashMap;
 
@@ -54,14 +54,21 @@ pub fn lift(
     region: &Region,
     bits: &[Var],
 ) -> Result<Netlist, Unsatisfiable> {
-    let mut netlist = Netlist { vars: region.vars, pinned: region.pinned, ..Netlist::default() };
+    let mut netlist = Netlist {
+        nodes: PrimaryMap::with_capacity(region.rows.len()),
+        rows: Rows::with_room_for(&region.rows),
+        vars: region.vars,
+        pinned: region.pinned,
+        ..Netlist::default()
+    };
+    let products = Products::with_capacity(region.rows.len());
     netlist.bits.extend(bits.iter().copied());
     let inputs = refiner.library.inputs[id].clone().map(Var::new);
     let mut lifter = Lifter {
         schedule: Schedule::new(refiner.library, region),
         refiner,
         region,
-        builder: Builder { netlist, ..Builder::default() },
+        builder: Builder { netlist, products, ..Builder::default() },
         sides: Default::default(),
     };
     inputs.rev().chain(bits.iter().copied()).for_each(|var| lifter.know(var));

@@ -196,7 +196,7 @@ impl Netlist {
     }
 
     pub fn readers(&self, among: impl Iterator<Item = NodeId>) -> Readers {
-        let mut pairs = Vec::new();
+        let mut pairs = Vec::with_capacity(self.rows.sides.terms().len());
         among.for_each(|id| self.for_each_read(id, |var| pairs.push((var, id))));
         Readers(Occurrences::of(self.vars, || pairs.iter().map(|it| (it.0, it.1.index()))))
     }

@@ -90,7 +90,7 @@ impl<'a> Schedule<'a> {
             region,
             arguments: arguments.collect(),
             tests: zero_tests::find(&mut library.coeffs, region),
-            items: PrimaryMap::new(),
+            items: PrimaryMap::with_capacity(region.rows.len()),
             as_operand: nothing(),
             as_result: nothing(),
             known: EntitySet::new(),
@@ -148,7 +148,8 @@ impl<'a> Schedule<'a> {
     }
 
     fn count(&mut self) {
-        let (mut operands, mut results) = (Vec::new(), Vec::new());
+        let [mut operands, mut results] =
+            [(); 2].map(|()| Vec::with_capacity(2 * self.items.len()));
         for id in self.items.keys() {
             let before = operands.len();
             self.for_each_operand(id, |var| operands.push((var, id)));

@@ -27,7 +27,7 @@ pub struct Split {
 
 /// Terms that are `unit·Σ 2^i·digit_i`, but for a constant.
 pub struct Weighted {
-    unit: Coeff,
+    unit: Felt,
     pub digits: Vec<Literal>,
 }
 
@@ -41,11 +41,9 @@ pub fn weigh(coeffs: &Coeffs, mut terms: Terms) -> Option<Weighted> {
     terms.array_windows().all(doubles).then_some(())?;
     // Negating every digit reads the row just as well. This way fewer are negated.
     let like_lowest = terms.iter().filter(|it| is_negative(it) == is_negative(&terms[0])).count();
-    let unit = match 2 * like_lowest >= terms.len() {
-        true => terms[0].coeff,
-        false => coeffs.find(field.neg(coeffs[terms[0].coeff]))?,
-    };
-    let is_unit_negative = field.is_negative(coeffs[unit]);
+    let lowest = coeffs[terms[0].coeff];
+    let unit = if 2 * like_lowest >= terms.len() { lowest } else { field.neg(lowest) };
+    let is_unit_negative = field.is_negative(unit);
     let digit =
         |term: &Term| Literal { var: term.var, is_negated: is_negative(term) != is_unit_negative };
     Some(Weighted { unit, digits: terms.iter().map(digit).collect() })
@@ -232,7 +230,8 @@ impl Netlist {
         row: &[Term],
         weighted: &Weighted,
     ) -> Terms {
-        let (scale, mut scaled) = (coeffs.div(coeffs.minus_one, weighted.unit), Terms::new());
+        let unit = coeffs.intern(weighted.unit);
+        let (scale, mut scaled) = (coeffs.div(coeffs.minus_one, unit), Terms::new());
         self.resolve(coeffs, row, &mut scaled);
         scaled.iter_mut().for_each(|term| term.coeff = coeffs.mul(term.coeff, scale));
         self.plus_digits(coeffs, &scaled, &weighted.digits, Coeff::ONE)
