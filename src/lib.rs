@@ -69,6 +69,6 @@ pub mod ir {
 pub mod audit {
     pub use llzk_audit::{
         Assumption, Condition, ConditionKind, Difference, Doubt, Evidence, Logic, Named, Options,
-        Verdict,
+        Undetermined, Verdict,
     };
 }

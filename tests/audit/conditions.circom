@@ -4,6 +4,9 @@
 // RUN: sed -n 's/.*"assume": "\(.*\)".*/--assume \1/p' said > all
 // RUN: llzk audit m.circom $(cat all) | FileCheck %s --check-prefix=SAFE
 // RUN: for line in 1 2 3; do not llzk audit m.circom $(sed ${line}d all) || exit 1; done
+// RUN: not llzk audit m.circom --assume Main --assume m.circom:1 | FileCheck %s --check-prefix=IDLE
+// IDLE: `--assume Main` names no condition of this circuit
+// IDLE: `--assume m.circom:1` names no condition
 pragma circom 2.2.0;
 
 // Nobody can steer this to a chosen value.
@@ -16,16 +19,16 @@ template Scramble() {
 }
 
 // CHECK: unknown: neither a proof nor a forgery was found
-// CHECK: error: the rest is proved under 3 conditions
+// CHECK: error: the circuit is proved safe only under 3 conditions
 template Slope() {
   signal input x;
   // CHECK-DAG: m.circom:[[@LINE+2]]:{{.*}} `main.slope.q` is not proved to be determined
-  // CHECK-DAG: if a divisor in `Slope` is not zero: `--assume m.circom:[[@LINE+1]]`
+  // CHECK-DAG: that a divisor in `Slope` is not zero; {{.*}} `--assume m.circom:[[@LINE+1]]`
   signal output q <-- 7 * x / x;
   q * x === 7 * x;
 }
 
-// CHECK-DAG: if `Preimage` is safe: `--assume Preimage`
+// CHECK-DAG: that `Preimage` is safe; {{.*}} `--assume Preimage`
 template Preimage(n) {
   signal input x;
   signal copy <-- x;
@@ -40,7 +43,7 @@ template Main() {
   slope.x <== y;
   signal output q <== slope.q;
   Preimage(1)(x);
-  // CHECK-DAG: if an assertion in `Main` holds: `--assume m.circom:[[@LINE+1]]`
+  // CHECK-DAG: that an assertion in `Main` holds, which a prover can skip {{.*}} `--assume m.circom:[[@LINE+1]]`
   assert(y != 5);
 }
 

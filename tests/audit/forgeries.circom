@@ -7,6 +7,10 @@
 // RUN: . ./lib; forged Age --json | FileCheck %s --check-prefix=JSON
 // RUN: . ./lib; for name in Verdict Root Asserted; do forged $name | grep -q '^unsafe: a witness' || exit 1; done
 
+// An input that the witness code refuses is tried as it is.
+// RUN: . ./lib; echo '{"a": 222}' > in.json; forged Asserted --inputs in.json && grep -q '"222"' out/forged.json
+// RUN: . ./lib; use Implied; echo '{"a": 256}' > in.json; not llzk audit m.circom --inputs in.json 2>&1 | grep -q 'refuses `--inputs`'
+
 // Evidence of the other kind does not stay beside it.
 // RUN: . ./lib; use Free && not llzk audit m.circom -o out && test -e out/second.wtns -a ! -e out/forged.wtns -a ! -e out/forged.json
 

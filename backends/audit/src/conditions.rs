@@ -1,16 +1,14 @@
 //! From the claims that are not proved to conditions that a user can read, and assume.
 
-use std::path::Path;
-
-use llzk_eval::{Circuit, Instance};
+use llzk_eval::{Circuit, Instance, InstanceId};
 use llzk_ir::{Sources, Span};
 use llzk_r1cs::System;
 use rustc_hash::FxHashSet;
 
 use crate::names::Site;
 use crate::prove::{Status, Unproved};
-use crate::study::{Studies, Subject};
-use crate::{Assumption, Condition, ConditionKind, Named};
+use crate::study::{Demand, Studies, Subject};
+use crate::{Assumption, Condition, ConditionKind, Undetermined};
 
 pub struct Wording<'a> {
     pub circuit: &'a Circuit,
@@ -26,18 +24,19 @@ fn template(instance: &Instance) -> &str {
 }
 
 impl Wording<'_> {
-    pub fn is_trusted(&self, instance: &Instance) -> bool {
-        self.assumed
-            .iter()
-            .any(|it| matches!(it, Assumption::Template(name) if name == template(instance)))
+    /// Main never is, since that would assume what was asked.
+    pub fn is_trusted(&self, id: InstanceId) -> bool {
+        id != self.circuit.main && self.is_assumed(&Self::trust(&self.circuit.instances[id]))
     }
 
     pub fn is_assumed(&self, condition: &Condition) -> bool {
-        let Some(source) = self.sources.file_of(condition.span) else { return false };
-        condition.kind != ConditionKind::TemplateIsSafe && self.assumed.iter().any(|it| {
-            matches!(it, Assumption::Line { file, line }
-                if Path::new(&source.name).ends_with(file) && source.line_column(condition.span).line == *line)
-        })
+        self.assumed.iter().any(|assumption| assumption.covers(condition, self.sources))
+    }
+
+    /// Whether an assumption settles a claim that was tried. One of a template spares the trial.
+    pub fn is_granted(&self, unproved: &Unproved) -> bool {
+        let condition = self.condition(unproved);
+        condition.kind != ConditionKind::TemplateIsSafe && self.is_assumed(&condition)
     }
 
     pub fn trust(instance: &Instance) -> Condition {
@@ -64,12 +63,14 @@ impl Wording<'_> {
         }
     }
 
-    /// Each once, but for those that another covers.
-    pub fn conditions(&self, unproved: &[Unproved]) -> Vec<Condition> {
+    /// Each once, but for those that another covers. `None` if one would be that main is safe.
+    pub fn conditions(&self, unproved: &[Unproved]) -> Option<Vec<Condition>> {
         let is_whole = |it: &Condition| it.kind == ConditionKind::TemplateIsSafe;
+        if unproved.iter().any(|it| it.path.is_empty() && is_whole(&self.condition(it))) {
+            return None;
+        }
         let wholes = unproved.iter().map(|it| self.condition(it)).filter(is_whole);
         let wholes = FxHashSet::from_iter(wholes.map(|it| it.template));
-        // Assuming main would say nothing.
         let is_below_whole = |it: &Unproved| {
             let mut instance = &self.circuit.instances[self.circuit.main];
             it.path.iter().enumerate().any(|(depth, &position)| {
@@ -87,19 +88,24 @@ impl Wording<'_> {
                 && !is_below_whole(it)
                 && seen.insert(condition.clone())
         });
-        needed.map(|it| it.1).collect()
+        Some(needed.map(|it| it.1).collect())
     }
 
-    /// The first signal at each place.
-    pub fn signals(&self, unproved: &[Unproved]) -> Vec<Named> {
+    /// The first signal at each place, and the likeliest faults first.
+    pub fn signals(&self, unproved: &[Unproved]) -> Vec<Undetermined> {
         let mut seen = FxHashSet::default();
         let named = unproved.iter().filter_map(|it| {
             let Subject::Signal(var) = self.subject(it) else { return None };
-            let node = self.studies[it.instance].signals[var].node;
-            seen.insert(self.span(it))
-                .then(|| Site { path: it.path.clone(), node }.find(self.circuit, self.system).named)
+            let study = &self.studies[it.instance];
+            seen.insert(self.span(it)).then(|| {
+                let site = Site { path: it.path.clone(), node: study.signals[var].node };
+                let is_polynomial = matches!(study.claims[it.claim].demand, Demand::Unprovable);
+                Undetermined { signal: site.find(self.circuit, self.system).named, is_polynomial }
+            })
         });
-        named.collect()
+        let mut named = Vec::from_iter(named);
+        named.sort_by_key(|it| !it.is_polynomial);
+        named
     }
 
     fn subject(&self, unproved: &Unproved) -> Subject {

@@ -73,12 +73,12 @@ pub fn audit(
     let studies = study::study(circuit, system);
     let wording =
         Wording { circuit, system, studies: &studies, sources, assumed: &options.assumed };
-    let is_trusted = |id| wording.is_trusted(&circuit.instances[id]);
+    let is_trusted = |id| wording.is_trusted(id);
     let unproved = prove::prove(circuit, system, &studies, &is_trusted, halfway);
     let is_cut_short = halfway.has_passed();
     let (assumed, unproved): (Vec<_>, Vec<_>) =
-        unproved.into_iter().partition(|it| wording.is_assumed(&wording.condition(it)));
-    let mut rests_on = wording.conditions(&assumed);
+        unproved.into_iter().partition(|it| wording.is_granted(it));
+    let mut rests_on = wording.conditions(&assumed).unwrap_or_default();
     for id in circuit.used_instances().into_iter().filter(|&id| is_trusted(id)) {
         let trust = Wording::trust(&circuit.instances[id]);
         rests_on.extend((!rests_on.contains(&trust)).then_some(trust));

@@ -1,7 +1,10 @@
 //! What an audit concludes.
 
-use llzk_ir::Span;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
 use llzk_ir::field::Felt;
+use llzk_ir::{Sources, Span};
 use llzk_r1cs::iden3::Witness;
 use llzk_runtime::Failure;
 
@@ -14,6 +17,16 @@ pub enum Verdict {
     },
     Unsafe(Box<Evidence>),
     Unknown(Doubt),
+}
+
+impl Verdict {
+    /// The assumptions that it needed.
+    pub fn rests_on(&self) -> &[Condition] {
+        match self {
+            Self::Safe { rests_on } | Self::Unknown(Doubt { rests_on, .. }) => rests_on,
+            Self::Unsafe(_) => &[],
+        }
+    }
 }
 
 /// Each witness has been checked against every row.
@@ -48,14 +61,21 @@ pub struct Named {
     pub span: Span,
 }
 
+pub struct Undetermined {
+    pub signal: Named,
+    /// Whether a constraint could state what computes it.
+    pub is_polynomial: bool,
+}
+
 #[derive(Default)]
 pub struct Doubt {
     /// With every signal kept, the circuit is past a limit. Nothing else is then known.
     pub is_too_large: bool,
     /// For each place in the source, the first signal there that is not proved to be determined.
-    pub signals: Vec<Named>,
+    pub signals: Vec<Undetermined>,
     /// With all of these assumed the circuit is proved safe, and with any left out it is not.
-    pub conditions: Vec<Condition>,
+    /// `None` if a signal of main's own is in doubt, which no condition covers.
+    pub conditions: Option<Vec<Condition>>,
     /// The assumptions that were needed besides.
     pub rests_on: Vec<Condition>,
     /// Whether the search never had an input that satisfies the constraints.
@@ -82,9 +102,31 @@ pub enum ConditionKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Assumption {
     /// The divisors at a line are not 0, and its assertions hold. The file may lack leading folders.
-    Line { file: std::path::PathBuf, line: u32 },
+    Line { file: PathBuf, line: u32 },
     /// Every instance of a template is safe, with all that is below it.
     Template(String),
+}
+
+impl Assumption {
+    pub fn covers(&self, condition: &Condition, sources: &Sources) -> bool {
+        let is_whole = condition.kind == ConditionKind::TemplateIsSafe;
+        match self {
+            Self::Template(name) => is_whole && *name == condition.template,
+            Self::Line { file, line } => sources.file_of(condition.span).is_some_and(|source| {
+                let is_here = source.line_column(condition.span).line == *line;
+                !is_whole && is_here && Path::new(&source.name).ends_with(file)
+            }),
+        }
+    }
+}
+
+impl fmt::Display for Assumption {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Template(name) => out.write_str(name),
+            Self::Line { file, line } => write!(out, "{}:{line}", file.display()),
+        }
+    }
 }
 
 impl std::str::FromStr for Assumption {
@@ -92,7 +134,10 @@ impl std::str::FromStr for Assumption {
 
     /// `FILE:LINE`, or else a template's name.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let place = text.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
+        let place = text
+            .rsplit_once(':')
+            .filter(|place| !place.0.is_empty())
+            .and_then(|(file, line)| Some((file, line.parse().ok()?)));
         Ok(match place {
             Some((file, line)) => Self::Line { file: file.into(), line },
             None => Self::Template(text.to_owned()),

@@ -125,7 +125,7 @@ pub struct Audit {
     /// Print the verdict as JSON
     #[arg(long)]
     pub json: bool,
-    /// A valid input to start the search from
+    /// An input to start the search from
     #[arg(long, value_name = "FILE")]
     pub inputs: Option<PathBuf>,
     /// How long to try before the verdict is `unknown`

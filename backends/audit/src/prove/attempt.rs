@@ -5,21 +5,22 @@ use std::rc::Rc;
 use cranelift_entity::PrimaryMap;
 use llzk_eval::InstanceId;
 use llzk_facts::bounds::ContextId;
-use llzk_facts::determine::{Problem, Prover, Question};
+use llzk_facts::determine::{Problem, Prover};
 use llzk_facts::region::{FrameId, Region, Seat};
 use llzk_rows::linear::{Coeffs, Sum, Term, Var};
 use rustc_hash::FxHashMap;
 
 use super::assertions::Conditions;
+use super::hints::{Hint, undetermined};
 use super::nearby::nearby_children;
-use super::{Doubts, HIGHEST_LIFT, Hierarchy, Open, Status};
-use crate::study::{Demand, Expander, Fixed, Form, Subject};
+use super::{Doubts, HIGHEST_LIFT, Hierarchy};
+use crate::study::{Demand, Expander, Form, Subject};
 
 /// The rows that are copied from children that have doubts.
 const MOST_LIFTED: u64 = 60_000;
 /// The rows that all questions on a region look at together, and that each may look at regardless.
 const MOST_WORK: usize = 4_000_000;
-const LEAST_REACH: usize = 2000;
+pub const LEAST_REACH: usize = 2000;
 
 /// A frame of a region.
 struct Placed {
@@ -38,7 +39,7 @@ pub struct View<'a> {
 }
 
 impl View<'_> {
-    fn vars(self, vars: &[Var]) -> Vec<Var> {
+    pub fn vars(self, vars: &[Var]) -> Vec<Var> {
         vars.iter().filter_map(|&var| self.region.var(self.frame, var)).collect()
     }
 
@@ -173,59 +174,4 @@ impl Hierarchy<'_> {
         });
         (region, frames)
     }
-}
-
-struct Hint<'a> {
-    open: Open,
-    var: Var,
-    fixed: &'a Fixed,
-}
-
-/// What is left of claims on hints that have the same operands.
-fn undetermined(
-    prover: &mut Prover<'_>,
-    view: View<'_>,
-    hints: &[Hint<'_>],
-    reach: usize,
-) -> Vec<Open> {
-    let given = view.vars(&hints[0].fixed.operands);
-    let divisor = |prover: &mut Prover<'_>, hint: &Hint<'_>| {
-        view.terms(&mut prover.integers().coeffs, hint.fixed.divisor.as_ref()?)
-    };
-    let are_determined = |prover: &mut Prover<'_>, hints: &[&Hint<'_>], nonzero: &[Vec<Term>]| {
-        let goals = Vec::from_iter(hints.iter().map(|hint| view.vars(&hint.fixed.goals)));
-        let question = Question { given: &given, goals: &goals.concat(), nonzero, reach };
-        let mut answers = prover.answer(&question).into_iter();
-        Vec::from_iter(
-            goals.iter().map(|it| answers.by_ref().take(it.len()).filter(|&is| !is).count() == 0),
-        )
-    };
-    // A hint that the rows pin to a constant is tested by them, and not tied to its operands. The
-    // exception is a bit of a split whose other bits are not.
-    let is_pinned = Vec::from_iter(
-        hints.iter().map(|hint| view.vars(&[hint.var]).iter().all(|&var| prover.is_constant(var))),
-    );
-    let is_split =
-        hints.iter().zip(&is_pinned).any(|(hint, &pinned)| hint.fixed.is_masked && !pinned);
-    let is_known = given.len() == hints[0].fixed.operands.len()
-        && given.iter().all(|&var| prover.is_constant(var));
-    let (mut left, mut asked) = (Vec::new(), Vec::new());
-    for (hint, is_pinned) in hints.iter().zip(is_pinned) {
-        let is_tested = is_pinned && !is_known && !(is_split && hint.fixed.is_masked);
-        if is_tested {
-            left.push(hint.open);
-        } else if hint.open.status == Status::Undecided {
-            asked.push(hint);
-        } else if !divisor(prover, hint).is_some_and(|divisor| prover.is_nonzero(&divisor)) {
-            left.push(hint.open);
-        }
-    }
-    let answers = if asked.is_empty() { Vec::new() } else { are_determined(prover, &asked, &[]) };
-    for (hint, _) in asked.into_iter().zip(answers).filter(|answer| !answer.1) {
-        let nonzero = divisor(prover, hint);
-        let is_conditional = nonzero.is_some_and(|it| are_determined(prover, &[hint], &[it])[0]);
-        let status = if is_conditional { Status::IfDivisorIsNonzero } else { Status::Undecided };
-        left.push(Open { status, ..hint.open });
-    }
-    left
 }

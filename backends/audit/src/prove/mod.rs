@@ -3,6 +3,7 @@
 
 mod assertions;
 mod attempt;
+mod hints;
 mod nearby;
 
 use std::rc::Rc;

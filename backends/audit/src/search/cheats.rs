@@ -14,6 +14,7 @@ use super::{Finding, Flow, Search, values};
 /// How many changes are tried in one placement, and how many of those are lifted.
 const MOST_TRIES: usize = 7;
 const MOST_LIFTS: usize = 2;
+const MANY: usize = 64;
 const INPUT_CHANGES: usize = 4;
 const LONGEST_WALK: usize = 5;
 
@@ -28,8 +29,12 @@ impl Search<'_> {
             // Holding a neighbour instead lets the suspect absorb the change.
             let steps = self.rng.usize(..=2 * LONGEST_WALK).saturating_sub(LONGEST_WALK);
             let walk = scene.walk(steps, &mut self.rng);
-            let held = match self.rng.bool() {
-                true if steps == 0 => scene.holding(scene.siblings.iter().copied()),
+            let held = match self.rng.u8(..4) {
+                0 if steps == 0 => scene.holding(scene.siblings.iter().copied()),
+                // It may switch a check off.
+                1 if steps == 0 => {
+                    vec![(scene.suspect, scene.nudged(scene.suspect, &self.setting.circuit.field))]
+                }
                 _ => scene.holding(walk.last().copied().into_iter()),
             };
             let near = scene.inputs_behind(self.setting, &walk);
@@ -78,27 +83,27 @@ impl Search<'_> {
     fn changes(&mut self, scene: &Scene<'_>, attempt: usize) -> Vec<(Var, Change)> {
         let (field, is_bit) =
             (&self.setting.circuit.field, |var: &Var| scene.stage.bits.contains(*var));
-        let nudge = |var: Var| match scene.value(var) {
-            Felt::ONE => Change::To(Felt::ZERO),
-            usual => Change::To(field.add(usual, Felt::ONE)),
+        let nudge = |var: Var| scene.nudged(var, field);
+        let lower = |var: Var| Change::To(field.sub(scene.value(var), Felt::ONE));
+        let all = |change: &dyn Fn(Var) -> Change| {
+            let chosen =
+                scene.siblings.iter().filter(|&&var| scene.solution().choices.contains(var));
+            chosen.map(|&var| (var, change(var))).collect()
         };
         let sibling = self.rng.choice(&scene.siblings).filter(|_| attempt > 3);
         let var = *sibling.unwrap_or(&scene.suspect);
-        let change = match attempt {
-            // It may be that few of them matter for these inputs.
-            1 if scene.siblings.len() > 1 => {
-                let is_chosen = |var: &&Var| scene.solution().choices.contains(**var);
-                return scene
-                    .siblings
-                    .iter()
-                    .filter(is_chosen)
-                    .map(|&var| (var, nudge(var)))
-                    .collect();
+        // Of many, it may be that few matter for these inputs.
+        let change = match (attempt, scene.siblings.len()) {
+            (1, 2..MANY) | (0, MANY..) => return all(&nudge),
+            (4, 2..MANY) | (1, MANY..) => return all(&lower),
+            (4, MANY..) => {
+                let value = scene.value(var);
+                return all(&|_| Change::To(value));
             }
-            2 if is_bit(&var) => Change::Wrapped,
+            (2, _) if is_bit(&var) => Change::Wrapped,
             _ if is_bit(&var) || attempt == 0 => nudge(var),
-            2 => Change::To(field.sub(scene.value(var), Felt::ONE)),
-            3 => Change::OtherRoot,
+            (2, _) => lower(var),
+            (3, _) => Change::OtherRoot,
             _ => Change::To(values::instead_of(
                 scene.value(var),
                 &scene.play.args,
@@ -159,8 +164,12 @@ impl Search<'_> {
         else {
             return Flow::Continue(());
         };
-        let free =
-            Change::To(values::instead_of(Felt::ONE, &[], &stage.coeffs.field, &mut self.rng));
+        let free = Change::To(values::instead_of(
+            Felt::ONE,
+            &[],
+            &self.setting.circuit.field,
+            &mut self.rng,
+        ));
         let cheat = scene.lifted(Cheat { changes: vec![(var, free)], ..Cheat::default() });
         self.try_start(&Arg::all(&singular.args, false), &cheat, Some(&singular)).map_continue(drop)
     }

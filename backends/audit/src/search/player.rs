@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 use llzk_eval::{InstanceId, NodeId};
 use llzk_ir::field::Felt;
 use llzk_r1cs::{Slot, WireMap};
-use llzk_rows::linear::{Term, Var};
+use llzk_rows::linear::{Coeffs, Term, Var};
 use llzk_runtime::{Checks, Failure, Runner, Window};
 use rustc_hash::FxHashMap;
 
@@ -71,6 +71,7 @@ pub struct Solution {
 
 pub struct Player<'a> {
     pub setting: &'a Setting<'a>,
+    pub coeffs: Coeffs,
     checked: Runner<'a>,
     unchecked: Runner<'a>,
     stages: Stages<'a>,
@@ -81,11 +82,22 @@ impl<'a> Player<'a> {
     pub fn new(setting: &'a Setting<'a>) -> Self {
         let [checked, unchecked] =
             [Checks::On, Checks::Off].map(|it| Runner::new(&setting.parts.program, it));
-        Self { setting, checked, unchecked, stages: Stages::new(), no_wires: Vec::new().into() }
+        let coeffs = setting.system.library.coeffs.clone();
+        Self {
+            setting,
+            coeffs,
+            checked,
+            unchecked,
+            stages: Stages::new(),
+            no_wires: Vec::new().into(),
+        }
     }
 
     pub fn stage(&mut self, id: InstanceId) -> Rc<Stage<'a>> {
-        Rc::clone(self.stages[id].get_or_insert_with(|| Rc::new(Stage::new(self.setting, id))))
+        Rc::clone(
+            self.stages[id]
+                .get_or_insert_with(|| Rc::new(Stage::new(self.setting, &mut self.coeffs, id))),
+        )
     }
 
     pub fn honestly(&mut self, id: InstanceId, args: Vec<Felt>) -> Result<Play, Failure> {

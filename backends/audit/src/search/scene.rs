@@ -7,7 +7,7 @@ use cranelift_entity::{EntityRef, EntitySet};
 use fastrand::Rng;
 use llzk_eval::{Instance, InstanceId, Node, NodeId};
 use llzk_facts::region::FrameId;
-use llzk_ir::field::Felt;
+use llzk_ir::field::{Felt, Field};
 use llzk_rows::linear::{Var, variables};
 
 use super::player::{Change, Cheat, Play, Player, Solution};
@@ -74,6 +74,14 @@ impl<'a> Scene<'a> {
 
     pub fn value(&self, var: Var) -> Felt {
         self.solution().values[var.index()]
+    }
+
+    /// The other bit, or the next value.
+    pub fn nudged(&self, var: Var, field: &Field) -> Change {
+        Change::To(match self.value(var) {
+            Felt::ONE => Felt::ZERO,
+            usual => field.add(usual, Felt::ONE),
+        })
     }
 
     pub fn holding(&self, vars: impl Iterator<Item = Var>) -> Vec<(Var, Change)> {

@@ -18,6 +18,8 @@ use super::symbolic::{self, allowed_values};
 
 /// The last open wire of a row can be on all three sides.
 const FEW: u32 = 3;
+/// The clock is not read after a call to fewer rows than this.
+const QUICK_CALL: u64 = 1000;
 /// How many wires are followed to find the roots that a changed one, or an open argument, may take.
 const LOOKAHEAD: usize = 200;
 
@@ -29,6 +31,7 @@ pub struct Solver<'s, 'a> {
     pub cheat: &'s Cheat,
     earlier: Option<&'s Solution>,
     field: Field,
+    has_open_args: bool,
     pub values: Vec<Option<Felt>>,
     /// For each row, how many of its terms have no value.
     open_terms: Vec<u32>,
@@ -50,7 +53,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         cheat: &'s Cheat,
         earlier: Option<&'s Play>,
     ) -> Self {
-        let mut values = vec![None; stage.region.vars];
+        let (field, mut values) = (player.coeffs.field, vec![None; stage.region.vars]);
         values[Var::ONE.index()] = Some(Felt::ONE);
         Self {
             player,
@@ -58,7 +61,8 @@ impl<'s, 'a> Solver<'s, 'a> {
             args,
             cheat,
             earlier: earlier.and_then(|play| play.solution.as_ref()),
-            field: stage.coeffs.field,
+            field,
+            has_open_args: args.iter().any(|arg| arg.is_open),
             values,
             open_terms: stage.lengths.clone(),
             is_done: vec![false; stage.lengths.len()],
@@ -144,8 +148,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         let (frame, id) = (stage.calls[call], stage.callee(call));
         let values = self.args_of(frame);
         let meaning = |port: usize| stage.region.meaning(frame, Var::new(1 + port));
-        let may_open = self.args.iter().any(|arg| arg.is_open);
-        let is_open = |port| may_open && self.open(meaning(port)).next().is_some();
+        let is_open = |port| self.has_open_args && self.open(meaning(port)).next().is_some();
         let args = Vec::from_iter(
             values.iter().zip(0..).map(|(&value, port)| Arg { value, is_open: is_open(port) }),
         );
@@ -173,7 +176,7 @@ impl<'s, 'a> Solver<'s, 'a> {
                 }
             }
         }
-        (!setting.deadline.has_passed()).then_some(())
+        (unit.total_rows < QUICK_CALL || !setting.deadline.has_passed()).then_some(())
     }
 
     fn settle(&mut self, var: Var, value: Felt) -> Option<()> {
@@ -221,7 +224,7 @@ impl<'s, 'a> Solver<'s, 'a> {
     /// The sum of a side's terms that have values.
     pub fn known_part(&self, side: &[Term]) -> Felt {
         let known = side.iter().filter_map(|term| {
-            Some(self.field.mul(self.stage.coeffs[term.coeff], self.values[term.var.index()]?))
+            Some(self.field.mul(self.player.coeffs[term.coeff], self.values[term.var.index()]?))
         });
         known.fold(Felt::ZERO, |sum, term| self.field.add(sum, term))
     }
@@ -243,7 +246,7 @@ impl<'s, 'a> Solver<'s, 'a> {
         drop(open);
         let field = &self.field;
         let slope =
-            |side| self.open(side).next().map_or(Felt::ZERO, |term| self.stage.coeffs[term.coeff]);
+            |side| self.open(side).next().map_or(Felt::ZERO, |term| self.player.coeffs[term.coeff]);
         let [da, db, dc] = sides.map(slope);
         if !da.is_zero() && !db.is_zero() {
             return Some(false);
@@ -279,7 +282,7 @@ impl<'s, 'a> Solver<'s, 'a> {
             }
             let mut sums = stage.sums.borrow_mut();
             if sums.get(&row).is_none_or(|known| known.bits != bits) {
-                sums.insert(row, Spelling { binary: Binary::of(&stage.coeffs, &bits), bits });
+                sums.insert(row, Spelling { binary: Binary::of(&self.player.coeffs, &bits), bits });
             }
             let Spelling { bits, binary: Some(binary) } = &sums[&row] else { continue };
             let total =

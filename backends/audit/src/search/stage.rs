@@ -52,7 +52,6 @@ pub enum Step {
 }
 
 pub struct Stage<'a> {
-    pub coeffs: Coeffs,
     pub region: Region,
     pub frames: PrimaryMap<FrameId, Placed<'a>>,
     /// The closed frames.
@@ -82,14 +81,14 @@ pub struct Spelling {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(setting: &Setting<'a>, id: InstanceId) -> Self {
+    pub fn new(setting: &Setting<'a>, coeffs: &mut Coeffs, id: InstanceId) -> Self {
         let Setting { circuit, system, studies, .. } = *setting;
-        let (units, mut coeffs) = (&system.library.units, system.library.coeffs.clone());
+        let units = &system.library.units;
         let root = system.units[id].expect("the instance is used");
         let (mut frames, mut calls) = (PrimaryMap::<FrameId, Placed<'a>>::new(), PrimaryMap::new());
         frames.push(Placed { instance: id, base: Slot::FIRST, child: None, call: None.into() });
         let (mut spare, mut siblings) = (MOST_COPIED, None);
-        let region = Region::new(units, &mut coeffs, root, |seat, unit| {
+        let region = Region::new(units, coeffs, root, |seat, unit| {
             let parent = frames[seat.parent];
             if seat.position == 0 {
                 siblings = Some(circuit.instances[parent.instance].children());
@@ -141,7 +140,7 @@ impl<'a> Stage<'a> {
             )
         };
         let mut bits = EntitySet::new();
-        bits.extend(region.rows.iter().filter_map(|row| checked_bit(&coeffs, row)));
+        bits.extend(region.rows.iter().filter_map(|row| checked_bit(coeffs, row)));
         let length = |row: [&[Term]; 3]| row.into_iter().flat_map(variables).count() as u32;
         let stage = Self {
             args: vars_of(&circuit.instances[id].inputs),
@@ -152,7 +151,6 @@ impl<'a> Stage<'a> {
             lengths: region.rows.iter().map(length).collect(),
             needs: needs.collect(),
             sums: RefCell::default(),
-            coeffs,
             region,
             frames,
             calls,

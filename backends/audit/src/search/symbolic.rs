@@ -20,18 +20,19 @@ type Quadratic = [Felt; 3];
 
 /// The value that the wire's linear rows force together.
 pub fn forced_value(solver: &Solver<'_, '_>, wire: Var) -> Option<Felt> {
-    let (stage, field) = (solver.stage, &solver.stage.coeffs.field);
+    let (stage, field) = (solver.stage, &solver.player.coeffs.field);
     (stage.occurrences.of_var(wire).len() > 1 && !stage.bits.contains(wire)).then_some(())?;
     let rows = stage.occurrences.of_var(wire).take(MOST_ROWS).map(|row| stage.region.rows.get(row));
-    let linear = rows
-        .filter_map(|row| Polynomial::of_row(&stage.coeffs, row, |var| solver.values[var.index()]));
+    let linear = rows.filter_map(|row| {
+        Polynomial::of_row(&solver.player.coeffs, row, |var| solver.values[var.index()])
+    });
     Span::new(field, linear).value_of(field, wire)
 }
 
 /// The values that some row leaves the wire, if one restricts it. Up to `lookahead` other wires are
 /// expressed in `t` on the way.
 pub fn allowed_values(solver: &Solver<'_, '_>, wire: Var, lookahead: usize) -> Option<Vec<Felt>> {
-    let (stage, field) = (solver.stage, &solver.stage.coeffs.field);
+    let (stage, field) = (solver.stage, &solver.player.coeffs.field);
     if stage.bits.contains(wire) && lookahead == 0 {
         return Some(vec![Felt::ZERO, Felt::ONE]);
     }
@@ -49,7 +50,7 @@ pub fn allowed_values(solver: &Solver<'_, '_>, wire: Var, lookahead: usize) -> O
                     }
                 }
                 Some((excess, Some(term))) if forms.len() <= lookahead => {
-                    let inverse = field.inv(stage.coeffs[term.coeff]);
+                    let inverse = field.inv(solver.player.coeffs[term.coeff]);
                     forms.insert(term.var, excess.map(|coeff| field.mul(coeff, inverse)));
                     pending.push_back(term.var);
                 }
@@ -66,7 +67,7 @@ fn excess(
     forms: &FxHashMap<Var, Quadratic>,
     sides: Sides<'_>,
 ) -> Option<(Quadratic, Option<Term>)> {
-    let (coeffs, field) = (&solver.stage.coeffs, &solver.stage.coeffs.field);
+    let (coeffs, field) = (&solver.player.coeffs, &solver.player.coeffs.field);
     let (mut totals, mut open) = ([[Felt::ZERO; 3]; 3], None);
     for (side, total) in totals.iter_mut().enumerate() {
         for term in sides[side] {

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet};
 use llzk_eval::{
-    Circuit, Effect, EffectId, Hints, Instance, InstanceId, Job, Node, NodeId, RequiredBy,
+    Circuit, Effect, Hint, Hints, Instance, InstanceId, Job, Node, NodeId, RequiredBy, Requirement,
     RoutineId,
 };
+use llzk_ir::Span;
 use llzk_ir::field::scalar::ScalarOp;
-use llzk_ir::{Span, stack};
 use llzk_rows::linear::{Var, variables};
 use llzk_rows::unit::Unit;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,7 +36,7 @@ pub enum Demand {
     Fixed(Fixed),
     /// This condition of the witness code is true in every solution.
     Holds(NodeId),
-    /// No rule applies: a polynomial that no constraint states, or an assertion in a routine.
+    /// No rule applies: a polynomial or a quotient that no constraint states, or an assertion in a routine.
     Unprovable,
 }
 
@@ -49,7 +49,32 @@ pub struct Fixed {
     pub goals: SmallVec<[Var; 2]>,
     /// What it divides by, if that is linear.
     pub divisor: Option<Form>,
-    pub is_masked: bool,
+    pub kind: HintKind,
+}
+
+/// What a hint's last operation says of the constraints that would be right for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HintKind {
+    /// `x & 1`.
+    Bit,
+    /// `\` or `>>`, which is a division in the field too where it is exact.
+    Quotient,
+    /// Any other operation on integers.
+    Integer,
+    /// A division in the field, a choice, or the result of a routine.
+    Other,
+}
+
+impl HintKind {
+    fn of(node: Node) -> Self {
+        match node {
+            Node::Op(ScalarOp::BitAnd, NodeId::ONE, _)
+            | Node::Op(ScalarOp::BitAnd, _, NodeId::ONE) => Self::Bit,
+            Node::Op(ScalarOp::UintDiv | ScalarOp::Shr, ..) => Self::Quotient,
+            Node::Op(op, ..) if !is_ring_op(op) && op != ScalarOp::Div => Self::Integer,
+            _ => Self::Other,
+        }
+    }
 }
 
 /// The signals that a node of the witness code is computed from.
@@ -73,7 +98,9 @@ impl Study {
         let chosen = Vec::from_iter(
             wires.iter().copied().filter(|&var| self.signals[var].role == Role::Chosen),
         );
-        let lone_factors = lone_factors(unit, &chosen);
+        let is_quotient = |var: &Var| divisor(instance, self.signals[*var].source, 3).is_some();
+        let lone_factors =
+            lone_factors(unit, &Vec::from_iter(chosen.iter().copied().filter(is_quotient)));
         let given = self.signals.iter().filter(|it| it.1.role == Role::Given).map(|it| it.0);
         for var in Vec::from_iter(given).into_iter().chain(wires) {
             let source = self.signals[var].source;
@@ -96,6 +123,11 @@ impl Study {
             let demand = if operands.is_polynomial && !is_cut {
                 let is_stated = expander.is_stated([signal.node, signal.source], signal.turn);
                 (!is_stated).then_some(Demand::Unprovable)?
+            } else if let Node::Op(ScalarOp::Div, dividend, divisor) = instance.graph[signal.source]
+                && !lone_factors.contains_key(&var)
+                && !expander.is_product_stated([signal.node, divisor], dividend, signal.turn)
+            {
+                Demand::Unprovable
             } else {
                 let divisor = divisor(instance, signal.source, 3);
                 let divisor = divisor.and_then(|it| expander.form(it, signal.turn));
@@ -103,27 +135,27 @@ impl Study {
                     operands: Rc::clone(&operands.vars),
                     goals: lone_factors.get(&var).cloned().unwrap_or(smallvec![var]),
                     divisor: divisor.filter(|form| form.degree() == 1),
-                    is_masked: matches!(
-                        instance.graph[signal.source],
-                        Node::Op(ScalarOp::BitAnd, ..)
-                    ),
+                    kind: HintKind::of(instance.graph[signal.source]),
                 })
             };
             Some(Claim { subject: Subject::Signal(var), reach: signal.reach, demand })
         });
         let mut claims = Vec::from_iter(of_signals);
-        let mut in_routines = FxHashSet::default();
-        for effect in instance.effects.values() {
-            let Some((span, holds)) = routines.assertion(&circuit.hints, effect) else { continue };
-            if holds.is_some() || in_routines.insert(span) {
-                let demand = holds.map_or(Demand::Unprovable, Demand::Holds);
-                claims.push(Claim {
-                    subject: Subject::Assertion(span),
-                    reach: Reach::CHECK,
-                    demand,
-                });
-            }
+        let (effects, mut seen) = (|| instance.effects.values(), FxHashSet::default());
+        let mut asserted = Vec::from_iter(
+            effects().filter_map(assertion).map(|it| (it.span, Demand::Holds(it.holds))),
+        );
+        for routine in effects().filter_map(callee) {
+            let spans =
+                routines.of(&circuit.hints, routine).iter().filter(|&&span| seen.insert(span));
+            asserted.extend(spans.map(|&span| (span, Demand::Unprovable)));
         }
+        let claim = |(span, demand)| Claim {
+            subject: Subject::Assertion(span),
+            reach: Reach::CHECK,
+            demand,
+        };
+        claims.extend(asserted.into_iter().map(claim));
         self.claims = claims;
     }
 
@@ -211,31 +243,36 @@ fn lone_factors(unit: &Unit, among: &[Var]) -> FxHashMap<Var, SmallVec<[Var; 2]>
     lone.collect()
 }
 
-/// For each routine, an assertion in it or in what it calls.
+/// The assertions in a routine and in all that it calls.
 #[derive(Default)]
-pub struct RoutineAssertions {
-    found: SecondaryMap<RoutineId, Option<Span>>,
-    begun: EntitySet<RoutineId>,
-}
+pub struct RoutineAssertions(FxHashMap<RoutineId, Vec<Span>>);
 
 impl RoutineAssertions {
-    /// Where an effect asserts something, and what, unless that is inside a routine.
-    fn assertion(&mut self, hints: &Hints, effect: &Effect) -> Option<(Span, Option<NodeId>)> {
-        match effect {
-            Effect::Require(it) if it.by == RequiredBy::Assertion => {
-                Some((it.span, Some(it.holds)))
-            }
-            Effect::Hint(hint) if let Job::Routine(id) = hint.job => {
-                if self.begun.insert(id) {
-                    self.found[id] = stack::grow(|| self.first(hints, &hints.routines[id].effects));
+    fn of(&mut self, hints: &Hints, root: RoutineId) -> &[Span] {
+        self.0.entry(root).or_insert_with(|| {
+            let (mut seen, mut pending, mut spans) = (EntitySet::new(), vec![root], Vec::new());
+            while let Some(id) = pending.pop() {
+                let is_new = seen.insert(id);
+                for effect in hints.routines[id].effects.values().take_while(|_| is_new) {
+                    spans.extend(assertion(effect).map(|it| it.span));
+                    pending.extend(callee(effect));
                 }
-                Some((self.found[id]?, None))
             }
-            _ => None,
-        }
+            spans
+        })
     }
+}
 
-    fn first(&mut self, hints: &Hints, effects: &PrimaryMap<EffectId, Effect>) -> Option<Span> {
-        effects.values().find_map(|effect| Some(self.assertion(hints, effect)?.0))
+fn assertion(effect: &Effect) -> Option<&Requirement> {
+    match effect {
+        Effect::Require(it) if it.by == RequiredBy::Assertion => Some(it),
+        _ => None,
+    }
+}
+
+fn callee(effect: &Effect) -> Option<RoutineId> {
+    match effect {
+        Effect::Hint(Hint { job: Job::Routine(id), .. }) => Some(*id),
+        _ => None,
     }
 }

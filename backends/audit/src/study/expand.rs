@@ -40,20 +40,28 @@ impl<'a> Expander<'a> {
     }
 
     /// Whether a combination of checks says that two nodes are equal, given that earlier signals are honest.
-    pub fn is_stated(&self, sides: [NodeId; 2], turn: Turn) -> bool {
+    pub fn is_stated(&self, [left, right]: [NodeId; 2], turn: Turn) -> bool {
+        self.is_product_stated([left, NodeId::ONE], right, turn)
+    }
+
+    pub fn is_product_stated(&self, factors: [NodeId; 2], product: NodeId, turn: Turn) -> bool {
+        let (field, constraints) = (&self.instance.graph.field, &self.instance.constraints);
         [Depth::Shallow, Depth::Deep].into_iter().zip(&self.stated).any(|(depth, stated)| {
-            let checks = self.study.checks.iter().map(|&it| self.instance.constraints[it].sides);
-            let zeros = checks.filter_map(|sides| self.difference(sides, Turn::FIRST, depth));
-            let field = &self.instance.graph.field;
-            self.difference(sides, turn, depth).is_some_and(|it| {
+            let zeros = self.study.checks.iter().filter_map(|&check| {
+                let [left, right] = constraints[check].sides;
+                self.excess([left, NodeId::ONE, right], Turn::FIRST, depth)
+            });
+            self.excess([factors[0], factors[1], product], turn, depth).is_some_and(|it| {
                 it.is_zero() || stated.get_or_init(|| Span::new(field, zeros)).contains(field, it)
             })
         })
     }
 
-    fn difference(&self, sides: [NodeId; 2], turn: Turn, depth: Depth) -> Option<Form> {
-        let [left, right] = sides.map(|side| self.expand(side, turn, depth, &mut { MOST_STEPS }));
-        left?.minus(&self.instance.graph.field, &right?)
+    /// `A·B - C`.
+    fn excess(&self, sides: [NodeId; 3], turn: Turn, depth: Depth) -> Option<Form> {
+        let [a, b, c] = sides.map(|side| self.expand(side, turn, depth, &mut { MOST_STEPS }));
+        let field = &self.instance.graph.field;
+        a?.times(field, &b?)?.minus(field, &c?)
     }
 
     fn expand(&self, node: NodeId, turn: Turn, depth: Depth, steps: &mut u32) -> Option<Form> {

@@ -14,7 +14,7 @@ use llzk_eval::{Circuit, InstanceId, Node, NodeId};
 use llzk_r1cs::System;
 use llzk_rows::linear::Var;
 
-pub use self::claims::{Claim, Demand, Fixed, Subject};
+pub use self::claims::{Claim, Demand, Fixed, HintKind, Subject};
 pub use self::expand::{Expander, Form};
 
 pub type Studies = SecondaryMap<InstanceId, Study>;

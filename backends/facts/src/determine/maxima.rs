@@ -16,6 +16,9 @@ use crate::bounds::Narrower;
 use crate::polynomial::{Polynomial, Span};
 use crate::range::{Integers, RangeId, unsigned};
 
+/// For each bit of a remainder, this many rows are combined.
+const MOST_ROWS: usize = 4000;
+
 /// Bits, from the lowest.
 type Numeral = Vec<Var>;
 
@@ -36,17 +39,21 @@ impl Prover<'_> {
         let [first, second] = units[..] else { return false };
         let readings = [[first, second], [second, first]]
             .map(|[one, step]| (unsigned(field.div(step, one)), numeral(step), numeral(one)));
-        let rows = Vec::from_iter(rows.iter().map(|&row| self.problem.rows.get(row)));
+        let rows =
+            Vec::from_iter(rows.iter().take(MOST_ROWS).map(|&row| self.problem.rows.get(row)));
         readings.into_iter().any(|(divisor, quotient, remainder)| {
             let mut bits = [&quotient[..], &remainder].concat();
             bits.sort_unstable();
             let integers = &mut *self.integers;
-            bits.iter().eq(equation.iter().map(|term| &term.var))
+            !self.deadline.has_passed()
+                && bits.iter().eq(equation.iter().map(|term| &term.var))
                 && bits.iter().all(|&bit| self.narrower.range(bit) == RangeId::BIT)
                 && self.narrower.supposing(|it| greatest(it, integers, &remainder, &[])) < divisor
                 && self.narrower.supposing(|narrower| {
                     let multiple = greatest(narrower, integers, &quotient, &[]) * &divisor;
-                    multiple + greatest(narrower, integers, &remainder, &rows) < integers.prime
+                    multiple < integers.prime
+                        && multiple + greatest(narrower, integers, &remainder, &rows)
+                            < integers.prime
                 })
         })
     }

@@ -50,6 +50,14 @@ pub struct Question<'a> {
     pub nonzero: &'a [Vec<Term>],
     /// How far from the given variables and the goals to look, in rows.
     pub reach: usize,
+    pub rules: Rules,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rules {
+    /// Only equations and their linear combinations, so that what is determined is a polynomial.
+    Algebra,
+    All,
 }
 
 pub struct Prover<'a> {
@@ -71,6 +79,7 @@ pub struct Prover<'a> {
     assumptions: FxHashMap<Factor, Assumption>,
     nonzero: Vec<Vec<Term>>,
     reach: usize,
+    rules: Rules,
     /// The row that gives a variable as a polynomial in earlier ones.
     definitions: SecondaryMap<Var, Option<usize>>,
     sum: Sum,
@@ -101,6 +110,7 @@ impl<'a> Prover<'a> {
             assumptions: FxHashMap::default(),
             nonzero: Vec::new(),
             reach: usize::MAX,
+            rules: Rules::All,
             definitions: SecondaryMap::new(),
             sum: Sum::default(),
         };
@@ -117,17 +127,12 @@ impl<'a> Prover<'a> {
         self.integers
     }
 
-    /// Whether the rows plainly leave a variable of the region one value, whatever the others are.
-    pub fn is_constant(&self, var: Var) -> bool {
-        self.is_determined(self.problem.representative(var))
-    }
-
     /// Which of the goals are proved to be determined.
     pub fn answer(&mut self, question: &Question<'_>) -> Vec<bool> {
         let (problem, start) = (self.problem, self.trail.len());
         let goals = Vec::from_iter(question.goals.iter().map(|&var| problem.representative(var)));
         self.nonzero = question.nonzero.iter().map(|terms| self.translate(terms)).collect();
-        self.reach = question.reach;
+        (self.reach, self.rules) = (question.reach, question.rules);
         for &var in question.given {
             self.determine(problem.representative(var));
             // One that follows from earlier ones then has its definition.
@@ -136,9 +141,13 @@ impl<'a> Prover<'a> {
         loop {
             self.propagate(self.reach);
             let (rows, known) = (self.rows_near(&goals), self.trail.len());
-            let rules: [fn(&mut Self, &[usize]); 4] =
-                [Self::read_sums, Self::split_cases, Self::divide, Self::solve_systems];
-            let is_progress = rules.into_iter().any(|rule| {
+            let rules: &[fn(&mut Self, &[usize])] = match self.rules {
+                Rules::Algebra => &[Self::solve_systems],
+                Rules::All => {
+                    &[Self::read_sums, Self::split_cases, Self::divide, Self::solve_systems]
+                }
+            };
+            let is_progress = rules.iter().any(|rule| {
                 if !rows.is_empty() && !self.deadline.has_passed() {
                     rule(self, &rows);
                 }
@@ -217,7 +226,7 @@ impl<'a> Prover<'a> {
 
     fn propagate(&mut self, budget: usize) {
         for step in 1..=budget {
-            if let Some(rule) = self.ready_rules.pop() {
+            if let Some(rule) = self.ready_rules.pop_if(|_| self.rules == Rules::All) {
                 self.problem.rules[rule].gives.iter().for_each(|&var| self.determine(var));
                 continue;
             }

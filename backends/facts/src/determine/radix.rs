@@ -4,7 +4,7 @@ use dashu_int::IBig;
 use dashu_int::ops::{Abs, Gcd, UnsignedAbs};
 use llzk_rows::linear::{Coeff, Term, variables};
 
-use super::{Factor, Prover};
+use super::{Factor, Prover, Rules};
 use crate::algebra::{Binary, lowest_weights};
 use crate::range::RangeId;
 use crate::region::residue;
@@ -32,6 +32,9 @@ impl Prover<'_> {
     /// Determines what an equation alone does.
     pub(super) fn conclude(&mut self, equation: &[Term]) {
         let equation = self.open(equation);
+        if equation.len() > 1 && self.rules == Rules::Algebra {
+            return;
+        }
         if equation.len() <= 1 || self.is_one_hot(&equation) {
             return equation.iter().for_each(|term| self.determine(term.var));
         }

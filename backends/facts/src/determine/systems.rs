@@ -1,6 +1,6 @@
 //! Combining equations that say nothing alone.
 
-use super::{Prover, alias, gauss};
+use super::{Prover, Rules, alias, gauss};
 use crate::range::RangeId;
 
 impl Prover<'_> {
@@ -27,6 +27,7 @@ impl Prover<'_> {
         independent.solved.iter().for_each(|equation| self.conclude(equation));
         for equation in &in_bits.remaining {
             if self.trail.len() == known
+                && self.rules == Rules::All
                 && (alias::is_canonical(self, rows, equation)
                     || self.is_mixed_radix(rows, equation))
             {

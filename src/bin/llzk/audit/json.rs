@@ -54,8 +54,8 @@ pub fn verdict(verdict: &Verdict, sources: &Sources) -> Value {
         Verdict::Unknown(doubt) => json!({
             "version": VERSION, "verdict": "unknown",
             "reason": if doubt.is_too_large { "too large" } else { "undecided" },
-            "signals": Value::from_iter(doubt.signals.iter().map(named)),
-            "conditions": conditions(&doubt.conditions),
+            "signals": Value::from_iter(doubt.signals.iter().map(|it| named(&it.signal))),
+            "conditions": doubt.conditions.as_deref().map(conditions),
             "assumed": conditions(&doubt.rests_on),
             "lacks_input": doubt.lacks_input,
             "out_of_time": doubt.is_out_of_time,

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use llzk::witness::{Checks, Inputs, Runner};
 use llzk::{Build, BuildOptions, output};
-use llzk_audit::{Condition, ConditionKind, Options, Verdict};
-use llzk_ir::{Report, Sources};
+use llzk_audit::{Assumption, Condition, ConditionKind, Options, Verdict};
+use llzk_ir::{Located, Report, Sources};
 use llzk_r1cs::OptLevel;
 use llzk_runtime::Keep;
 
@@ -24,21 +24,36 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     if let Some(path) = &arguments.emit_smt {
         output::write(path, |out| llzk_audit::write_smt(&built.system, arguments.smt_logic, out))?;
     }
-    let inputs = arguments.inputs.map(|path| valid_inputs(&mut built, &path)).transpose()?;
+    let given = arguments.inputs.map(|path| Given::read(&mut built, &path)).transpose()?;
+    let (inputs, refusal) = given.map(|given| (given.inputs, given.refusal)).unzip();
     // Witnesses that the audit made up are nobody's secret.
     let shows_values = inputs.is_none() || arguments.values.are_shown();
     let (time_limit, assumed) = (arguments.time_limit, arguments.assume);
     let options = Options { time_limit, inputs, assumed, ..Options::default() };
     let verdict = Progress::during("auditing", |_| built.audit(&options));
-    if let (Verdict::Unsafe(evidence), Some(folder)) = (&verdict, &arguments.output) {
-        built.write_evidence(evidence, folder, stem(&arguments.source))?;
+    match (&verdict, &arguments.output, refusal.flatten()) {
+        (Verdict::Unsafe(evidence), Some(folder), _) => {
+            built.write_evidence(evidence, folder, stem(&arguments.source))?
+        }
+        (Verdict::Unsafe(_), ..) | (.., None) => {}
+        (.., Some(refusal)) => return Err(refusal.into()),
     }
 
     let sources = built.sources();
-    let printed = match arguments.json {
-        true => format!("{:#}\n", json::verdict(&verdict, sources)),
-        false => text::summary(&verdict, sources),
-    };
+    let mut printed = text::summary(&verdict, sources);
+    if let Verdict::Unsafe(evidence) = &verdict {
+        printed += &text::pointer(evidence, arguments.output.as_deref());
+    } else {
+        let is_used =
+            |it: &&Assumption| verdict.rests_on().iter().any(|used| it.covers(used, sources));
+        let unused = options.assumed.iter().filter(|it| !is_used(it));
+        printed.extend(
+            unused.map(|it| format!("`--assume {it}` names no condition of this circuit\n")),
+        );
+    }
+    if arguments.json {
+        printed = format!("{:#}\n", json::verdict(&verdict, sources));
+    }
     terminal::print_beside(arguments.emit_smt.as_deref(), printed)?;
     match verdict {
         Verdict::Safe { .. } => Ok(()),
@@ -47,15 +62,22 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     }
 }
 
-/// Inputs that the witness code accepts. Only main's outputs are kept, which needs little memory.
-fn valid_inputs(built: &mut Build, path: &Path) -> Result<Inputs, Report> {
-    let program = built.program();
-    let inputs = llzk::read_inputs(&program, path)?;
-    let mut refusal = None;
-    Runner::new(&program, Checks::On).run_each(&[&inputs], Keep::Outputs, |outcome, _| {
-        refusal = outcome.err();
-    });
-    refusal.map_or(Ok(inputs), |failure| Err(llzk::witness::locate(&failure).into()))
+struct Given {
+    inputs: Inputs,
+    /// Refused inputs are an error, unless they lead to a forgery.
+    refusal: Option<Located>,
+}
+
+impl Given {
+    fn read(built: &mut Build, path: &Path) -> Result<Self, Report> {
+        let program = built.program();
+        let (inputs, mut refusal) = (llzk::read_inputs(&program, path)?, None);
+        Runner::new(&program, Checks::On).run_each(&[&inputs], Keep::Outputs, |outcome, _| {
+            let failure = outcome.err().map(|failure| llzk::witness::locate(&failure));
+            refusal = failure.map(|it| it.between("the witness code refuses `--inputs`, ", ""));
+        });
+        Ok(Self { inputs, refusal })
+    }
 }
 
 /// What `--assume` takes for a condition.
