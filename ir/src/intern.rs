@@ -42,6 +42,11 @@ impl<K: EntityRef, T: Hash + Eq> Interner<K, T> {
     }
 
     /// Every item, in id order.
+    /// Forgets all but the first items. The keys of the others must not be used again.
+    pub fn truncate(&mut self, len: usize) {
+        self.items.truncate(len);
+    }
+
     pub fn items(&self) -> impl ExactSizeIterator<Item = &T> {
         self.items.iter()
     }

@@ -109,6 +109,16 @@ impl Coeffs {
             .or_insert_with(|| self.values.intern(self.field.inv(self.values[a])))
     }
 
+    pub fn count(&self) -> usize {
+        self.values.items().len()
+    }
+
+    /// Forgets all but the first coefficients. The others must not be used again.
+    pub fn truncate(&mut self, count: usize) {
+        self.values.truncate(count);
+        self.inverses.retain(|coeff, inverse| coeff.index().max(inverse.index()) < count);
+    }
+
     /// The coefficient with this value, if any term has had it.
     pub fn find(&self, value: Felt) -> Option<Coeff> {
         self.values.find(&value)

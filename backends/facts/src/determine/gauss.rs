@@ -21,6 +21,8 @@ impl Reduced {
 
 /// A combination that grows past this is dropped, which loses only what it might have shown.
 const LONGEST: usize = 4096;
+/// So is every combination, once there are this many new coefficients.
+const MOST_NEW_COEFFS: usize = 1 << 16;
 
 pub fn reduce(
     coeffs: &mut Coeffs,
@@ -29,13 +31,15 @@ pub fn reduce(
     deadline: Deadline,
 ) -> Reduced {
     rows.sort_by_key(Vec::len);
+    let most_coeffs = coeffs.count() + MOST_NEW_COEFFS;
     let (mut sum, mut remaining) = (Sum::default(), Vec::new());
     // Each pivot's row, scaled so that the pivot's coefficient is 1, and the order of pivots.
     let (mut solved, mut order) = (FxHashMap::<Var, Vec<Term>>::default(), Vec::new());
     let mut eliminate =
         |coeffs: &mut Coeffs, solved: &FxHashMap<Var, Vec<Term>>, mut row: Vec<Term>| {
             while row.iter().any(|term| solved.contains_key(&term.var)) {
-                (row.len() <= LONGEST && !deadline.has_passed()).then_some(())?;
+                (row.len() <= LONGEST && coeffs.count() <= most_coeffs && !deadline.has_passed())
+                    .then_some(())?;
                 sum.add_scaled(coeffs, &row, Coeff::ONE);
                 for (term, pivot_row) in
                     row.iter().filter_map(|term| Some((term, solved.get(&term.var)?)))

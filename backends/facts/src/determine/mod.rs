@@ -28,6 +28,8 @@ use crate::bounds::Narrower;
 use crate::range::Integers;
 
 const FEW_ROWS: usize = 16;
+/// Of those that one question adds. Elimination makes many that are never seen again.
+const MOST_KEPT_COEFFS: usize = 1000;
 
 /// A row and which of its factors, 0 or 1.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -131,6 +133,7 @@ impl<'a> Prover<'a> {
     pub fn answer(&mut self, question: &Question<'_>) -> Vec<bool> {
         let (problem, start) = (self.problem, self.trail.len());
         let goals = Vec::from_iter(question.goals.iter().map(|&var| problem.representative(var)));
+        let coeffs = self.integers.coeffs.count();
         self.nonzero = question.nonzero.iter().map(|terms| self.translate(terms)).collect();
         (self.reach, self.rules) = (question.reach, question.rules);
         for &var in question.given {
@@ -159,6 +162,9 @@ impl<'a> Prover<'a> {
         }
         let answers = goals.iter().map(|&goal| self.is_determined(goal)).collect();
         self.undo(start);
+        if self.integers.coeffs.count() > coeffs + MOST_KEPT_COEFFS {
+            self.integers.coeffs.truncate(coeffs);
+        }
         answers
     }
 
