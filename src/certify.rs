@@ -57,6 +57,9 @@ impl Build {
             let (optimised, plain) = (file.rows()?, self.lower_again(OptLevel::O0.into())?);
             let reference_file = against.map_or_else(|| File::of(&plain), File::read)?;
             let reference = reference_file.rows()?;
+            if against.is_some() && reference_file.bytes == file.bytes {
+                return Err(Report::message("`--against` has the very rows that are to be judged"));
+            }
             let refusal = |refusal| {
                 refuse(refusal, &file, &reference_file, &reference, |names| match against {
                     Some(path) => names_beside(path, names),
@@ -68,7 +71,7 @@ impl Build {
             if (optimised.field, optimised.wires) != (self.system.field(), counts.wires as usize) {
                 return Err(Report::message(format_args!(
                     "{} has {} wires, and this source makes {}; use the source, the options and \
-                     the version of `llzk` that built it",
+                     the version of `llzk` that built it, `-O` and `--for` included",
                     file.name, optimised.wires, counts.wires
                 )));
             }
@@ -107,6 +110,12 @@ impl Build {
     /// The wire of `plain` that has the name of each wire of another compiler's file.
     fn foreign_wires(&self, plain: &System, r1cs: &Path) -> Result<Vec<Wire>, Report> {
         let path = &r1cs.with_extension("sym");
+        if !path.exists() {
+            let path = path.display();
+            return Err(Report::message(format_args!(
+                "`--against` needs {path}, which `circom --sym` writes"
+            )));
+        }
         let text = String::from_utf8(read_file(path)?).map_err(cannot_read(path))?;
         let symbols = llzk_witness::Symbols { name: &input::name(path), text: &text };
         let slots = symbols.slots(&self.circuit, plain).map_err(|error| Report::from(*error))?;
@@ -170,9 +179,17 @@ fn refuse(
                 0 => format!("{c} = 0"),
                 _ => format!("({a}) * ({b}) = {c}"),
             };
-            format!("constraint {row} of {reference} does not follow from {file}: {row_text}")
+            format!(
+                "constraint {row} of {reference} is not shown to follow from {file}: {row_text}\n\
+                 Either a constraint is missing, or the files do not belong together: a proof is \
+                 for one source, one set of options and one reference with its `.sym`"
+            )
         }
-        other => other.to_string(),
+        Refusal::Certificate { .. } => format!(
+            "{refusal}\nEither it is damaged, or it was not made for the reference {reference} and \
+             the optimised {file}"
+        ),
+        Refusal::NoRandomness => refusal.to_string(),
     })
 }
 

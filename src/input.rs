@@ -64,3 +64,22 @@ pub fn require_one_reader<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Resu
         _ => Err(Report::message("only one file can be `-`, which is standard input")),
     }
 }
+
+/// Refuses an output that would replace a file that the same command reads.
+pub fn require_spared<'a>(
+    output: Option<&Path>,
+    inputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<(), Report> {
+    let real = |path: &Path| path.canonicalize().ok().filter(|real| real.is_file() && path != "-");
+    match output.and_then(|output| Some((output, real(output)?))) {
+        Some((output, target))
+            if inputs.into_iter().any(|it| real(it).as_ref() == Some(&target)) =>
+        {
+            Err(Report::message(format_args!(
+                "{} is an input, so it is not written",
+                output.display()
+            )))
+        }
+        _ => Ok(()),
+    }
+}

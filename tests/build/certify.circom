@@ -12,9 +12,11 @@
 // RUN: sed '/^ *c \* c === c/d' %s > weak.circom && llzk build weak.circom
 // RUN: not llzk certify %s weak.r1cs -o never 2>&1 | FileCheck %s --check-prefix=WEAK
 // RUN: test ! -e never
-// WEAK: constraint {{[0-9]+}} of the source at `-O0` does not follow from weak.r1cs: (main.c) * (main.c) = main.c
+// RUN: not llzk certify %s weak.r1cs -o ./weak.r1cs 2>&1 | grep -q 'is an input' && head -c 4 weak.r1cs | grep -q r1cs
+// RUN: not llzk certify %s weak.r1cs --against weak.r1cs 2>&1 | grep -q 'the very rows'
+// WEAK: constraint {{[0-9]+}} of the source at `-O0` is not shown to follow from weak.r1cs: (main.c) * (main.c) = main.c
 // RUN: not llzk certify weak.circom weak.r1cs --against O0/certify.r1cs 2>&1 | FileCheck %s --check-prefix=MORE
-// MORE: of O0/certify.r1cs does not follow from weak.r1cs: (main.c) * (main.c) = main.c
+// MORE: of O0/certify.r1cs is not shown to follow from weak.r1cs: (main.c) * (main.c) = main.c
 // RUN: not llzk certify O0/certify.r1cs weak.r1cs --certificate kept
 
 // RUN: not llzk certify %s O1/certify.r1cs 2>&1 | FileCheck %s --check-prefix=OPTIONS

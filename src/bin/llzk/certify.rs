@@ -13,7 +13,14 @@ pub fn run(arguments: arguments::Certify) -> Result<(), Report> {
     let arguments::Certify { source, r1cs, against, output, certificate, compile: options } =
         arguments;
     let inputs = [Some(&source), Some(&r1cs), against.as_ref(), certificate.as_ref()];
-    llzk::input::require_one_reader(inputs.into_iter().flatten().map(|path| &**path))?;
+    let inputs = inputs.into_iter().flatten().map(|path| &**path);
+    llzk::input::require_one_reader(inputs.clone())?;
+    llzk::input::require_spared(output.as_deref(), inputs)?;
+    if certificate.is_none() && source.extension().is_some_and(|it| it == "r1cs") {
+        return Err(Report::message(
+            "the source comes first and then the `.r1cs`; two `.r1cs` files need `--certificate`",
+        ));
+    }
     let (certified, reference) = match &certificate {
         Some(certificate) => {
             let check = |_: &_| llzk::check_certificate(&r1cs, &source, certificate);

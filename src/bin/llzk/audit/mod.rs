@@ -17,9 +17,9 @@ use crate::{arguments, compile, stem, terminal};
 
 pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     let options = BuildOptions { level: OptLevel::O0, ..arguments.reading.into() };
-    llzk::input::require_one_reader(
-        [&*arguments.source].into_iter().chain(arguments.inputs.as_deref()),
-    )?;
+    let read = [&*arguments.source].into_iter().chain(arguments.inputs.as_deref());
+    llzk::input::require_one_reader(read.clone())?;
+    llzk::input::require_spared(arguments.emit_smt.as_deref(), read)?;
     let mut built = compile(&arguments.source, &options)?;
     if let Some(path) = &arguments.emit_smt {
         output::write(path, |out| llzk_audit::write_smt(&built.system, arguments.smt_logic, out))?;
