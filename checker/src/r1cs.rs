@@ -34,7 +34,7 @@ pub struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    /// Each wire with its coefficient. A wire that comes twice counts twice.
+    /// Each wire with its coefficient.
     pub fn terms(self) -> impl ExactSizeIterator<Item = (usize, Felt)> + 'a {
         self.bytes.chunks_exact(self.term_size).map(|term| {
             (u32::from_le_bytes([term[0], term[1], term[2], term[3]]) as usize, integer(&term[4..]))
@@ -72,12 +72,17 @@ impl<'a> R1cs<'a> {
     }
 
     fn find_rows(&mut self, count: usize) -> Result<(), Fault> {
-        let mut rest = Bytes(self.rows);
-        for _ in 0..count {
+        // Provers disagree on what it means for a side to have a wire twice.
+        let (mut rest, mut last_side) = (Bytes(self.rows), vec![usize::MAX; self.wires]);
+        for row in 0..count {
             self.starts.push(self.rows.len() - rest.0.len());
-            for (wire, coefficient) in self.sides(&mut rest)?.into_iter().flat_map(Side::terms) {
-                require(wire < self.wires, "a constraint uses a wire that does not exist")?;
-                require(coefficient < self.field.prime(), "a number is not below the prime")?;
+            for (side, number) in self.sides(&mut rest)?.into_iter().zip(3 * row..) {
+                for (wire, coefficient) in side.terms() {
+                    require(wire < self.wires, "a constraint uses a wire that does not exist")?;
+                    require(coefficient < self.field.prime(), "a number is not below the prime")?;
+                    require(last_side[wire] != number, "a side has a wire twice")?;
+                    last_side[wire] = number;
+                }
             }
         }
         require(rest.0.is_empty(), "its header miscounts the constraints")

@@ -135,6 +135,12 @@ fn a_quotient_must_be_exact_and_must_not_wrap() {
 }
 
 #[test]
+fn a_file_that_provers_could_read_in_two_ways_is_refused() {
+    let twice = file(3, &[[&[(1, 1), (2, 1), (1, -1)], &[], &[]]]);
+    assert_eq!(R1cs::read(&twice).err(), Some("a side has a wire twice"));
+}
+
+#[test]
 fn hostile_sizes_are_refused() {
     let squares =
         [(Step::Product, &[3, 3][..]), (Step::Product, &[5, 5]), (Step::Bit, &[1, ONE, 6])];

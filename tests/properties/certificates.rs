@@ -65,7 +65,9 @@ fn damage_rows(rng: &mut Rng, system: &System, rows: &mut Vec<Row>) {
         side.remove(rng.usize(..side.len()));
     } else {
         let coeff = Felt::from(rng.u64(1..system.field().prime().low_word()));
-        side.push((Wire::from_u32(rng.u32(..system.counts.wires)), coeff));
+        let wire = Wire::from_u32(rng.u32(..system.counts.wires));
+        side.retain(|term| term.0 != wire);
+        side.push((wire, coeff));
     }
 }
 

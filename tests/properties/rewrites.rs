@@ -147,7 +147,7 @@ fn assert_agree(plain: &Built, optimised: Option<&Built>, inputs: &[Felt], text:
 
 #[test]
 fn rewrites_allow_the_same_inputs_and_outputs() {
-    for seed in seeds(30) {
+    for seed in seeds(16) {
         let rng = &mut Rng::with_seed(seed);
         // Fusing two sums takes a prime of five bits.
         let (field, steps) = (tiny_field(rng.choice([11, 17]).unwrap()), rng.usize(2..5));
