@@ -68,7 +68,13 @@ impl Build {
             };
             llzk_checker::compare_headers(&optimised, &reference).map_err(refusal)?;
             let counts = self.system.counts;
-            if (optimised.field, optimised.wires) != (self.system.field(), counts.wires as usize) {
+            if optimised.field != self.system.field() {
+                let name = &file.name;
+                return Err(Report::message(format_args!(
+                    "{name} is over another field than this source; `--field` names one"
+                )));
+            }
+            if optimised.wires != counts.wires as usize {
                 return Err(Report::message(format_args!(
                     "{} has {} wires, and this source makes {}; use the source, the options and \
                      the version of `llzk` that built it, `-O` and `--for` included",
@@ -189,7 +195,7 @@ fn refuse(
             "{refusal}\nEither it is damaged, or it was not made for the reference {reference} and \
              the optimised {file}"
         ),
-        Refusal::NoRandomness => refusal.to_string(),
+        Refusal::NoRandomness | Refusal::Composite => refusal.to_string(),
     })
 }
 

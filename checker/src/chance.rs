@@ -35,6 +35,18 @@ impl Dice {
         getrandom::fill(&mut buffer).ok().map(|()| Self { field, buffer, used: 0 })
     }
 
+    /// Miller–Rabin. The field has tried fixed bases, which a modulus above 2^64 can be built to pass.
+    pub fn confirm_prime(&mut self, security: u32) -> bool {
+        let (field, minus_one) = (self.field, self.field.neg(Felt::ONE));
+        let twos = (0..u8::MAX).take_while(|&it| !minus_one.bit(it.into())).count();
+        field.bits() <= 64
+            || (0..=security / 2).all(|_| {
+                let first = field.pow(self.roll(), minus_one.shifted_right(twos as u8));
+                let squares = std::iter::successors(Some(first), |&it| Some(field.mul(it, it)));
+                first == Felt::ONE || squares.take(twos).any(|it| it == minus_one)
+            })
+    }
+
     pub fn roll(&mut self) -> Felt {
         let size = self.field.bits().div_ceil(8);
         loop {
@@ -55,6 +67,13 @@ impl Dice {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_modulus_that_passes_fixed_bases_is_not_taken_for_a_prime() {
+        let composite = Felt::from_digits("318665857834031151167461", 10).unwrap();
+        let is_prime = |field| Dice::new(field).unwrap().confirm_prime(128);
+        assert!(!is_prime(Field::try_from(composite).unwrap()) && is_prime(Field::BN254));
+    }
 
     #[test]
     fn smaller_fields_need_more_points() {

@@ -35,6 +35,8 @@ pub enum Refusal {
     Headers(&'static str),
     #[error("the system has no source of random numbers")]
     NoRandomness,
+    #[error("the modulus is not a prime")]
+    Composite,
     #[error("the certificate is wrong before byte {offset}: {fault}")]
     Certificate { offset: usize, fault: Fault },
     /// Rows are counted from 0.
@@ -63,6 +65,7 @@ pub fn check_to_within(
 ) -> Result<(), Refusal> {
     compare_headers(optimised, reference)?;
     let mut dice = chance::Dice::new(optimised.field).ok_or(Refusal::NoRandomness)?;
+    dice.confirm_prime(security).then_some(()).ok_or(Refusal::Composite)?;
     let (mut points, mut degree, mut first_refusal) = (0, 1, None::<Refusal>);
     // In a small field one point may miss a fault and meet a later one, so a refusal ends nothing.
     while points < chance::points_needed(&optimised.field, degree, security) {
