@@ -6,7 +6,7 @@ use cranelift_entity::EntityRef;
 use llzk_eval::InstanceId;
 use llzk_ir::field::Felt;
 use llzk_r1cs::iden3::Witness;
-use llzk_r1cs::{Slot, System, WireTerm};
+use llzk_r1cs::{Row, Slot};
 
 use super::player::{Arg, Cheat, Play, Player};
 use super::solver::Solver;
@@ -14,12 +14,17 @@ use crate::names::Site;
 
 impl Player<'_> {
     /// `None` unless every row of the whole system holds.
-    pub fn witness(&mut self, play: &Play) -> Option<Witness> {
+    pub fn witnesses<const N: usize>(&mut self, plays: [&Play; N]) -> Option<[Witness; N]> {
         let (system, main) = (self.setting.system, self.setting.circuit.main);
-        let mut wires = vec![Felt::ZERO; system.counts.wires as usize];
-        self.fill(main, play, Slot::FIRST, &mut wires);
-        wires[0] = Felt::ONE;
-        satisfies(system, &wires).then(|| Witness { field: system.field(), wires })
+        let witnesses = plays.map(|play| {
+            let mut wires = vec![Felt::ZERO; system.counts.wires as usize];
+            self.fill(main, play, Slot::FIRST, &mut wires);
+            wires[0] = Felt::ONE;
+            Witness { field: system.field(), wires }
+        });
+        let check =
+            |row: Row<'_>| witnesses.iter().all(|it| holds(row, it)).then_some(()).ok_or(());
+        system.try_for_each_row(check).ok().map(|()| witnesses)
     }
 
     /// The first wire that is not what its witness code makes of the others.
@@ -46,13 +51,10 @@ impl Player<'_> {
     }
 }
 
-fn satisfies(system: &System, wires: &[Felt]) -> bool {
-    let field = system.field();
-    let value = |side: &[WireTerm]| {
+fn holds(row: Row<'_>, Witness { field, wires }: &Witness) -> bool {
+    let [a, b, c] = row.map(|side| {
         let terms = side.iter().map(|&(wire, coeff)| field.mul(coeff, wires[wire.index()]));
         terms.fold(Felt::ZERO, |sum, term| field.add(sum, term))
-    };
-    let check =
-        |[a, b, c]: [&[WireTerm]; 3]| (field.mul(value(a), value(b)) == value(c)).then_some(());
-    system.try_for_each_row(|row| check(row).ok_or(())).is_ok()
+    });
+    field.mul(a, b) == c
 }

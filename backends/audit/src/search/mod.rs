@@ -245,7 +245,7 @@ impl Search<'_> {
 
     fn pair(&mut self, first: &Play, second: &Play) -> Option<Finding> {
         (first.results != second.results).then_some(())?;
-        let witnesses = [self.player.witness(first)?, self.player.witness(second)?];
+        let witnesses = self.player.witnesses([first, second])?;
         let ([ours, theirs], counts) =
             (witnesses.each_ref().map(|it| &it.wires), self.setting.system.counts);
         (ours[counts.inputs()] == theirs[counts.inputs()]
@@ -257,7 +257,7 @@ impl Search<'_> {
 
     fn forgery(&mut self, play: &Play, refusal: Failure) -> Option<Finding> {
         self.setting.is_refusal(&refusal).then_some(())?;
-        let (circuit, witness) = (self.setting.circuit, self.player.witness(play)?);
+        let (circuit, [witness]) = (self.setting.circuit, self.player.witnesses([play])?);
         let in_order = circuit.inputs_in_wire_order().into_iter().flat_map(|it| &play.args[it.1]);
         in_order.eq(&witness.wires[self.setting.system.counts.inputs()]).then_some(())?;
         let departure = self.player.departure(circuit.main, play);
