@@ -11,6 +11,7 @@ use llzk_rows::linear::{Term, Var};
 use llzk_rows::rows::Sides;
 
 use super::Prover;
+use crate::Deadline;
 use crate::algebra::lowest_weights;
 use crate::bounds::Narrower;
 use crate::polynomial::{Polynomial, Span};
@@ -44,15 +45,16 @@ impl Prover<'_> {
         readings.into_iter().any(|(divisor, quotient, remainder)| {
             let mut bits = [&quotient[..], &remainder].concat();
             bits.sort_unstable();
-            let integers = &mut *self.integers;
-            !self.deadline.has_passed()
-                && bits.iter().eq(equation.iter().map(|term| &term.var))
+            let (integers, deadline) = (&mut *self.integers, self.deadline);
+            bits.iter().eq(equation.iter().map(|term| &term.var))
                 && bits.iter().all(|&bit| self.narrower.range(bit) == RangeId::BIT)
-                && self.narrower.supposing(|it| greatest(it, integers, &remainder, &[])) < divisor
+                && self.narrower.supposing(|it| greatest(it, integers, &remainder, &[], deadline))
+                    < divisor
                 && self.narrower.supposing(|narrower| {
-                    let multiple = greatest(narrower, integers, &quotient, &[]) * &divisor;
+                    let multiple =
+                        greatest(narrower, integers, &quotient, &[], deadline) * &divisor;
                     multiple < integers.prime
-                        && multiple + greatest(narrower, integers, &remainder, &rows)
+                        && multiple + greatest(narrower, integers, &remainder, &rows, deadline)
                             < integers.prime
                 })
         })
@@ -66,11 +68,15 @@ fn greatest(
     integers: &mut Integers,
     bits: &[Var],
     rows: &[Sides<'_>],
+    deadline: Deadline,
 ) -> IBig {
     let fix = |narrower: &mut Narrower<'_>, integers: &mut Integers, bit: Var, value| {
         narrower.assume(integers, &[bit.into()], value).and_then(|()| narrower.settle(integers))
     };
     bits.iter().rev().fold(IBig::ZERO, |higher, &bit| {
+        if deadline.has_passed() {
+            return higher * 2 + 1;
+        }
         let is_set = narrower.supposing(|narrower| {
             fix(narrower, integers, bit, RangeId::ONE).is_ok()
                 && !are_inconsistent(narrower, integers, rows)

@@ -21,7 +21,8 @@ struct Digit {
 
 impl Prover<'_> {
     pub(super) fn read_sums(&mut self, rows: &[usize]) {
-        for &row in rows {
+        let deadline = self.deadline;
+        for &row in rows.iter().take_while(|_| !deadline.has_passed()) {
             if let Some(equation) = self.equation(row) {
                 self.conclude(&equation);
                 self.propagate(self.reach);
@@ -110,7 +111,8 @@ impl Prover<'_> {
     /// With `D·Q = C` and `D` determined, the undetermined part of `C` differs by a multiple of `D`,
     /// unless that wraps. If it is a remainder below `D`, it does not differ, and nor does `Q`.
     pub(super) fn divide(&mut self, rows: &[usize]) {
-        for &row in rows {
+        let deadline = self.deadline;
+        for &row in rows.iter().take_while(|_| !deadline.has_passed()) {
             let Some(Factor { side, .. }) = self.settled_factor(row) else { continue };
             let sides = self.problem.rows.get(row);
             let [quotient, rest] = [sides[1 - side], sides[2]].map(|it| self.open(it));

@@ -27,6 +27,7 @@ impl Prover<'_> {
         independent.solved.iter().for_each(|equation| self.conclude(equation));
         for equation in &in_bits.remaining {
             if self.trail.len() == known
+                && !self.deadline.has_passed()
                 && self.rules == Rules::All
                 && (alias::is_canonical(self, rows, equation)
                     || self.is_mixed_radix(rows, equation))
