@@ -38,6 +38,8 @@ const ROUNDS_WHEN_PROVED: u64 = 256;
 const MOST_ROWS_TESTED: u32 = 1 << 17;
 /// Otherwise a search has this many rounds for each input and each claim.
 const ROUNDS_PER_UNKNOWN: u64 = 128;
+/// What one call of a routine may take in a search, for each second of the time limit.
+const STEPS_PER_SECOND: u64 = 1 << 22;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -117,7 +119,12 @@ fn refute(
     options: &Options,
     deadline: Deadline,
 ) -> Result<Evidence, search::Miss> {
-    let parts = llzk_witness::compile_parts(circuit, system, sources);
+    let mut parts = llzk_witness::compile_parts(circuit, system, sources);
+    // Nothing interrupts a routine, and a cheat can send one into an endless loop.
+    let mut contents = parts.program.into_contents();
+    let most_steps = STEPS_PER_SECOND.saturating_mul(options.time_limit.as_secs().max(1));
+    contents.limits.steps = contents.limits.steps.min(most_steps);
+    parts.program = Program::new(contents).expect("only a limit has changed");
     let setting = Setting::new(circuit, system, studies, &parts, unproved, deadline);
     let unknowns = (system.counts.inputs().len() + unproved.len()) as u64;
     // A tiny field has few values to try.

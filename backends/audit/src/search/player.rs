@@ -114,6 +114,7 @@ impl<'a> Player<'a> {
         cheat: &Cheat,
         earlier: Option<&Play>,
     ) -> Option<Play> {
+        (!self.setting.deadline.has_passed()).then_some(())?;
         let stage = self.stage(id);
         llzk_ir::stack::grow(|| Solver::new(self, &stage, args, cheat, earlier).solve())
     }
