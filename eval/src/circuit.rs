@@ -115,6 +115,13 @@ pub struct Constraint {
 }
 
 impl Effect {
+    pub fn assertion(&self) -> Option<&Requirement> {
+        match self {
+            Self::Require(it) if it.by == RequiredBy::Assertion => Some(it),
+            _ => None,
+        }
+    }
+
     /// What it needs when the witness is computed. A hint's guard comes first.
     pub fn operands(&self) -> impl Iterator<Item = NodeId> {
         let (single, list) = match self {

@@ -5,7 +5,7 @@
 
 use dashu_int::IBig;
 use llzk_dialects::scalar::ScalarOp;
-use llzk_eval::{Effect, Graph, Instance, Node, NodeId, RequiredBy};
+use llzk_eval::{Effect, Graph, Instance, Node, NodeId};
 use llzk_facts::range::{Range, RangeId, unsigned};
 use llzk_ir::{Sources, Span};
 use llzk_rows::linear::Var;
@@ -40,12 +40,8 @@ fn finding(origin: Span) -> Finding {
 
 /// Sorts the assertions in the author's own code, outside routines.
 pub fn find(instance: &Instance, flow: &Flow, is_main: bool, sources: &Sources) -> Assertions {
-    let own = instance.effects.values().filter_map(|effect| match effect {
-        Effect::Require(it) if it.by == RequiredBy::Assertion && !sources.is_library(it.span) => {
-            Some((it.holds, it.span))
-        }
-        _ => None,
-    });
+    let own = instance.effects.values().filter_map(Effect::assertion);
+    let own = own.filter(|it| !sources.is_library(it.span)).map(|it| (it.holds, it.span));
     let (mut pending, mut found) = (Vec::from_iter(own), Assertions::default());
     if pending.is_empty() {
         return found;

@@ -38,5 +38,5 @@ pub use library::Library;
 pub use llzk_runtime::schema::{Counts, Slot, Wire, WireMap};
 pub use lower::{OptLevel, Options, ProofSystem, System, lower, lower_polynomial, make_polynomial};
 pub use setup::Setup;
-pub use stamp::{Row, WireTerm};
+pub use stamp::{Row, WireTerm, violation};
 pub use symbols::Signal;

@@ -9,6 +9,7 @@ use llzk_rows::unit::Unit;
 
 use crate::Slot;
 use crate::Wire;
+use crate::iden3::Witness;
 use crate::lower::System;
 
 /// A wire and its coefficient, which is not 0.
@@ -16,6 +17,16 @@ pub type WireTerm = (Wire, Felt);
 
 /// The sides of `A·B = C`, each sorted by wire.
 pub type Row<'a> = [&'a [WireTerm]; 3];
+
+/// The values of a row's sides in a witness, if the row does not hold there.
+#[inline]
+pub fn violation(row: Row<'_>, Witness { field, wires }: &Witness) -> Option<[Felt; 3]> {
+    let sides @ [a, b, c] = row.map(|side| {
+        let terms = side.iter().map(|&(wire, coeff)| field.mul(coeff, wires[wire.index()]));
+        terms.fold(Felt::ZERO, |sum, term| field.add(sum, term))
+    });
+    (field.mul(a, b) != c).then_some(sides)
+}
 
 /// What a variable of a placed unit stands for.
 #[derive(Clone)]

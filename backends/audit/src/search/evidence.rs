@@ -1,15 +1,14 @@
 //! Turning plays into witnesses, and checking those with no trust in the search.
 
-use std::rc::Rc;
-
 use cranelift_entity::EntityRef;
 use llzk_eval::InstanceId;
 use llzk_ir::field::Felt;
 use llzk_r1cs::iden3::Witness;
-use llzk_r1cs::{Row, Slot};
+use llzk_r1cs::{Row, Slot, violation};
 
 use super::player::{Arg, Cheat, Play, Player};
 use super::solver::Solver;
+use super::stage::Step;
 use crate::names::Site;
 
 impl Player<'_> {
@@ -22,8 +21,9 @@ impl Player<'_> {
             wires[0] = Felt::ONE;
             Witness { field: system.field(), wires }
         });
-        let check =
-            |row: Row<'_>| witnesses.iter().all(|it| holds(row, it)).then_some(()).ok_or(());
+        let check = |row: Row<'_>| {
+            witnesses.iter().all(|it| violation(row, it).is_none()).then_some(()).ok_or(())
+        };
         system.try_for_each_row(check).ok().map(|()| witnesses)
     }
 
@@ -34,7 +34,7 @@ impl Player<'_> {
         let mut solver = Solver::new(self, &stage, &args, &cheat, None);
         solver.values = solution.values.iter().copied().map(Some).collect();
         let own = stage.steps.iter().find_map(|step| match *step {
-            super::stage::Step::Choose(var) if stage.suspects.contains(var) => {
+            Step::Choose(var) if stage.suspects.contains(var) => {
                 (solver.suggestion(var) != solution.values[var.index()]).then(|| stage.origins[var])
             }
             _ => None,
@@ -44,17 +44,9 @@ impl Player<'_> {
             let node = self.setting.studies[instance].signals[origin.var].node;
             return Some(Site { path: stage.path(origin.frame), node });
         }
-        solution.calls.iter().find_map(|(call, below): (_, &Rc<Play>)| {
+        solution.calls.iter().find_map(|(call, below)| {
             let site = llzk_ir::stack::grow(|| self.departure(stage.callee(call), below))?;
             Some(Site { path: [stage.path(stage.calls[call]), site.path].concat(), ..site })
         })
     }
-}
-
-fn holds(row: Row<'_>, Witness { field, wires }: &Witness) -> bool {
-    let [a, b, c] = row.map(|side| {
-        let terms = side.iter().map(|&(wire, coeff)| field.mul(coeff, wires[wire.index()]));
-        terms.fold(Felt::ZERO, |sum, term| field.add(sum, term))
-    });
-    field.mul(a, b) == c
 }

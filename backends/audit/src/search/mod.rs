@@ -20,7 +20,7 @@ use std::rc::Rc;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use fastrand::Rng;
-use llzk_eval::{Circuit, Effect, InstanceId, RequiredBy};
+use llzk_eval::{Circuit, Effect, InstanceId};
 use llzk_facts::Deadline;
 use llzk_ir::field::Felt;
 use llzk_r1cs::System;
@@ -95,9 +95,9 @@ impl<'a> Setting<'a> {
             .chain(hints.routines.values().map(|it| &it.effects));
         match &failure.cause {
             Cause::Constraint => true,
-            Cause::Trap(message) => lists.flat_map(|effects| effects.values()).any(|effect| {
-                matches!(effect, Effect::Require(it) if it.by == RequiredBy::Assertion && *it.message == **message)
-            }),
+            Cause::Trap(message) => lists
+                .flat_map(|effects| effects.values().filter_map(Effect::assertion))
+                .any(|it| *it.message == **message),
             _ => false,
         }
     }

@@ -4,10 +4,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use cranelift_entity::{EntityRef, EntitySet};
-use llzk_eval::{
-    Circuit, Effect, Hint, Hints, Instance, InstanceId, Job, Node, NodeId, RequiredBy, Requirement,
-    RoutineId,
-};
+use llzk_eval::{Circuit, Effect, Hint, Hints, Instance, InstanceId, Job, Node, NodeId, RoutineId};
 use llzk_ir::Span;
 use llzk_ir::field::scalar::ScalarOp;
 use llzk_rows::linear::{Var, variables};
@@ -143,7 +140,7 @@ impl Study {
         let mut claims = Vec::from_iter(of_signals);
         let (effects, mut seen) = (|| instance.effects.values(), FxHashSet::default());
         let mut asserted = Vec::from_iter(
-            effects().filter_map(assertion).map(|it| (it.span, Demand::Holds(it.holds))),
+            effects().filter_map(Effect::assertion).map(|it| (it.span, Demand::Holds(it.holds))),
         );
         for routine in effects().filter_map(callee) {
             let spans =
@@ -254,19 +251,12 @@ impl RoutineAssertions {
             while let Some(id) = pending.pop() {
                 let is_new = seen.insert(id);
                 for effect in hints.routines[id].effects.values().take_while(|_| is_new) {
-                    spans.extend(assertion(effect).map(|it| it.span));
+                    spans.extend(effect.assertion().map(|it| it.span));
                     pending.extend(callee(effect));
                 }
             }
             spans
         })
-    }
-}
-
-fn assertion(effect: &Effect) -> Option<&Requirement> {
-    match effect {
-        Effect::Require(it) if it.by == RequiredBy::Assertion => Some(it),
-        _ => None,
     }
 }
 

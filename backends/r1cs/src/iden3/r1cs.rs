@@ -3,7 +3,6 @@
 use std::io::{self, BufRead, Seek, SeekFrom, Write};
 use std::sync::mpsc;
 
-use cranelift_entity::EntityRef;
 use llzk_ir::field::{Felt, Field};
 use llzk_ir::{Secret, stack};
 use llzk_runtime::Witness;
@@ -278,12 +277,7 @@ impl<R: BufRead + Seek> R1csReader<R> {
         }
         let mut row = 0;
         self.try_for_each_row(|sides| {
-            let sides = sides.map(|terms| {
-                terms.iter().fold(Felt::ZERO, |sum, &(wire, coeff)| {
-                    field.add(sum, field.mul(coeff, wires[wire.index()]))
-                })
-            });
-            if field.mul(sides[0], sides[1]) != sides[2] {
+            if let Some(sides) = crate::violation(sides, witness) {
                 return Err(CheckError::Violated { row, sides: Box::new(sides).into() });
             }
             row += 1;

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use llzk::witness::{Checks, Inputs, Runner};
 use llzk::{Build, BuildOptions, output};
-use llzk_audit::{Assumption, Condition, ConditionKind, Options, Verdict};
+use llzk_audit::{Condition, ConditionKind, Options, Verdict};
 use llzk_ir::{Located, Report, Sources};
 use llzk_r1cs::OptLevel;
 use llzk_runtime::Keep;
@@ -40,20 +40,13 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     }
 
     let sources = built.sources();
-    let mut printed = text::summary(&verdict, sources);
-    if let Verdict::Unsafe(evidence) = &verdict {
-        printed += &text::pointer(evidence, arguments.output.as_deref());
-    } else {
-        let is_used =
-            |it: &&Assumption| verdict.rests_on().iter().any(|used| it.covers(used, sources));
-        let unused = options.assumed.iter().filter(|it| !is_used(it));
-        printed.extend(
-            unused.map(|it| format!("`--assume {it}` names no condition of this circuit\n")),
-        );
-    }
-    if arguments.json {
-        printed = format!("{:#}\n", json::verdict(&verdict, sources));
-    }
+    let printed = match &verdict {
+        _ if arguments.json => format!("{:#}\n", json::verdict(&verdict, sources)),
+        Verdict::Unsafe(evidence) => {
+            text::summary(&verdict, sources) + &text::pointer(evidence, arguments.output.as_deref())
+        }
+        _ => text::summary(&verdict, sources) + &text::idle(&options.assumed, &verdict, sources),
+    };
     terminal::print_beside(arguments.emit_smt.as_deref(), printed)?;
     match verdict {
         Verdict::Safe { .. } => Ok(()),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use llzk_audit::{Condition, ConditionKind, Difference, Doubt, Evidence, Verdict};
+use llzk_audit::{Assumption, Condition, ConditionKind, Difference, Doubt, Evidence, Verdict};
 use llzk_ir::{Diagnostic, Report, Sources, Span};
 
 use super::assumption;
@@ -28,6 +28,13 @@ pub fn summary(verdict: &Verdict, sources: &Sources) -> String {
         _ => format!("assuming that {}, at {}\n", wording(it), assumption(it, sources)),
     });
     format!("{headline}\n{}", String::from_iter(assumed))
+}
+
+/// The assumptions that the verdict did not need.
+pub fn idle(assumed: &[Assumption], verdict: &Verdict, sources: &Sources) -> String {
+    let is_used = |it: &Assumption| verdict.rests_on().iter().any(|used| it.covers(used, sources));
+    let unused = assumed.iter().filter(|it| !is_used(it));
+    unused.map(|it| format!("`--assume {it}` names no condition of this circuit\n")).collect()
 }
 
 /// Where the evidence is, or how to get it.
