@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use llzk_ir::field::Field;
+use llzk_ir::suggest::did_you_mean;
 use llzk_ir::{Located, Report};
 use llzk_r1cs::Counts;
 use llzk_r1cs::iden3::{CheckError, R1csReader, Witness};
 use llzk_runtime::schema::Entry;
-use llzk_runtime::{Inputs, Program};
+use llzk_runtime::{InputError, Inputs, Program};
 
 use crate::input::{self, cannot_read, open_seekable, read_file};
 use crate::output::{Medium, Readers, reserve, stage_with};
@@ -33,8 +34,15 @@ pub fn parse_inputs(
     name: &str,
     json: &[u8],
 ) -> Result<Inputs, Report> {
-    llzk_runtime::read_inputs(inputs, &field, json)
-        .map_err(|error| Report::message(format_args!("in {name}: {error}")))
+    llzk_runtime::read_inputs(inputs, &field, json).map_err(|error| {
+        let advice = match &error {
+            InputError::Unknown { name, .. } => {
+                did_you_mean("", name, inputs.iter().map(|it| &*it.name))
+            }
+            _ => String::new(),
+        };
+        Report::message(format_args!("in {name}: {error}{advice}"))
+    })
 }
 
 /// Reads a `.wtns` file.

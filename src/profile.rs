@@ -30,7 +30,7 @@ pub struct Cost {
 
 impl Build {
     pub fn profile(&self) -> Profile {
-        let name = |id| Arc::clone(&self.circuit.instances[id].name);
+        let name = |id| Arc::clone(&self.circuit.instances[id].title);
         let (mut chains, mut copies) = (BTreeMap::new(), BTreeMap::<_, u64>::new());
         for (chain, rows) in llzk_ir::stack::with_room(|| self.system.costs()) {
             *chains
@@ -73,9 +73,8 @@ impl Profile {
             return Err(io::Error::other("the circuit has no constraints to draw"));
         }
         // In inferno's input, `;` separates frames, and a line ends with a space and its count.
-        let frame = |name: &Arc<str>| {
-            name.replace(|c: char| c == ';' || c == '#' || c.is_whitespace() || c.is_control(), "_")
-        };
+        let frame =
+            |name: &Arc<str>| name.replace(|c: char| c == ';' || c == '#' || c.is_control(), "_");
         let line = |(chain, rows): (&Vec<_>, _)| {
             format!("{} {rows}", chain.iter().map(frame).collect::<Vec<_>>().join(";"))
         };

@@ -1,5 +1,6 @@
 //! What the symbols in ops and types refer to, with an error where they refer to nothing.
 
+use llzk_ir::suggest::did_you_mean;
 use llzk_ir::{
     Attr, AttrKind, Ir, Name, OpId, OpView, Path, Scope, Type, TypeKind, Value, Verdict, require,
 };
@@ -52,12 +53,19 @@ pub fn any_symbol<'a>(scope: &Scope<'a>, path: Path) -> Verdict<Found<'a, OpId>>
         if position > 0 && (included.is_some() || ir.is_root(found.symbol)) {
             found.prefix = &ir[path][..position];
         }
-        let child = scope.symbols.child(included.unwrap_or(found.symbol), name);
-        found.symbol = child.ok_or_else(|| {
-            scope.error(format_args!("refers to `{shown}`, which is not defined"))
+        let table = included.unwrap_or(found.symbol);
+        found.symbol = scope.symbols.child(table, name).ok_or_else(|| {
+            let advice = suggest_symbol(ir, table, name);
+            scope.error(format_args!("refers to `{shown}`, which is not defined{advice}"))
         })?;
     }
     Ok(found)
+}
+
+/// The end of a message that `table` has no symbol `name`.
+pub fn suggest_symbol(ir: &Ir, table: OpId, name: Name) -> String {
+    let known = ir.children(table).filter_map(|op| ir.symbol_name(op));
+    did_you_mean("@", &ir[name], known.map(|name| &ir[name]))
 }
 
 pub fn symbol<'a, V: OpView>(scope: &Scope<'a>, path: Path) -> Verdict<Found<'a, V>> {

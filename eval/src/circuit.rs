@@ -37,7 +37,10 @@ pub struct Input {
 
 /// A struct with its template arguments and the sizes of its inputs known.
 pub struct Instance {
+    /// The struct's symbol, for files.
     pub name: Arc<str>,
+    /// With its arguments, such as `Poseidon(2)` or `Power<3>`, for messages.
+    pub title: Arc<str>,
     pub span: Span,
     pub graph: Graph,
     /// The [`Node::Input`](crate::Node::Input)s.

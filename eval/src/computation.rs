@@ -80,6 +80,7 @@ impl Computation {
         let mut instances = PrimaryMap::new();
         let main = instances.push(Instance {
             name: "".into(),
+            title: "".into(),
             span: self.main.span,
             graph,
             inputs: Vec::new(),

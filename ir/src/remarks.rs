@@ -1,6 +1,9 @@
 //! What a front end knows of a struct that its ops do not say. Only messages may depend on it.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use crate::Span;
 
@@ -16,6 +19,20 @@ pub struct Remarks {
     pub discarded: Vec<Span>,
     /// What the struct is an instance of.
     pub template: Option<String>,
+    /// That with its arguments, such as `Poseidon(2)`.
+    pub written: Option<Arc<str>>,
+    /// What the author calls the members whose names end in `$` and a number.
+    pub renamed: FxHashMap<String, String>,
+}
+
+impl Remarks {
+    /// A path from one of the struct's members down, such as `c.in$0`, as the author would write it.
+    pub fn as_written(&self, path: &str) -> String {
+        let ends = path.match_indices(['.', '[']).map(|(at, _)| at).chain([path.len()]);
+        let renamed =
+            ends.rev().find_map(|end| Some((self.renamed.get(&path[..end])?, &path[end..])));
+        renamed.map_or_else(|| path.to_owned(), |(member, rest)| format!("{member}{rest}"))
+    }
 }
 
 /// Signals that get their values with no constraint, as by Circom's `<--`.

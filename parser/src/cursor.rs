@@ -187,6 +187,26 @@ impl<'t> Cursor<'t> {
         deepest
     }
 
+    /// Skips to the first line that ends by closing all braces, or to a brace that closes none.
+    pub fn skip_op(&mut self) {
+        let (mut at, mut depth, mut has_closed) = (self.next, 0usize, false);
+        loop {
+            at = match self.bytes()[at..] {
+                [] => break,
+                [b'\n', ..] if depth == 0 && has_closed => break,
+                [b'}', ..] if depth == 0 => break,
+                [b'"', ..] => self.string_end(at),
+                [b'/', b'/', ..] => self.line_end(at),
+                [byte, ..] => {
+                    depth = depth + usize::from(byte == b'{') - usize::from(byte == b'}');
+                    has_closed = byte == b'}' || has_closed && byte.is_ascii_whitespace();
+                    at + 1
+                }
+            };
+        }
+        self.advance_to(at);
+    }
+
     fn group_if(&mut self, opening: &[u8]) -> usize {
         if self.peek().is_some_and(|byte| opening.contains(&byte)) { self.group() } else { 0 }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use llzk_dialects::builtin::Module;
 use llzk_dialects::include::Include;
-use llzk_ir::syntax::{Parsed, fail};
+use llzk_ir::syntax::Parsed;
 use llzk_ir::{Diagnostic, Ir, Name, OpView, Property, Span};
 use rustc_hash::FxHashMap;
 
@@ -35,7 +35,7 @@ pub fn read(
     include_dirs: &[PathBuf],
 ) -> Result<Module, Vec<Diagnostic>> {
     let mut loader = Loader { ir, include_dirs, modules: FxHashMap::default() };
-    let (module, includes) = loader.read(Path::new(name), bytes).map_err(|error| vec![*error])?;
+    let (module, includes) = loader.read(Path::new(name), bytes)?;
     loader.load(includes, Path::new(name), 0);
     Ok(module)
 }
@@ -48,18 +48,23 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn read(&mut self, path: &Path, bytes: Vec<u8>) -> Parsed<(Module, Vec<Include>)> {
+    fn read(
+        &mut self,
+        path: &Path,
+        bytes: Vec<u8>,
+    ) -> Result<(Module, Vec<Include>), Vec<Diagnostic>> {
+        let refuse = |message: String| vec![Diagnostic::error(Span::UNKNOWN, message)];
         let name = path.display().to_string();
         if bytes.starts_with(bytecode::MAGIC) {
-            return bytecode::read(self.ir, &name, &bytes);
+            return bytecode::read(self.ir, &name, &bytes).map_err(|error| vec![*error]);
         }
         let mut text = String::from_utf8(bytes)
-            .or_else(|error| fail(Span::UNKNOWN, format!("{name} is not UTF-8 text: {error}")))?;
+            .map_err(|error| refuse(format!("{name} is not UTF-8 text: {error}")))?;
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
         let Some(file) = self.ir.sources.add(name, text) else {
-            return fail(Span::UNKNOWN, "the sources are larger than 4 GiB together");
+            return Err(refuse("the sources are larger than 4 GiB together".into()));
         };
         reader::read(self.ir, &file)
     }
@@ -100,7 +105,7 @@ impl Loader<'_> {
             return Err(refuse(&format_args!("includes may nest {MAX_NESTING} deep at most")));
         }
         let bytes = std::fs::read(&path).map_err(|error| refuse(&error))?;
-        let outcome = self.read(&path, bytes);
+        let outcome = self.read(&path, bytes).map_err(|mut errors| Box::new(errors.swap_remove(0)));
         self.modules.insert(canonical, outcome.as_ref().map(|read| read.0).map_err(Clone::clone));
         let (module, includes) = outcome?;
         self.load(includes, &path, depth);

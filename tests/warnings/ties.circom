@@ -56,10 +56,10 @@ template Main() {
   halve.x <== a;
   o[4] <== halve.half;
 
-  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: the only output of `Null` is in no constraint{{.*}} [ignored-output]
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: the only output of `Null()` is in no constraint{{.*}} [ignored-output]
   component forgotten = Null();
   forgotten.x <== a;
-  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: the only output of `Null`
+  // CHECK: :[[@LINE+1]]:{{[0-9]+}}: warning: the only output of `Null()`
   signal copied <== Null()(b);
   _ <== Null()(year);
   component bit = Bits(1);

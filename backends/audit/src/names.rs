@@ -49,12 +49,16 @@ impl Site {
 /// Extends `path`, which names the instance, to name a part of it. Says whether there is one.
 fn name_part(instance: &Instance, path: &mut String, is_wanted: impl Fn(Part) -> bool) -> bool {
     let mut parts = instance.parts.iter().copied();
-    let flow = instance.shape.walk(path, &mut |shape, _| {
+    let mut own = String::new();
+    let flow = instance.shape.walk(&mut own, &mut |shape, _| {
         let is_part = matches!(shape, Shape::Signal | Shape::Child);
         match is_part && parts.next().is_some_and(&is_wanted) {
             true => ControlFlow::Break(()),
             false => ControlFlow::Continue(()),
         }
     });
+    if let Some(own) = own.strip_prefix('.') {
+        path.extend([".", &instance.remarks.as_written(own)]);
+    }
     flow.is_break()
 }

@@ -11,7 +11,7 @@ pub fn word(circuit: &Circuit, site: Span, finding: Finding) -> Diagnostic {
     let name = match subject {
         Subject::Nothing => String::new(),
         Subject::Signal(instance, node) => signal_name(circuit, instance, node),
-        Subject::Component(instance) => circuit.instances[instance].name.to_string(),
+        Subject::Component(instance) => circuit.instances[instance].title.to_string(),
     };
     let (message, at_origin) = match kind {
         Kind::Unconstrained => (
@@ -114,8 +114,5 @@ fn signal_name(circuit: &Circuit, id: InstanceId, node: NodeId) -> String {
     });
     let position = signals.take_while(|&signal| signal != node).count();
     let name = instance.shape.name_signal(position, "");
-    // What stands in for a child's input has its offset after a `$`.
-    let name =
-        name.rsplit_once('$').filter(|it| it.0.rfind('.') > Some(0)).map_or(&*name, |it| it.0);
-    name.trim_start_matches('.').to_owned()
+    instance.remarks.as_written(name.trim_start_matches('.'))
 }

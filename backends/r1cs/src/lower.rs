@@ -114,7 +114,7 @@ pub fn lower_polynomial(
     let interface = main_interface(circuit);
     let refusal = |id: InstanceId, why: String| {
         let instance = &circuit.instances[id];
-        Diagnostic::error(instance.span, format!("`@{}` {why}", instance.name))
+        Diagnostic::error(instance.span, format!("`{}` {why}", instance.title))
     };
     for id in circuit.used_instances() {
         let (instance, is_main) = (&circuit.instances[id], id == circuit.main);

@@ -175,7 +175,8 @@ fn access(
     let member =
         scope.symbols.resolve_in(ir, def.id(), &ir[name]).and_then(|op| ir.cast::<Member>(op));
     let Some(member) = member else {
-        let error = scope.error(format_args!("finds no member `{}`", ir.show(name)));
+        let advice = resolve::suggest_symbol(ir, def.id(), ir.leaf(name));
+        let error = scope.error(format_args!("finds no member `{}`{advice}", ir.show(name)));
         return Err(error.note(ir.span(def.id()), "in this struct"));
     };
     Found { symbol: member, prefix }.has_type(scope, member.ty(ir), value).map(|()| (def, member))

@@ -172,6 +172,7 @@ impl Elaborator<'_, '_> {
         let Signals { inputs, outputs, shape, parts, declarations, view } = signals;
         let mut instance = Instance {
             name: def.name.clone(),
+            title: self.env.title(key.def, key.scope),
             span: def.span,
             graph: trace.graph,
             inputs,

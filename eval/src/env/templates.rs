@@ -1,5 +1,7 @@
 //! Template arguments: binding them at calls, and substituting them into types.
 
+use std::sync::Arc;
+
 use cranelift_entity::{EntityRef, entity_impl};
 use llzk_dialects::scalar::Sort;
 use llzk_ir::{AffineMap, Interner};
@@ -41,6 +43,25 @@ impl Env<'_> {
     /// The type of the struct `def` in the scope of its definition.
     pub fn struct_type(&mut self, def: StructId, scope: ScopeId) -> TyId {
         self.types.intern(Ty::Struct(def, self.templates.scopes[scope].args.clone()))
+    }
+
+    /// A struct with the arguments of its template, as messages show it.
+    pub fn title(&self, def: StructId, scope: ScopeId) -> Arc<str> {
+        let (def, args) = (&self.code.structs[def], &self.templates.scopes[scope].args);
+        let show = |arg: &Arg| match arg {
+            Arg::Int(number) => number.to_string(),
+            Arg::Felt(number) => number.to_string(),
+            &Arg::Type(ty) if let Ty::Struct(def, _) = self.types[ty] => {
+                self.code.structs[def].name.to_string()
+            }
+            _ => "_".into(),
+        };
+        def.remarks.written.clone().unwrap_or_else(|| match args.len() {
+            0 => def.name.clone(),
+            _ => {
+                format!("{}<{}>", def.name, Vec::from_iter(args.iter().map(show)).join(", ")).into()
+            }
+        })
     }
 
     pub fn scope(&mut self, template: Option<TemplateId>, args: Box<[Arg]>) -> ScopeId {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use llzk_ir::{Ir, Name, Path, Span, Type};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::layout::{self, Dims, Shape};
 use crate::syntax::{Arrow, Role};
@@ -35,7 +35,9 @@ pub struct Circuit {
     pub constraints: Vec<Constraint>,
     /// Where the turns of each long loop began and ended, in the order in which the loops ended.
     pub repetitions: Vec<Vec<Mark>>,
-    pub members: UniqueNames,
+    members: UniqueNames,
+    /// How the author would write the members whose names have a suffix.
+    pub renamed: FxHashMap<Name, String>,
 }
 
 /// How far a circuit has got.
@@ -147,6 +149,16 @@ impl Circuit {
         Mark { node: self.tape.next_node(), constraints: self.constraints.len() }
     }
 
+    /// The name of a new member.
+    pub fn claim(&mut self, ir: &mut Ir, wanted: Name) -> Name {
+        let written = ir[wanted].to_owned();
+        let name = self.members.claim(ir, &written);
+        if name != wanted {
+            self.renamed.insert(name, written);
+        }
+        name
+    }
+
     /// Its own leaves, or a child's outputs.
     pub fn leaves_of(&self, child: Option<ChildId>) -> &[Leaf] {
         child.map_or(&self.leaves, |it| &self.children[it].instance().outputs.leaves)
@@ -181,7 +193,8 @@ impl Circuit {
     /// A subcomponent as the source spells it.
     pub fn child_name(&self, ir: &Ir, group: GroupId, position: usize) -> String {
         let Group { name, dims, .. } = &self.groups[group];
-        layout::subscripted(&ir[*name], &layout::indices(dims, position))
+        let name = self.renamed.get(name).map_or(&ir[*name], String::as_str);
+        layout::subscripted(name, &layout::indices(dims, position))
     }
 }
 

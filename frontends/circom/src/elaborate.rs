@@ -6,7 +6,8 @@
 use std::rc::Rc;
 
 use llzk_dialects::builtin::Module;
-use llzk_ir::{Ir, Name, Span};
+use llzk_ir::suggest::did_you_mean;
+use llzk_ir::{Diagnostic, Ir, Name, Span};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
@@ -17,10 +18,11 @@ use crate::emit::Writer;
 use crate::execute::{Executor, Keeping, Memory};
 use crate::hint::{Host, Routines};
 use crate::layout::{Bus, BusField};
-use crate::mistakes::led_here;
+use crate::mistakes::{MOST_ERRORS, led_here};
 use crate::record::TagValue;
-use crate::syntax::{Call, Program, Role, Table};
-use crate::value::{Scalar, Value};
+use crate::remarks::{remarks, written};
+use crate::syntax::{Call, Main, Program, Role, Table};
+use crate::value::Value;
 use crate::{Options, Result, refuse};
 
 /// The steps that an instance counts as, for the ops that every struct has.
@@ -46,6 +48,8 @@ pub struct Elaborator<'a> {
     pub memory: Memory,
     /// `None` while a routine is being translated, when only calls on known values run.
     pub routines: Option<Box<Routines<'a>>>,
+    /// The errors after which it could go on, to find more.
+    errors: Vec<Diagnostic>,
     instances: FxHashMap<InstanceKey, Rc<Instance>>,
     buses: FxHashMap<(Name, Vec<Value>), Rc<Bus>>,
 }
@@ -54,27 +58,47 @@ pub struct Elaborator<'a> {
 pub fn main(
     ir: &mut Ir,
     program: &Program,
+    main: &Main,
     arithmetic: &Arithmetic,
     options: &Options,
-) -> Result<Module> {
+) -> Result<Module, Vec<Diagnostic>> {
     let mut elaborator = Elaborator {
-        writer: Writer::new(ir, &options.field, program.main.call.span),
+        writer: Writer::new(ir, &options.field, main.call.span),
         ir,
         program,
         arithmetic,
         budget: Budget::new(options.max_steps),
         memory: Memory::default(),
         routines: Some(Box::new(Routines::new(Analysis::new(program), arithmetic))),
+        errors: Vec::new(),
         instances: FxHashMap::default(),
         buses: FxHashMap::default(),
     };
-    let main = elaborator.main_instance()?;
-    Ok(elaborator.writer.finish(elaborator.ir, main.ty))
+    match elaborator.main_instance(main) {
+        Ok(main) if elaborator.errors.is_empty() => {
+            Ok(elaborator.writer.finish(elaborator.ir, main.ty))
+        }
+        outcome => {
+            Err(elaborator.errors.into_iter().chain(outcome.err().map(|last| *last)).collect())
+        }
+    }
 }
 
 impl<'a> Elaborator<'a> {
-    fn main_instance(&mut self) -> Result<Rc<Instance>> {
-        let main = &self.program.main;
+    /// Dooms the program, but lets it run on.
+    pub fn report(&mut self, error: Diagnostic) -> Result<()> {
+        if self.errors.len() == MOST_ERRORS {
+            return Err(error.into());
+        }
+        self.errors.push(error);
+        Ok(())
+    }
+
+    pub fn has_error_at(&self, span: Span) -> bool {
+        self.errors.iter().any(|error| error.span == span)
+    }
+
+    fn main_instance(&mut self, main: &Main) -> Result<Rc<Instance>> {
         let key = Executor::new(self).instance_key(&main.call)?;
         let mut circuit = self.run_template(&key, main.call.span, |_| "main".into())?;
         let inputs = || circuit.wires.iter().filter(|wire| wire.role == Role::Input);
@@ -85,10 +109,11 @@ impl<'a> Elaborator<'a> {
         }
         for &(name, span) in &main.public {
             let Some(wire) = inputs().find(|wire| wire.name == name) else {
-                return refuse(
-                    span,
-                    format!("`{}` is not an input of the main component", &self.ir[name]),
-                );
+                let advice = did_you_mean("", &self.ir[name], inputs().map(|it| &self.ir[it.name]));
+                let message =
+                    format!("`{}` is not an input of the main component{advice}", &self.ir[name]);
+                self.report(Diagnostic::error(span, message))?;
+                continue;
             };
             let leaves = circuit.leaves.iter_mut().filter(|leaf| leaf.span == wire.span);
             leaves.for_each(|leaf| leaf.is_public = true);
@@ -119,13 +144,20 @@ impl<'a> Elaborator<'a> {
         name: impl FnOnce(&Ir) -> String,
     ) -> Result<Circuit> {
         self.budget.spend(INSTANCE_STEPS, span)?;
-        self.run_keeping(key, span).map_err(|error| {
-            led_here(error, span, || {
-                let (template, arguments) =
-                    (&self.ir[key.template], self.argument_texts(key).join(", "));
-                format!("in `{}`, an instance of `{template}({arguments})`", name(self.ir))
-            })
-        })
+        let earlier = self.errors.len();
+        let outcome = self.run_keeping(key, span);
+        if outcome.is_ok() && self.errors.len() == earlier {
+            return outcome;
+        }
+        let note = format!(
+            "in `{}`, an instance of `{}`",
+            name(self.ir),
+            written(self.ir, self.arithmetic, key)
+        );
+        let here = |error| led_here(error, span, || note.clone());
+        let inside = self.errors.split_off(earlier);
+        self.errors.extend(inside.into_iter().map(|error| *here(error.into())));
+        outcome.map_err(here)
     }
 
     /// Keeps as much code as it can. Each further try keeps less, so there are at most three.
@@ -151,14 +183,6 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn argument_texts(&self, key: &InstanceKey) -> Vec<String> {
-        let text = |argument: &Value| match argument {
-            Value::Scalar(Scalar::Known(number)) => self.arithmetic.text(number),
-            _ => "[...]".into(),
-        };
-        key.arguments.iter().map(text).collect()
-    }
-
     fn write_instance(
         &mut self,
         key: &InstanceKey,
@@ -167,7 +191,8 @@ impl<'a> Elaborator<'a> {
     ) -> Rc<Instance> {
         let name = self.writer.claim(self.ir, key.template, &key.arguments);
         let span = self.program.definition(key.template).span;
-        Rc::new(self.writer.instance(self.ir, name, key.template, span, circuit, is_main))
+        let remarks = remarks(self.ir, self.arithmetic, key, circuit, is_main);
+        Rc::new(self.writer.instance(self.ir, name, remarks, span, circuit, is_main))
     }
 
     pub fn bus(&mut self, call: &Call, arguments: Vec<Value>) -> Result<Rc<Bus>> {

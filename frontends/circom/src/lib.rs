@@ -36,9 +36,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use llzk_dialects::builtin::Module;
+use llzk_ir::outline::Outline;
 use llzk_ir::{Diagnostic, Ir, Span};
 
 pub use prime::{NamedField, UnknownField};
+use syntax::Loaded;
+pub use syntax::find_include;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -88,10 +91,37 @@ pub fn compile_text(
     let (path, text) = (path.as_ref(), text.into());
     llzk_ir::stack::with_room(|| {
         let arithmetic = arithmetic::Arithmetic::new(options.field.field);
-        let program = syntax::load(ir, path, text, options, &arithmetic)?;
-        elaborate::main(ir, &program, &arithmetic, options)
+        let Loaded { program, main, mut errors, roots } =
+            syntax::load(ir, path, text, options, &arithmetic);
+        match main {
+            Ok(main) if errors.is_empty() => {
+                match elaborate::main(ir, &program, &main, &arithmetic, options) {
+                    Ok(module) => return Ok(module),
+                    Err(met) => errors = met,
+                }
+            }
+            main => errors.extend(main.err().flatten()),
+        }
+        Err(mistakes::report(errors, program.mistakes_from(roots)))
     })
-    .map_err(|error| vec![*error])
+}
+
+/// The errors that show without running anything, in a file that need have no main component.
+pub fn check_text(ir: &mut Ir, path: &Path, text: String, options: &Options) -> Vec<Diagnostic> {
+    llzk_ir::stack::with_room(|| {
+        let (arithmetic, file) =
+            (arithmetic::Arithmetic::new(options.field.field), ir.sources.files().len());
+        let Loaded { program, errors, .. } = syntax::load(ir, path, text, options, &arithmetic);
+        let end = ir.sources.files().get(file).map_or(0, |file| file.span(0..file.text.len()).end);
+        let own = program.definitions.values().filter(|it| it.span.end <= end);
+        mistakes::report(errors, program.mistakes_from(own.map(|it| it.name).collect()))
+    })
+}
+
+/// The names in one file, however many mistakes it has.
+pub fn outline(text: &str) -> Outline {
+    let arithmetic = arithmetic::Arithmetic::new(NamedField::default().field);
+    llzk_ir::stack::with_room(|| syntax::outline(text, &arithmetic))
 }
 
 /// The error is boxed to keep the interpreter's results in registers.

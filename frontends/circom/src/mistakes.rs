@@ -10,6 +10,21 @@ use crate::{Result, refuse};
 
 pub const FALSE_ASSERTION: &str = "the assertion does not hold";
 
+/// How many errors one run reports.
+pub const MOST_ERRORS: usize = 20;
+
+/// The errors that were met, and the `others` that are not inside one of those, in order of place.
+pub fn report(mut met: Vec<Diagnostic>, mut others: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    met.truncate(MOST_ERRORS);
+    let is_inside = |inner: Span, outer: Span| outer.start <= inner.start && inner.end <= outer.end;
+    others.retain(|other| !met.iter().any(|it| is_inside(other.span, it.span)));
+    others.sort_by_key(|other| other.span);
+    met.extend(others.into_iter().take(MOST_ERRORS - met.len()));
+    met.sort_by_key(|error| error.span.start);
+    met.dedup_by_key(|error| error.span);
+    met
+}
+
 /// How many calls and instances an error lists.
 const MAX_NOTES: usize = 32;
 

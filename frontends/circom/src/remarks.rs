@@ -1,18 +1,63 @@
-//! What warnings need to know of a circuit, and LLZK has no way to say.
+//! What messages need to know of a circuit, and LLZK has no way to say.
 
 use llzk_ir::Ir;
 use llzk_ir::remarks::{Assignment, Promise, Remarks};
 
+use crate::arithmetic::Arithmetic;
 use crate::circuit::{Circuit, Wire};
+use crate::elaborate::InstanceKey;
+use crate::layout;
 use crate::syntax::{Arrow, Role};
 use crate::tags::{Tag, path_to};
 use crate::tape::{Degree, Op};
+use crate::value::Scalar;
 
-pub fn remarks(ir: &Ir, circuit: &Circuit, is_main: bool) -> Remarks {
+/// Longer arrays and numbers are elided where an instance is named.
+const MOST_ELEMENTS: usize = 8;
+const MOST_DIGITS: usize = 20;
+
+/// An instance as its author would write it, such as `Poseidon(2)`.
+pub fn written(ir: &Ir, arithmetic: &Arithmetic, key: &InstanceKey) -> String {
+    let arguments = key.arguments.iter().map(|it| match it.each() {
+        Some(cells) if cells.len() <= MOST_ELEMENTS => argument(arithmetic, it.dims(), cells),
+        _ => "[...]".into(),
+    });
+    format!("{}({})", &ir[key.template], Vec::from_iter(arguments).join(", "))
+}
+
+fn argument(arithmetic: &Arithmetic, dims: &[u32], cells: &[Scalar]) -> String {
+    match (dims, cells) {
+        ([], [Scalar::Known(number)]) => match arithmetic.text(number) {
+            long if long.len() > MOST_DIGITS => {
+                format!("{}...{}", &long[..6], &long[long.len() - 4..])
+            }
+            short => short,
+        },
+        ([_, inner @ ..], [_, ..]) => {
+            let rows =
+                cells.chunks(layout::count(inner)).map(|row| argument(arithmetic, inner, row));
+            format!("[{}]", Vec::from_iter(rows).join(", "))
+        }
+        _ => "[]".into(),
+    }
+}
+
+pub fn remarks(
+    ir: &Ir,
+    arithmetic: &Arithmetic,
+    key: &InstanceKey,
+    circuit: &Circuit,
+    is_main: bool,
+) -> Remarks {
     let discarded = circuit.children.values().filter(|child| child.is_discarded);
     let mut remarks =
         Remarks { discarded: discarded.map(|child| child.span).collect(), ..Remarks::default() };
     remarks.discarded.dedup();
+    remarks.template = Some(ir[key.template].to_owned());
+    remarks.written = Some(written(ir, arithmetic, key).into());
+    let renamed =
+        circuit.renamed.iter().map(|(member, written)| (ir[*member].into(), written.clone()));
+    remarks.renamed = renamed.collect();
     let inputs = circuit.leaves.iter().filter(|leaf| leaf.role == Role::Input);
     remarks.inputs = inputs.map(|leaf| leaf.span).collect();
     let mut first = 0;

@@ -8,10 +8,11 @@ use llzk_dialects::builtin::Module;
 use llzk_dialects::function::FuncDef;
 use llzk_dialects::include::Include;
 use llzk_dialects::structs::StructDef;
+use llzk_ir::suggest::did_you_mean;
 use llzk_ir::syntax::{Argument, Draft, Parsed, Reader, ValueName, fail};
 use llzk_ir::{
-    Arity, AttrKind, BlockId, Builder, Ir, NewOp, OpId, OpView, Position, RegionId, SourceFile,
-    Span, Subject, Trait, Type,
+    Arity, AttrKind, BlockId, Builder, Diagnostic, Ir, NewOp, OpId, OpView, Position, RegionId,
+    SourceFile, Span, Subject, Trait, Type,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -22,7 +23,7 @@ use crate::terms::{Reading, Terms};
 use crate::{MAX_NESTING, format};
 
 /// The file's module, and the includes in it.
-pub fn read(ir: &mut Ir, file: &SourceFile) -> Parsed<(Module, Vec<Include>)> {
+pub fn read(ir: &mut Ir, file: &SourceFile) -> Result<(Module, Vec<Include>), Vec<Diagnostic>> {
     let mut parser = Parser {
         ir,
         cursor: Cursor::new(file),
@@ -32,8 +33,15 @@ pub fn read(ir: &mut Ir, file: &SourceFile) -> Parsed<(Module, Vec<Include>)> {
         locations: Vec::new(),
         argument_locations: FxHashMap::default(),
         includes: Vec::new(),
+        errors: Vec::new(),
     };
-    Ok((parser.file()?, parser.includes))
+    match parser.file() {
+        Ok(module) if parser.errors.is_empty() => return Ok((module, parser.includes)),
+        // Skipping may have taken a brace too many or too few.
+        Err(last) if parser.errors.is_empty() => parser.errors.push(*last),
+        _ => {}
+    }
+    Err(parser.errors)
 }
 
 struct Parser<'a, 't> {
@@ -48,7 +56,12 @@ struct Parser<'a, 't> {
     /// By the span of the argument's name, until its block exists.
     argument_locations: FxHashMap<Span, Term<'t>>,
     includes: Vec<Include>,
+    /// One for each function that was skipped.
+    errors: Vec<Diagnostic>,
 }
+
+/// Reading stops after so many errors.
+const MOST_ERRORS: usize = 20;
 
 struct Label {
     block: BlockId,
@@ -65,7 +78,7 @@ impl<'t> Parser<'_, 't> {
         while let Some(first) = self.cursor.peek() {
             match first {
                 b'!' | b'#' => self.alias(first)?,
-                _ => self.op(block)?,
+                _ => self.op_or_skip(block)?,
             }
         }
         self.values.require_defined_since(start)?;
@@ -89,6 +102,25 @@ impl<'t> Parser<'_, 't> {
         self.terms.define(self.ir, name, at, term)
     }
 
+    /// A function's values are its own, so an error in it has no bearing on the text after it.
+    fn op_or_skip(&mut self, block: BlockId) -> Parsed {
+        if !self.cursor.at(FuncDef::def().name) {
+            return self.op(block);
+        }
+        let (start, depth, values) = (self.cursor, self.labels.len(), self.values.mark());
+        let Err(error) = self.op(block) else { return Ok(()) };
+        if self.errors.len() == MOST_ERRORS {
+            return Err(error);
+        }
+        self.errors.push(*error);
+        self.labels.truncate(depth);
+        self.values.forget_since(values);
+        self.values.forget_uses();
+        self.cursor = start;
+        self.cursor.skip_op();
+        Ok(())
+    }
+
     fn op(&mut self, block: BlockId) -> Parsed {
         let mut names = SmallVec::<[(Span, u32); 2]>::new();
         if self.at("%") {
@@ -105,7 +137,11 @@ impl<'t> Parser<'_, 't> {
         let Some(format) =
             format::of(&name).or_else(|| ["builtin", "func"].into_iter().find_map(in_dialect))
         else {
-            return fail(self.cursor.since(start), format!("unknown op `{}`", excerpt(&name)));
+            let advice = did_you_mean("", &name, llzk_dialects::all_ops().map(|def| def.name));
+            return fail(
+                self.cursor.since(start),
+                format!("unknown op `{}`{advice}", excerpt(&name)),
+            );
         };
         let mut draft = Draft::new(format.def);
         if is_generic {
@@ -219,7 +255,7 @@ impl<'t> Parser<'_, 't> {
             match (self.cursor.peek(), block) {
                 (None, _) => return Err(self.expected("`}`")),
                 (Some(b'^'), _) | (_, None) => block = Some(self.block_header(region)?),
-                (_, Some(block)) => self.op(block)?,
+                (_, Some(block)) => self.op_or_skip(block)?,
             }
         }
         self.values.forget_since(outer_values);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use cranelift_entity::packed_option::ReservedValue;
+use llzk_ir::suggest::did_you_mean;
 use llzk_ir::syntax::{Operand, Parsed, fail};
 use llzk_ir::{Diagnostic, Ir, OpId, Span, Value};
 use rustc_hash::FxHashMap;
@@ -18,7 +19,11 @@ pub struct Values<'t> {
     postponed: FxHashMap<&'t str, Vec<(OpId, usize, Operand)>>,
     /// The same uses in the order in which their ops ended, defined since or not.
     early_uses: Vec<(Span, &'t str)>,
+    /// For the first few of those, in case they are slips: by then their neighbours are forgotten.
+    advice: FxHashMap<Span, String>,
 }
+
+const MOST_ADVICE: usize = 20;
 
 struct Definition {
     span: Span,
@@ -81,8 +86,18 @@ impl<'t> Values<'t> {
     }
 
     pub fn postpone(&mut self, name: &'t str, op: OpId, position: usize, operand: Operand) {
+        if self.advice.len() < MOST_ADVICE {
+            let known = self.by_name.keys().map(|name| &name[1..]);
+            self.advice.insert(operand.name.span, did_you_mean("%", &name[1..], known));
+        }
         self.early_uses.push((operand.name.span, name));
         self.postponed.entry(name).or_default().push((op, position, operand));
+    }
+
+    /// Forgets the uses in an op that could not be read.
+    pub fn forget_uses(&mut self) {
+        self.postponed.clear();
+        self.early_uses.clear();
     }
 
     /// Fails if anything that was used from `start` on is still not defined.
@@ -90,7 +105,10 @@ impl<'t> Values<'t> {
         let earlier = self.early_uses.iter().rposition(|(span, _)| span.start < start.start);
         let uses = self.early_uses.drain(earlier.map_or(0, |at| at + 1)..);
         match uses.filter(|(_, name)| self.postponed.contains_key(name)).min() {
-            Some((span, name)) => fail(span, format!("`{}` is not defined", excerpt(name))),
+            Some((span, name)) => {
+                let advice = self.advice.get(&span).map_or("", String::as_str);
+                fail(span, format!("`{}` is not defined{advice}", excerpt(name)))
+            }
             None => Ok(()),
         }
     }

@@ -20,6 +20,7 @@ use llzk_dialects::global::GlobalDef;
 use llzk_dialects::llzk::{FIELDS, LOG, MAIN, PUB};
 use llzk_dialects::structs::StructDef;
 use llzk_ir::field::Field;
+use llzk_ir::remarks::Remarks;
 use llzk_ir::{
     Attr, AttrKind, BlockId, Builder, Ir, Name, OpId, OpView, Path, Position, Span, Type, TypeKind,
 };
@@ -31,7 +32,6 @@ use crate::NamedField;
 use crate::arithmetic::Arithmetic;
 use crate::circuit::{Circuit, Instance, Leaf, UniqueNames};
 use crate::layout::Dims;
-use crate::remarks::remarks;
 use crate::syntax::{LogItem, Role};
 use crate::value::{Aggregate, Number, Scalar, Value};
 
@@ -133,14 +133,12 @@ impl Writer {
         &mut self,
         ir: &mut Ir,
         name: Name,
-        template: Name,
+        remarks: Remarks,
         span: Span,
         circuit: &Circuit,
         is_main: bool,
     ) -> Instance {
         let definition = StructDef::build(&mut self.top_level(ir, span), name);
-        let mut remarks = remarks(ir, circuit, is_main);
-        remarks.template = Some(ir[template].to_owned());
         ir.remarks.insert(definition.id(), remarks.into());
         let block = ir.add_block(definition.body(ir), &[]);
         let path = ir.path(&[name]);

@@ -41,8 +41,7 @@ impl Recorder<'_, '_> {
         dims: Dims,
         span: Span,
     ) -> GroupId {
-        let wanted = self.elaborator.ir[name].to_owned();
-        let name = self.circuit.members.claim(self.elaborator.ir, &wanted);
+        let name = self.circuit.claim(self.elaborator.ir, name);
         let children = vec![None.into(); layout::count(&dims)];
         let group = self.circuit.groups.push(Group { name, span, dims, children });
         self.groups[slot] = group.into();
@@ -218,12 +217,12 @@ impl Recorder<'_, '_> {
         span: Span,
     ) -> Result<usize> {
         self.spend(NODE_STEPS * 8, span)?;
-        let name = format!(
-            "{}.{}${offset}",
-            self.child_name(child),
-            &self.elaborator.ir[self.wire(wire).name]
-        );
+        let Child { group, position, .. } = self.circuit.children[child];
+        let (ir, Group { name, dims, .. }) = (&self.elaborator.ir, &self.circuit.groups[group]);
+        let member = layout::subscripted(&ir[*name], &layout::indices(dims, position as usize));
+        let name = format!("{member}.{}${offset}", &ir[self.wire(wire).name]);
         let name = self.elaborator.ir.name(&name);
+        self.circuit.renamed.insert(name, self.signal_name(wire, offset));
         let hint = self.add_wire(name, Role::Intermediate, Shape::default(), span);
         self.circuit.wires[hint].is_argument = true;
         let cell = self.circuit.wires[hint].start;

@@ -1,6 +1,7 @@
 //! Finding the signals that a path such as `hasher[i].in[2].x` names.
 
 use cranelift_entity::packed_option::ReservedValue;
+use llzk_ir::suggest::did_you_mean;
 use llzk_ir::{Name, Span};
 use smallvec::SmallVec;
 
@@ -187,17 +188,18 @@ impl Recorder<'_, '_> {
             return refuse(span, "a component is not a value; name one of its signals");
         };
         self.settle(child, span)?;
-        match self.find_port(child, name) {
-            Some(wire) => Ok(wire),
-            None => refuse(
-                span,
-                format!(
-                    "`{}` has no input or output `{}`",
-                    self.child_name(child),
-                    &self.elaborator.ir[name]
-                ),
-            ),
-        }
+        self.find_port(child, name).map_or_else(|| self.no_port(child, name, span), Ok)
+    }
+
+    #[cold]
+    fn no_port<T>(&self, child: ChildId, name: Name, span: Span) -> Result<T> {
+        let (ir, instance) = (&self.elaborator.ir, self.circuit.children[child].instance());
+        let ports = instance.inputs.wires.iter().chain(&instance.outputs.wires);
+        let advice = did_you_mean("", &ir[name], ports.map(|wire| &ir[wire.name]));
+        refuse(
+            span,
+            format!("`{}` has no input or output `{}`{advice}", self.child_name(child), &ir[name]),
+        )
     }
 
     fn find_port(&self, child: ChildId, name: Name) -> Option<WireRef> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use cranelift_entity::EntityRef;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use llzk_dialects::boolean::Predicate;
-use llzk_ir::{Name, Span};
+use llzk_ir::{Diagnostic, Name, Span};
 
 use super::Recorder;
 use super::choices::{Assignable, Choice};
@@ -54,8 +54,7 @@ impl Recorder<'_, '_> {
 
     pub(super) fn add_wire(&mut self, name: Name, role: Role, shape: Shape, span: Span) -> usize {
         let (ir, circuit) = (&mut *self.elaborator.ir, &mut self.circuit);
-        let wanted = ir[name].to_owned();
-        let member = circuit.members.claim(ir, &wanted);
+        let member = circuit.claim(ir, name);
         let mut leaves = Vec::new();
         shape.leaves(ir, &ir[member], &mut |name, dims| {
             leaves.push((name.to_owned(), Dims::from(dims)))
@@ -307,7 +306,7 @@ impl Recorder<'_, '_> {
         for (offset, cell) in (start..).zip(cells) {
             let node = self.tape().node(cell, span);
             if arrow == Arrow::Constrained && self.tape().degree(node) == Degree::Other {
-                return self.not_quadratic(node, span);
+                self.not_quadratic(node, span)?;
             }
             if self.program.has_tags {
                 self.pass_tags(
@@ -389,20 +388,22 @@ impl Recorder<'_, '_> {
             let sides = [tape.node(a, span), tape.node(b, span)];
             let [left, right] = sides.map(|side| tape.degree(side));
             if left.sum(right) == Degree::Other {
-                return self.not_quadratic(sides[usize::from(right > left)], span);
+                self.not_quadratic(sides[usize::from(right > left)], span)?;
             }
             self.circuit.constraints.push(Constraint { span, sides });
         }
         Ok(())
     }
 
-    /// Also points at the operation where `node` stopped being quadratic.
+    /// Also points at the operation where `node` stopped being quadratic. Nothing that a constraint
+    /// uses has been kept as code, so that is not the cause.
     #[cold]
-    fn not_quadratic<T>(&mut self, mut node: Node, span: Span) -> Result<T> {
+    fn not_quadratic(&mut self, mut node: Node, span: Span) -> Result<()> {
         const MESSAGE: &str =
             "the constraint is not quadratic: it must have the form `a * b + c`, with linear parts";
-        // Nothing that a constraint uses has been kept as code, so that is not the cause.
-        self.is_refusal_final = true;
+        if self.elaborator.has_error_at(span) {
+            return Ok(());
+        }
         let tape = &self.circuit.tape;
         let is_other = |node: &Node| tape.degree(*node) == Degree::Other;
         while let Some(cause) = match tape[node] {
@@ -413,9 +414,10 @@ impl Recorder<'_, '_> {
             node = cause;
         }
         let cause = tape.span(node);
-        if !is_other(&node) || (span.start..span.end).contains(&cause.start) {
-            return refuse(span, MESSAGE);
+        let mut error = Diagnostic::error(span, MESSAGE);
+        if is_other(&node) && !(span.start..span.end).contains(&cause.start) {
+            error = error.note(cause, "it depends on this, which is not");
         }
-        refuse_with_note(span, MESSAGE, cause, "it depends on this, which is not")
+        self.elaborator.report(error)
     }
 }

@@ -1,9 +1,9 @@
 //! Reading declarations of variables, signals, buses and components.
 
-use llzk_ir::{Name, Span};
+use llzk_ir::{Name, Span, outline};
 
 use super::grammar::{Pair, Parts, Rule};
-use super::scope::{Binding, Reader};
+use super::scope::{Binding, Component, Reader};
 use super::statement::Pattern;
 use super::tree::*;
 use crate::{Result, refuse};
@@ -38,7 +38,7 @@ impl Reader<'_> {
             let mut parts = Parts::of(declarator);
             let mut patterns = Vec::new();
             while let Some(declared) = parts.optional(Rule::declared) {
-                patterns.push(Pattern::One(self.declare(&class, declared, out)?));
+                patterns.push(Pattern::One(self.declare(span, &class, declared, out)?));
             }
             let Some(operator) = parts.next() else { continue };
             match (&class, operator.as_str()) {
@@ -63,7 +63,7 @@ impl Reader<'_> {
             None => Role::Intermediate,
         };
         let tags = parts.optional(Rule::tags);
-        self.has_tags |= tags.is_some();
+        self.contents.has_tags |= tags.is_some();
         let tags = tags.into_iter().flat_map(Parts::of);
         Class::Signal { role, tags: tags.map(|tag| self.name(&tag)).collect(), bus }
     }
@@ -71,6 +71,7 @@ impl Reader<'_> {
     /// Declares one name, and gives the expression that refers to it.
     fn declare(
         &mut self,
+        statement: Span,
         class: &Class<'_>,
         pair: Pair<'_>,
         out: &mut Vec<Statement>,
@@ -79,6 +80,7 @@ impl Reader<'_> {
         let mut parts = Parts::of(pair);
         let word = parts.required();
         let (name, dims) = (self.name(&word), self.expressions(parts)?);
+        let mut instance_of = None;
         let (binding, action) = match class {
             Class::Variable => {
                 let variable = self.variables.push(());
@@ -86,15 +88,17 @@ impl Reader<'_> {
                 (Binding::Variable(variable), Action::DeclareVariable(variable, dims))
             }
             Class::Component => {
-                let slot = self.components.push(None);
+                let slot = self.components.push(Component { declaration: None, template: None });
                 (Binding::Root(Root::Component(slot)), Action::DeclareComponent(slot, name, dims))
             }
             Class::Signal { role, tags, bus } => {
                 let bus = bus.as_ref().map(|(name, arguments)| {
                     self.call(self.span(name), Kind::Bus, name, arguments.clone())
                 });
-                let bus = bus.transpose()?;
+                let (bus, mention) = bus.transpose()?.unzip();
+                instance_of = mention;
                 if *role != Role::Intermediate {
+                    self.interface.insert(name);
                     self.only_in_templates(span, "have inputs or outputs");
                 }
                 if *role == Role::Input || self.kind == Kind::Bus {
@@ -109,7 +113,20 @@ impl Reader<'_> {
                 (Binding::Root(Root::Signal(slot)), Action::DeclareSignal(declaration.into()))
             }
         };
-        self.bind(&word, binding)?;
+        let kind = match class {
+            Class::Variable => outline::Kind::Variable,
+            Class::Component => outline::Kind::Component,
+            Class::Signal { role: Role::Input, .. } => outline::Kind::Input,
+            Class::Signal { role: Role::Output, .. } => outline::Kind::Output,
+            Class::Signal { .. } if self.kind == Kind::Bus => outline::Kind::Field,
+            Class::Signal { .. } => outline::Kind::Signal,
+        };
+        let signature = self.file.bytes(Span { start: statement.start, end: span.end });
+        let id = self.bind(&word, binding, kind, signature);
+        self.contents.outline.declarations[id].instance_of = instance_of;
+        if let Binding::Root(Root::Component(slot)) = binding {
+            self.components[slot].declaration = Some(id);
+        }
         out.push(Statement { span, action });
         let form = match binding {
             Binding::Variable(variable) => Form::Variable(variable),

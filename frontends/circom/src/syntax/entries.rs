@@ -73,7 +73,10 @@ impl Reader<'_> {
             {
                 bytes.end = next.end;
             }
-            match self.lookup_text(name, file.span(bytes.start..bytes.start + name.len()))? {
+            let Some((binding, _)) = self.lookup(bytes.start..bytes.start + name.len()) else {
+                continue;
+            };
+            match binding {
                 Binding::Variable(variable) => {
                     self.note_assignment(variable);
                     let (span, file) = (file.span(bytes.clone()), Arc::clone(file));

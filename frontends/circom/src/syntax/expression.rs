@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use llzk_ir::Span;
+use llzk_ir::outline::{self, MentionId};
 
 use super::grammar::{Pair, Parts, Rule};
-use super::scope::{Binding, Reader, Use};
+use super::scope::{Binding, Component, Need, Reader, Use};
 use super::tree::*;
 use crate::value::Number;
 use crate::{Result, refuse};
@@ -167,17 +168,31 @@ impl Reader<'_> {
         if let Some(arguments) = parts.optional(Rule::arguments) {
             let inputs = parts.optional(Rule::inputs);
             let kind = if inputs.is_some() { Kind::Template } else { Kind::Function };
-            let call = self.call(span, kind, &name, Some(arguments))?;
+            let (call, mention) = self.call(span, kind, &name, Some(arguments))?;
             let Some(inputs) = inputs else { return Ok(Form::Call(call)) };
-            return Ok(Form::Anonymous(self.anonymous(call, inputs)?.into()));
+            return Ok(Form::Anonymous(self.anonymous(call, mention, inputs)?.into()));
         }
-        let binding = self.lookup(&name)?;
+        let (binding, mut owner) = self.lookup(self.bytes(&name)).unzip();
+        let mut template = match binding {
+            Some(Binding::Root(Root::Component(slot))) => self.components[slot].template,
+            _ => None,
+        };
         let path = parts.map(|part| match part.as_rule() {
-            Rule::name => Ok(Access::Field(self.name(&part))),
+            Rule::name => {
+                owner = owner.map(|owner| self.mention(&part, outline::Target::MemberOf(owner)));
+                let (span, field) = (self.span(&part), self.name(&part));
+                self.uses.extend(template.take().map(|name| Use {
+                    span,
+                    name,
+                    need: Need::Port(field),
+                }));
+                Ok(Access::Field(field))
+            }
             _ => self.expression(part).map(Access::Index),
         });
         let path: Box<[Access]> = path.collect::<Result<_>>()?;
-        Ok(match binding {
+        // A name that is not declared has been reported. Any variable will do to read on.
+        Ok(match binding.unwrap_or_else(|| Binding::Variable(self.variables.push(()))) {
             Binding::Root(root) => Form::Place(Place { root, path }),
             Binding::Variable(variable) if path.is_empty() => Form::Variable(variable),
             Binding::Variable(variable) => match only_indices(path) {
@@ -196,24 +211,38 @@ impl Reader<'_> {
         kind: Kind,
         name: &Pair<'_>,
         arguments: Option<Pair<'_>>,
-    ) -> Result<Call> {
+    ) -> Result<(Call, MentionId)> {
         let callee = self.name(name);
         let arguments = self.expressions(arguments.into_iter().flat_map(Parts::of))?;
-        self.uses.push(Use { span, name: callee, kind, arguments: arguments.len() });
-        Ok(Call { span, callee, arguments })
+        self.uses.push(Use {
+            span,
+            name: callee,
+            need: Need::Call { kind, arguments: arguments.len() },
+        });
+        Ok((Call { span, callee, arguments }, self.mention(name, outline::Target::Global)))
     }
 
     /// The source of an assignment to a component.
-    pub fn instantiation(&mut self, pair: Pair<'_>) -> Result<Call> {
+    pub fn instantiation(&mut self, pair: Pair<'_>) -> Result<(Call, MentionId)> {
         let Expr { span, form: Form::Call(call) } = self.expression(pair.clone())? else {
             return refuse(self.span(&pair), super::COMPONENT_NEEDS_CALL);
         };
-        let mention = self.uses.last_mut().filter(|mention| mention.span == span);
-        mention.expect("a call is noted after its arguments").kind = Kind::Template;
-        Ok(call)
+        let last = self
+            .uses
+            .last_mut()
+            .filter(|it| it.span == span)
+            .zip(self.contents.outline.mentions.last());
+        let (used, (mention, _)) = last.expect("a call is noted after its arguments");
+        used.need = Need::Call { kind: Kind::Template, arguments: call.arguments.len() };
+        Ok((call, mention))
     }
 
-    fn anonymous(&mut self, call: Call, inputs: Pair<'_>) -> Result<Anonymous> {
+    fn anonymous(
+        &mut self,
+        call: Call,
+        template: MentionId,
+        inputs: Pair<'_>,
+    ) -> Result<Anonymous> {
         self.only_in_templates(call.span, "create a component");
         let inputs = Parts::of(inputs).map(|input| {
             if input.as_rule() != Rule::named {
@@ -221,6 +250,7 @@ impl Reader<'_> {
             }
             let mut parts = Parts::of(input);
             let (name, arrow) = (parts.required(), parts.required());
+            self.mention(&name, outline::Target::MemberOf(template));
             if arrow.as_str() != "<==" {
                 self.object(self.span(&arrow), "an anonymous component's inputs take `<==`");
             }
@@ -234,7 +264,8 @@ impl Reader<'_> {
         let innermost = self.loops.last_mut();
         let counter =
             innermost.map(|open| *open.counter.get_or_insert_with(|| self.variables.push(())));
-        Ok(Anonymous { slot: self.components.push(None), name, counter, call, inputs })
+        let slot = self.components.push(Component { declaration: None, template: None });
+        Ok(Anonymous { slot, name, counter, call, inputs })
     }
 }
 

@@ -1,15 +1,20 @@
 //! The state of reading one definition: its scopes, slots and mistakes.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
+use llzk_ir::outline::{self, Declaration, DeclarationId, MentionId};
+use llzk_ir::suggest::did_you_mean;
 use llzk_ir::{Diagnostic, Ir, Name, SourceFile, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::grammar::{Pair, Parts, Rule};
+use super::item::Contents;
 use super::tree::*;
 use crate::arithmetic::Arithmetic;
-use crate::{Result, refuse, refuse_with_note};
+use crate::mistakes::MOST_ERRORS;
+use crate::{Result, refuse};
 
 /// How deep blocks and expressions may nest.
 const MAX_NESTING: usize = 1000;
@@ -24,8 +29,30 @@ pub enum Binding {
 pub struct Use {
     pub span: Span,
     pub name: Name,
-    pub kind: Kind,
-    pub arguments: usize,
+    pub need: Need,
+}
+
+#[derive(Clone, Copy)]
+pub enum Need {
+    Call {
+        kind: Kind,
+        arguments: usize,
+    },
+    /// That the template has this input or output.
+    Port(Name),
+}
+
+/// What is known of a component from its text.
+pub struct Component {
+    /// `None` for an anonymous one.
+    pub declaration: Option<DeclarationId>,
+    /// Once an assignment has shown it.
+    pub template: Option<Name>,
+}
+
+struct Scope {
+    names: FxHashMap<Name, (Binding, DeclarationId)>,
+    end: usize,
 }
 
 /// A loop whose body is being read.
@@ -43,38 +70,52 @@ pub struct Reader<'a> {
     pub arithmetic: &'a Arithmetic,
     pub kind: Kind,
     pub uses: Vec<Use>,
-    pub has_tags: bool,
+    pub contents: &'a mut Contents,
+    pub interface: FxHashSet<Name>,
     pub ports: Vec<Port>,
     pub loops: Vec<OpenLoop>,
     pub variables: PrimaryMap<Variable, ()>,
     pub scalars: EntitySet<Variable>,
     pub signals: PrimaryMap<SignalSlot, ()>,
-    /// The template that each is an instance of, once an assignment has shown it.
-    pub components: PrimaryMap<ComponentSlot, Option<Name>>,
-    /// The first mistake that counts only if the definition is used.
-    pub mistake: Option<Diagnostic>,
-    scopes: Vec<FxHashMap<Name, (Binding, Span)>>,
+    pub components: PrimaryMap<ComponentSlot, Component>,
+    /// Those that count only if the definition is used.
+    pub mistakes: Vec<Diagnostic>,
+    /// Whether there has been an error, which counts in any case.
+    pub is_broken: bool,
+    /// Whether text has been skipped, which may have declared names.
+    has_gaps: bool,
+    owner: Option<DeclarationId>,
+    scopes: Vec<Scope>,
     nesting: usize,
     deepest: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(ir: &'a mut Ir, file: &'a Arc<SourceFile>, arithmetic: &'a Arithmetic) -> Self {
+    pub fn new(
+        ir: &'a mut Ir,
+        file: &'a Arc<SourceFile>,
+        arithmetic: &'a Arithmetic,
+        contents: &'a mut Contents,
+    ) -> Self {
         Self {
             ir,
             file,
             arithmetic,
             kind: Kind::Function,
             uses: Vec::new(),
-            has_tags: false,
+            contents,
+            interface: FxHashSet::default(),
             ports: Vec::new(),
             loops: Vec::new(),
             variables: PrimaryMap::new(),
             scalars: EntitySet::new(),
             signals: PrimaryMap::new(),
             components: PrimaryMap::new(),
-            mistake: None,
-            scopes: vec![FxHashMap::default()],
+            mistakes: Vec::new(),
+            is_broken: false,
+            has_gaps: false,
+            owner: None,
+            scopes: Vec::new(),
             nesting: 0,
             deepest: 0,
         }
@@ -82,6 +123,8 @@ impl<'a> Reader<'a> {
 
     pub fn definition(&mut self, kind: Kind, item: Pair<'_>) -> Result<Definition> {
         self.kind = kind;
+        let extent = self.bytes(&item);
+        self.scopes.push(Scope { names: FxHashMap::default(), end: extent.end });
         let mut parts = Parts::of(item);
         let is_custom = parts.optional(Rule::custom).is_some();
         let name = parts.required();
@@ -89,14 +132,31 @@ impl<'a> Reader<'a> {
         if is_custom {
             self.object(span, "custom templates are not supported: R1CS has no custom gates");
         }
-        for parameter in parts.optional(Rule::parameters).into_iter().flat_map(Parts::of) {
-            let variable = self.variables.push(());
-            self.bind(&parameter, Binding::Variable(variable))?;
+        let parameters = parts.optional(Rule::parameters);
+        self.owner = Some(self.contents.outline.declarations.push(Declaration {
+            name: self.file.bytes(span),
+            kind: match kind {
+                Kind::Template => outline::Kind::Template,
+                Kind::Function => outline::Kind::Function,
+                Kind::Bus => outline::Kind::Struct,
+            },
+            signature: extent.start..parameters.as_ref().unwrap_or(&name).as_span().end(),
+            extent,
+            scope: 0..self.file.text.len(),
+            parent: None,
+            instance_of: None,
+        }));
+        for parameter in parameters.into_iter().flat_map(Parts::of) {
+            let (variable, bytes) = (self.variables.push(()), self.bytes(&parameter));
+            self.bind(&parameter, Binding::Variable(variable), outline::Kind::Parameter, bytes);
         }
         let parameters = self.variables.len();
         let body = self.block(parts.required())?;
         if kind == Kind::Function && !always_returns(&body) {
             self.object(span, format!("some paths through `{}` do not return", name.as_str()));
+        }
+        if self.is_broken {
+            self.mistakes.clear();
         }
         Ok(Definition {
             kind,
@@ -107,14 +167,21 @@ impl<'a> Reader<'a> {
             scalars: std::mem::take(&mut self.scalars),
             nesting: self.deepest,
             ports: std::mem::take(&mut self.ports),
-            body: self.mistake.take().map_or(Ok(body), Err),
+            body: self.mistakes.first().cloned().map_or(Ok(body), Err),
+            mistakes: std::mem::take(&mut self.mistakes),
+            interface: std::mem::take(&mut self.interface),
+            uses: Vec::new(),
         })
     }
 
     pub fn span(&self, pair: &Pair<'_>) -> Span {
+        self.file.span(self.bytes(pair))
+    }
+
+    pub fn bytes(&self, pair: &Pair<'_>) -> Range<usize> {
         // pest includes the space after a rule that ends in something optional.
         let start = pair.as_span().start();
-        self.file.span(start..start + pair.as_str().trim_end().len())
+        start..start + pair.as_str().trim_end().len()
     }
 
     pub fn name(&mut self, pair: &Pair<'_>) -> Name {
@@ -123,7 +190,22 @@ impl<'a> Reader<'a> {
 
     /// Records a mistake that counts only if the definition is used.
     pub fn object(&mut self, span: Span, message: impl Into<String>) {
-        self.mistake.get_or_insert_with(|| Diagnostic::error(span, message));
+        self.mistakes.push(Diagnostic::error(span, message));
+    }
+
+    pub fn report(&mut self, error: Diagnostic) {
+        self.is_broken = true;
+        self.contents.errors.push(error);
+    }
+
+    pub fn report_damage(&mut self, damaged: &Pair<'_>) {
+        (self.is_broken, self.has_gaps) = (true, true);
+        self.contents.damage(self.file, damaged);
+    }
+
+    pub fn mention(&mut self, name: &Pair<'_>, target: outline::Target) -> MentionId {
+        let bytes = self.bytes(name);
+        self.contents.outline.mention(bytes, target)
     }
 
     pub fn only_in_templates(&mut self, span: Span, what: &str) {
@@ -132,24 +214,56 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn bind(&mut self, pair: &Pair<'_>, binding: Binding) -> Result<()> {
-        let (name, span) = (self.name(pair), self.span(pair));
+    pub fn bind(
+        &mut self,
+        word: &Pair<'_>,
+        binding: Binding,
+        kind: outline::Kind,
+        signature: Range<usize>,
+    ) -> DeclarationId {
+        let (name, bytes) = (self.name(word), self.bytes(word));
         let scope = self.scopes.last_mut().expect("the outermost scope stays");
-        let Some((_, earlier)) = scope.insert(name, (binding, span)) else { return Ok(()) };
-        let message = format!("`{}` is declared twice", pair.as_str());
-        refuse_with_note(span, message, earlier, "the first declaration is here")
-    }
-
-    pub fn lookup(&mut self, pair: &Pair<'_>) -> Result<Binding> {
-        self.lookup_text(pair.as_str(), self.span(pair))
-    }
-
-    pub fn lookup_text(&mut self, text: &str, span: Span) -> Result<Binding> {
-        let name = self.ir.name(text);
-        match self.scopes.iter().rev().find_map(|scope| scope.get(&name)) {
-            Some(&(binding, _)) => Ok(binding),
-            None => refuse(span, format!("`{text}` is not declared")),
+        let declarations = &mut self.contents.outline.declarations;
+        let id = declarations.push(Declaration {
+            scope: bytes.start..scope.end,
+            name: bytes,
+            kind,
+            extent: signature.clone(),
+            signature,
+            parent: self.owner,
+            instance_of: None,
+        });
+        if let Some((_, earlier)) = scope.names.insert(name, (binding, id)) {
+            let earlier = self.file.span(declarations[earlier].name.clone());
+            let error = Diagnostic::error(
+                self.span(word),
+                format!("`{}` is declared twice", word.as_str()),
+            );
+            self.report(error.note(earlier, "the first declaration is here"));
         }
+        id
+    }
+
+    /// What the name in some bytes of the file means. If nothing, that is reported.
+    pub fn lookup(&mut self, bytes: Range<usize>) -> Option<(Binding, MentionId)> {
+        let text = &self.file.text[bytes.clone()];
+        let name = self.ir.name(text);
+        if let Some(&(binding, id)) = self.scopes.iter().rev().find_map(|it| it.names.get(&name)) {
+            return Some((
+                binding,
+                self.contents.outline.mention(bytes, outline::Target::Declared(id)),
+            ));
+        }
+        self.is_broken = true;
+        if !self.has_gaps && self.contents.errors.len() < MOST_ERRORS {
+            let known = self.scopes.iter().flat_map(|scope| scope.names.keys());
+            let advice = did_you_mean("", text, known.map(|&name| &self.ir[name]));
+            self.report(Diagnostic::error(
+                self.file.span(bytes),
+                format!("`{text}` is not declared{advice}"),
+            ));
+        }
+        None
     }
 
     pub fn nested<T>(
@@ -172,7 +286,7 @@ impl<'a> Reader<'a> {
         span: Span,
         read: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        self.scopes.push(FxHashMap::default());
+        self.scopes.push(Scope { names: FxHashMap::default(), end: self.file.bytes(span).end });
         let result = self.nested(span, read);
         self.scopes.pop();
         result

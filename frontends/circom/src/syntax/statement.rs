@@ -3,10 +3,9 @@
 use llzk_ir::Span;
 
 use super::expression::{anonymous_in, infix, only_indices, sole_operand};
-use super::grammar::{Pair, Parts, Rule};
+use super::grammar::{Pair, Parts, Rule, unquote};
 use super::scope::{OpenLoop, Reader};
 use super::tree::*;
-use super::unquote;
 use crate::value::Number;
 use crate::{Result, refuse};
 
@@ -20,15 +19,33 @@ impl Reader<'_> {
     /// A statement in a scope of its own. Nested blocks dissolve, since names are resolved.
     pub fn block(&mut self, pair: Pair<'_>) -> Result<Block> {
         let mut out = Vec::new();
-        self.scoped(self.span(&pair), |reader| match pair.as_rule() {
-            Rule::block => Parts::of(pair).try_for_each(|inner| reader.statement(inner, &mut out)),
-            _ => reader.statement(pair, &mut out),
+        // An unclosed block reaches over the space after its last statement.
+        let whole = pair.as_span();
+        self.scoped(self.file.span(whole.start()..whole.end()), |reader| {
+            match pair.as_rule() {
+                Rule::block => Parts::of(pair).for_each(|inner| reader.attempt(inner, &mut out)),
+                _ => reader.attempt(pair, &mut out),
+            }
+            Ok(())
         })?;
         Ok(out.into())
     }
 
+    /// Reads a statement, or reports why it cannot.
+    fn attempt(&mut self, pair: Pair<'_>, out: &mut Vec<Statement>) {
+        let loops = self.loops.len();
+        if let Err(error) = self.statement(pair, out) {
+            self.loops.truncate(loops);
+            self.report(*error);
+        }
+    }
+
     fn statement(&mut self, pair: Pair<'_>, out: &mut Vec<Statement>) -> Result<()> {
         let (span, rule) = (self.span(&pair), pair.as_rule());
+        if matches!(rule, Rule::damaged | Rule::missing) {
+            self.report_damage(&pair);
+            return Parts::of(pair).skip(1).try_for_each(|block| self.block(block).map(drop));
+        }
         if self.kind == Kind::Bus && !matches!(rule, Rule::signals | Rule::buses | Rule::block) {
             self.object(span, "a bus holds only signals and buses");
         }
@@ -220,8 +237,12 @@ impl Reader<'_> {
                 form: Form::Place(Place { root: Root::Component(slot), path }),
                 ..
             }) if operator == "=" && path.iter().all(|step| matches!(step, Access::Index(_))) => {
-                let call = self.instantiation(source)?;
-                let template = *self.components[slot].get_or_insert(call.callee);
+                let (call, mention) = self.instantiation(source)?;
+                let component = &mut self.components[slot];
+                let template = *component.template.get_or_insert(call.callee);
+                if let Some(id) = component.declaration {
+                    self.contents.outline.declarations[id].instance_of.get_or_insert(mention);
+                }
                 if template != call.callee {
                     let (first, second) = (&self.ir[template], &self.ir[call.callee]);
                     self.object(

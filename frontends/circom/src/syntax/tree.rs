@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use cranelift_entity::{EntitySet, entity_impl};
 use llzk_ir::{Diagnostic, Name, SourceFile, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Entries;
 use crate::value::{Number, Value};
 
 pub struct Program {
     pub definitions: FxHashMap<Name, Definition>,
-    pub main: Main,
     pub has_tags: bool,
 }
 
@@ -60,6 +59,12 @@ pub struct Definition {
     pub ports: Vec<Port>,
     /// As in circom, a mistake other than of syntax or names counts only if the definition is used.
     pub body: Result<Block, Diagnostic>,
+    /// Every such mistake, to report beside whatever stops the program.
+    pub mistakes: Vec<Diagnostic>,
+    /// A template's inputs and outputs.
+    pub interface: FxHashSet<Name>,
+    /// The definitions that it mentions.
+    pub uses: Vec<Name>,
 }
 
 /// The bytes of stack to allow for each level of a body's nesting.
