@@ -58,7 +58,7 @@ pub use llzk_ir::field::{Felt, Field};
 pub use llzk_r1cs::{Counts, OptLevel, ProofSystem, Setup};
 pub use profile::{Cost, Profile};
 pub use sarif::to_sarif;
-pub use source::{Runnable, Source};
+pub use source::{Runnable, Source, is_circom};
 
 /// How failures are reported.
 pub mod ir {

@@ -38,6 +38,11 @@ fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
+/// Whether a file is named `*.circom` or starts like Circom.
+pub fn is_circom(path: &Path, bytes: &[u8]) -> bool {
+    has_extension(path, "circom") || looks_like_circom(bytes)
+}
+
 /// Whether the text starts as only Circom can. A pipe has no extension to tell by.
 fn looks_like_circom(bytes: &[u8]) -> bool {
     let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
@@ -73,7 +78,7 @@ impl Source {
     }
 
     fn parse(path: &Path, bytes: Vec<u8>, options: &BuildOptions) -> Result<Self, Report> {
-        if !has_extension(path, "circom") && !looks_like_circom(&bytes) {
+        if !is_circom(path, &bytes) {
             return Self::from_bytes(&input::name(path), bytes, &options.search_path);
         }
         Self::from_circom(path, bytes, options)

@@ -17,7 +17,7 @@ mod terms;
 
 pub use bytecode::write_bytecode;
 pub use include::{parse, read};
-pub use printer::{PrintOptions, print};
+pub use printer::{Excerpts, PrintOptions, print};
 
 /// How deeply regions may nest, and how deeply types and attributes may, aliases included. It is
 /// also the most operators in one affine expression, and the longest chain of includes.

@@ -6,6 +6,7 @@
 //!
 //! This crate touches neither files nor the terminal.
 
+pub mod analysis;
 pub mod check;
 pub mod cleanup;
 pub mod inline;
@@ -21,7 +22,7 @@ pub mod templates;
 
 pub use manager::{
     Context, Declared, Instruments, OptionDef, OptionValue, Outcome, Pass, PassDef, Pipeline,
-    Stream, reference,
+    SavedGraph, Stream, reference,
 };
 pub use registry::PASSES;
 

@@ -34,6 +34,12 @@ pub static PASSES: &[&PassDef] = &[
     crate::check::PrintCallGraph::DEF,
     crate::check::PrintCallGraphSccs::DEF,
     crate::inline::PrintInlineFeatures::DEF,
+    // Analyses.
+    crate::analysis::PrintIntervals::DEF,
+    crate::analysis::PrintConstraintDependencies::DEF,
+    crate::analysis::PrintSymbolDefTree::DEF,
+    crate::analysis::PrintSymbolUseGraph::DEF,
+    crate::analysis::PrintPredecessors::DEF,
     // Pipelines.
     crate::pipelines::FullInlining::DEF,
     crate::pipelines::FullStructInlining::DEF,

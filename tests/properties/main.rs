@@ -6,6 +6,7 @@ mod certificates;
 mod circuits;
 mod control_flow;
 mod harness;
+mod intervals;
 mod lowering;
 mod passes;
 mod rewrites;

@@ -110,3 +110,8 @@ pub fn element_count(ir: &Ir, ty: Type) -> Option<usize> {
     let TypeKind::Array { dims, .. } = &ir[ty] else { return None };
     dims.iter().try_fold(1usize, |count, &dim| count.checked_mul(ir.integer(dim)?.try_into().ok()?))
 }
+
+/// The number of dimensions, which is 0 for anything but an array.
+pub fn rank(ir: &Ir, ty: Type) -> usize {
+    if let TypeKind::Array { dims, .. } = &ir[ty] { dims.len() } else { 0 }
+}

@@ -7,7 +7,7 @@ mod names;
 use cranelift_entity::SecondaryMap;
 use llzk_dialects::builtin::Module;
 use llzk_ir::syntax::Writer;
-use llzk_ir::{Attr, BlockId, Ir, OpId, RegionId, Speller, Subject, Type};
+use llzk_ir::{Attr, BlockId, Ir, OpId, RegionId, Speller, Subject, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -28,15 +28,7 @@ pub struct PrintOptions {
 ///
 /// The custom form needs an op that verifies. The generic form prints any op.
 pub fn print(ir: &Ir, op: OpId, options: PrintOptions) -> String {
-    let mut printer = Printer {
-        ir,
-        options,
-        speller: Speller::new(ir),
-        names: Names::new(ir, op, options.generic),
-        spellings: SecondaryMap::new(),
-        depth: 0,
-        arguments_declared: false,
-    };
+    let mut printer = Printer::new(ir, op, options);
     printer.speller.maps = (!options.inline_maps).then(Default::default);
     if options.generic && !options.inline_maps {
         printer.number_maps_generically(op);
@@ -53,6 +45,25 @@ pub fn print(ir: &Ir, op: OpId, options: PrintOptions) -> String {
     out
 }
 
+/// Single values and ops for a report, with the names that they have in the text of a whole op.
+pub struct Excerpts<'a>(Printer<'a>);
+
+impl<'a> Excerpts<'a> {
+    pub fn new(ir: &'a Ir, whole: OpId) -> Self {
+        Self(Printer { skips_regions: true, ..Printer::new(ir, whole, PrintOptions::default()) })
+    }
+
+    pub fn value(&self, value: Value) -> &str {
+        self.0.names.value(value)
+    }
+
+    /// One line, with `{...}` for each region.
+    pub fn op(&mut self, op: OpId) -> String {
+        self.0.op(op);
+        std::mem::take(&mut self.0.speller.out).trim_end().into()
+    }
+}
+
 struct Printer<'a> {
     ir: &'a Ir,
     options: PrintOptions,
@@ -63,6 +74,22 @@ struct Printer<'a> {
     depth: usize,
     /// Whether the op's syntax has named the arguments of its next region.
     arguments_declared: bool,
+    skips_regions: bool,
+}
+
+impl<'a> Printer<'a> {
+    fn new(ir: &'a Ir, root: OpId, options: PrintOptions) -> Self {
+        Self {
+            ir,
+            options,
+            speller: Speller::new(ir),
+            names: Names::new(ir, root, options.generic),
+            spellings: SecondaryMap::new(),
+            depth: 0,
+            arguments_declared: false,
+            skips_regions: false,
+        }
+    }
 }
 
 impl Printer<'_> {
@@ -101,6 +128,9 @@ impl Printer<'_> {
     }
 
     fn region(&mut self, region: RegionId) {
+        if self.skips_regions {
+            return self.text("{...}");
+        }
         let (ir, generic) = (self.ir, self.options.generic);
         let (blocks, declared) = (ir.blocks(region), std::mem::take(&mut self.arguments_declared));
         let implicit_end = ir.def(ir.owner(region)).implicit_end.filter(|_| !generic);

@@ -22,6 +22,14 @@ pub struct Instruments {
     pub timing: bool,
 }
 
+type Printer<'a> = dyn FnMut(Stream, &str) + 'a;
+
+/// A graph in Graphviz's language, which the tool is to put in a file.
+pub struct SavedGraph {
+    pub name: &'static str,
+    pub text: String,
+}
+
 pub struct Context<'a> {
     pub ir: &'a mut Ir,
     /// The module to work on.
@@ -29,22 +37,24 @@ pub struct Context<'a> {
     /// The module, or the op inside it that a nested pipeline has come to.
     pub target: OpId,
     pub warnings: Vec<Diagnostic>,
+    pub graphs: Vec<SavedGraph>,
     pub instruments: Instruments,
     /// For the passes that evaluate a circuit.
     pub limits: Limits,
     outermost: Module,
-    report: &'a mut dyn FnMut(Stream, &str),
+    report: &'a mut Printer<'a>,
 }
 
 impl<'a> Context<'a> {
     /// `module` has been verified. `report` gets the text that passes and instruments print.
-    pub fn new(ir: &'a mut Ir, module: Module, report: &'a mut dyn FnMut(Stream, &str)) -> Self {
-        let (warnings, instruments, limits) = Default::default();
+    pub fn new(ir: &'a mut Ir, module: Module, report: &'a mut Printer<'a>) -> Self {
+        let (warnings, graphs, instruments, limits) = Default::default();
         Self {
             ir,
             module,
             target: module.id(),
             warnings,
+            graphs,
             instruments,
             limits,
             outermost: module,
@@ -59,6 +69,11 @@ impl<'a> Context<'a> {
 
     pub fn print(&mut self, stream: Stream, text: &str) {
         (self.report)(stream, text);
+    }
+
+    /// The IR with [`Self::print`], for a pass that prints as it reads.
+    pub fn reader(&mut self) -> (&Ir, &mut Printer<'a>) {
+        (self.ir, self.report)
     }
 
     /// Runs a pass, and verifies what it leaves.

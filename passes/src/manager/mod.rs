@@ -6,7 +6,7 @@ pub(crate) mod options;
 mod pipeline;
 mod reference;
 
-pub use context::{Context, Instruments, Stream};
+pub use context::{Context, Instruments, SavedGraph, Stream};
 pub use declare::{Declared, Outcome, Pass, PassDef};
 pub use options::{OptionDef, OptionValue};
 pub use pipeline::Pipeline;

@@ -62,6 +62,15 @@ impl Folder {
         self.named.get(&name).copied()
     }
 
+    /// The field that types name, if they all name the same.
+    pub fn sole_field(&self, ir: &Ir) -> Option<Field> {
+        let mut fields = ir.all_types().filter_map(|ty| match ty {
+            TypeKind::Felt { field } => self.named_field((*field)?),
+            _ => None,
+        });
+        fields.next().filter(|&first| fields.all(|other| other == first))
+    }
+
     pub fn new(ir: &Ir, module: Module) -> Self {
         let (mut named, mut unnamed) = (FxHashMap::default(), Vec::new());
         let mut add = |name: Option<Name>, field| {
@@ -140,7 +149,7 @@ impl Folder {
         let in_field = |field: &Field| {
             let [a, b] = operation.operands.map(|operand| match operand {
                 Operand::Word(word) => Some(word.into()),
-                Operand::Value(value) => bits(ir, known(ir, value)?, field),
+                Operand::Value(value) => scalar_of(ir, known(ir, value)?, field),
             });
             let (a, b) = (a?, b?);
             let fails = ir.def(op).has(Trait::RestrictsDivisor) && b.is_zero();
@@ -157,7 +166,7 @@ impl Folder {
 }
 
 /// A constant as [`llzk_dialects::scalar`] holds it.
-fn bits(ir: &Ir, attr: Attr, field: &Field) -> Option<Felt> {
+pub fn scalar_of(ir: &Ir, attr: Attr, field: &Field) -> Option<Felt> {
     match &ir[attr] {
         AttrKind::Felt { value, .. } => Some(field.element(value)),
         AttrKind::Integer { value, ty } => {

@@ -12,11 +12,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use llzk_eval::Limits;
-use llzk_ir::{Diagnostic, Ir, OpView, Report, Severity};
+use llzk_ir::{Diagnostic, Ir, OpView, Report, Severity, Span};
 use llzk_parser::PrintOptions;
-use llzk_passes::{Context, Instruments, Pipeline, Stream};
+use llzk_passes::{Context, Instruments, Pipeline, SavedGraph, Stream};
 
-/// Reads an LLZK module, verifies it, runs the passes in order and prints it.
+/// Reads an LLZK module or a Circom program, verifies it, runs the passes in order and prints it.
 ///
 /// Flags take one dash or two. A pass takes its options as in `-PASS='NAME=VALUE NAME=VALUE'`.
 #[derive(clap::Parser)]
@@ -28,7 +28,7 @@ struct Arguments {
     /// The file to write, or `-` for standard output
     #[arg(short, value_name = "FILE", default_value = "-")]
     output: PathBuf,
-    /// Also look here for the files of `include.from`
+    /// Also look here for the files of `include.from`, or of Circom's `include`
     #[arg(short = 'I', value_name = "DIR")]
     include_dirs: Vec<PathBuf>,
     /// Treat the parts between `// -----` lines as separate files
@@ -146,7 +146,14 @@ fn transform(
     bytes: Vec<u8>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<u8>, Vec<Diagnostic>> {
-    let module = llzk_parser::read(ir, name, bytes, &arguments.include_dirs)?;
+    let limits = Limits::scaled(arguments.limit_scale);
+    let module = if llzk::is_circom(&arguments.input, &bytes) {
+        let search_path = arguments.include_dirs.clone();
+        let options = llzk::BuildOptions { search_path, limits, ..Default::default() };
+        options.compile_circom(ir, &arguments.input, bytes)?
+    } else {
+        llzk_parser::read(ir, name, bytes, &arguments.include_dirs)?
+    };
     llzk_dialects::verify(ir, module)?;
     let print = PrintOptions {
         generic: arguments.mlir_print_op_generic,
@@ -159,7 +166,7 @@ fn transform(
         Stream::Err | Stream::Debug => drop(std::io::stderr().write_all(text.as_bytes())),
     };
     let mut context = Context::new(ir, module, &mut report);
-    context.limits = Limits::scaled(arguments.limit_scale);
+    context.limits = limits;
     context.instruments = Instruments {
         skip_verifier: !arguments.verify_each,
         print_before: arguments.mlir_print_ir_before_all.then_some(print),
@@ -169,8 +176,19 @@ fn transform(
     let outcome = arguments.pipeline.run(&mut context);
     *warnings = context.warnings;
     outcome?;
+    context.graphs.iter().try_for_each(save).map_err(|why| {
+        vec![Diagnostic::error(Span::UNKNOWN, format!("cannot save a graph: {why}"))]
+    })?;
     Ok(match arguments.emit_bytecode {
         true => llzk_parser::write_bytecode(ir, module),
         false => (llzk_parser::print(ir, module.id(), print) + "\n").into(),
     })
+}
+
+/// Like upstream, this makes a new file each time, and says where.
+fn save(graph: &SavedGraph) -> std::io::Result<()> {
+    let prefix = format!("{}-", graph.name);
+    let mut file = tempfile::Builder::new().prefix(&prefix).suffix(".dot").tempfile()?;
+    file.write_all(graph.text.as_bytes())?;
+    writeln!(std::io::stderr(), "Writing '{}'... done.", file.keep()?.1.display())
 }
