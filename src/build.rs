@@ -22,9 +22,9 @@ use crate::warnings::Warnings;
 
 #[derive(Clone, Debug, Default)]
 pub struct BuildOptions {
-    /// Where includes are looked for.
+    /// Where includes are looked for, before the libraries of the source's `llzk.toml`.
     pub search_path: Vec<PathBuf>,
-    /// Texts that stand for included Circom files, by their canonical paths.
+    /// Texts that stand for included files, by their canonical paths.
     pub unsaved: BTreeMap<PathBuf, String>,
     /// The field of a source that names none. The default is BN254.
     pub field: Option<NamedField>,
@@ -51,18 +51,31 @@ impl BuildOptions {
         path: &Path,
         bytes: Vec<u8>,
     ) -> Result<Module, Vec<Diagnostic>> {
-        let (name, defaults) = (crate::input::name(path), llzk_circom::Options::default());
+        let name = crate::input::name(path);
         let text = String::from_utf8(bytes).map_err(|why| {
             vec![Diagnostic::error(Span::UNKNOWN, format!("{name} is not UTF-8 text: {why}"))]
         })?;
-        let options = llzk_circom::Options {
-            libraries: self.search_path.clone(),
+        let options = self.circom(path, ir)?;
+        let path = if path == "-" { Path::new(&name) } else { path };
+        llzk_circom::compile_text(ir, path, text, &options)
+    }
+
+    pub(crate) fn circom(
+        &self,
+        source: &Path,
+        ir: &mut Ir,
+    ) -> Result<llzk_circom::Options, Vec<Diagnostic>> {
+        let defaults = llzk_circom::Options::default();
+        Ok(llzk_circom::Options {
+            libraries: llzk_project::search_path(source, &self.search_path, &mut ir.sources)?,
             unsaved: self.unsaved.clone(),
             field: self.field.clone().unwrap_or(defaults.field),
             max_steps: self.limits.scale(defaults.max_steps),
-        };
-        let path = if path == "-" { Path::new(&name) } else { path };
-        llzk_circom::compile_text(ir, path, text, &options)
+        })
+    }
+
+    pub(crate) fn lowering(&self) -> llzk_r1cs::Options {
+        llzk_r1cs::Options { level: self.level, prover: self.prover, record: false }
     }
 }
 
@@ -83,21 +96,29 @@ pub fn build(source: Source, options: &BuildOptions) -> Result<Build, Report> {
     stack::with_room(|| lower(source, options))
 }
 
-fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
+/// The circuit with every constraint a polynomial, and the files that its spans point into.
+pub(crate) fn evaluate(
+    source: Source,
+    options: &BuildOptions,
+) -> Result<(Circuit, Sources), Report> {
     let sources = source.ir.sources.clone();
     let report = |error| Report::new([error], &sources);
     let mut circuit =
         llzk_eval::elaborate(&source.ir, source.module, &options.evaluation()).map_err(report)?;
     drop(source);
     llzk_r1cs::make_polynomial(&mut circuit, options.limits).map_err(report)?;
-    let lowering =
-        llzk_r1cs::Options { level: options.level, prover: options.prover, record: false };
-    let lower = |circuit: &_| llzk_r1cs::lower_polynomial(circuit, lowering, options.limits);
+    Ok((circuit, sources))
+}
+
+fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
+    let (circuit, sources) = evaluate(source, options)?;
+    let lower =
+        |circuit: &_| llzk_r1cs::lower_polynomial(circuit, options.lowering(), options.limits);
     let (system, warnings, mut circuit) = match options.skip_warnings {
         true => (lower(&circuit), Warnings::default(), circuit),
         false => Warnings::beside(circuit, &sources, options.limits, lower)?,
     };
-    let mut system = system.map_err(report)?;
+    let mut system = system.map_err(|error| Report::new([error], &sources))?;
     system.compute_added_wires(&mut circuit);
     Ok(Build { circuit, system, warnings, sources, limits: options.limits, unoptimised: None })
 }
@@ -108,7 +129,7 @@ impl Build {
         self.warnings.get(&self.circuit, &self.sources)
     }
 
-    /// The files that the spans in a verdict point into.
+    /// The files that the spans in a verdict or a profile point into.
     pub fn sources(&self) -> &Sources {
         &self.sources
     }

@@ -34,6 +34,7 @@ mod artifacts;
 pub mod batch;
 mod build;
 mod certify;
+mod editor;
 mod endpoint;
 mod files;
 pub mod input;
@@ -47,6 +48,8 @@ pub mod witness;
 pub use artifacts::{Artifacts, Destination};
 pub use build::{Build, BuildOptions, build};
 pub use certify::{Certified, check_certificate};
+#[doc(hidden)]
+pub use editor::compile_for_editor;
 pub use files::{
     check, check_files, check_program, parse_inputs, read_inputs, read_program, read_witness,
     write_witness,
@@ -56,7 +59,9 @@ pub use llzk_circom::NamedField;
 pub use llzk_eval::Limits;
 pub use llzk_ir::field::{Felt, Field};
 pub use llzk_r1cs::{Counts, OptLevel, ProofSystem, Setup};
-pub use profile::{Cost, Profile};
+pub use profile::{
+    Change, Cost, Profile, ProfileRecord, RecordedComponent, RecordedSite, Site, SourceLine,
+};
 pub use sarif::to_sarif;
 pub use source::{Runnable, Source, is_circom};
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use llzk_dialects::builtin::Module;
 use llzk_ir::{Diagnostic, Ir, Report, stack};
+use llzk_parser::Includes;
 use llzk_runtime::Program;
 
 use crate::build::BuildOptions;
@@ -77,9 +78,10 @@ impl Source {
         Self::read(|ir| options.compile_circom(ir, path, text.into()))
     }
 
-    fn parse(path: &Path, bytes: Vec<u8>, options: &BuildOptions) -> Result<Self, Report> {
+    /// Like [`Self::load`], given the bytes of the file.
+    pub fn parse(path: &Path, bytes: Vec<u8>, options: &BuildOptions) -> Result<Self, Report> {
         if !is_circom(path, &bytes) {
-            return Self::from_bytes(&input::name(path), bytes, &options.search_path);
+            return Self::from_llzk(&input::name(path), bytes, options);
         }
         Self::from_circom(path, bytes, options)
     }
@@ -91,7 +93,23 @@ impl Source {
         bytes: Vec<u8>,
         include_dirs: &[PathBuf],
     ) -> Result<Self, Report> {
-        Self::read(|ir| llzk_parser::read(ir, name, bytes, include_dirs))
+        Self::from_llzk(
+            name,
+            bytes,
+            &BuildOptions { search_path: include_dirs.into(), ..Default::default() },
+        )
+    }
+
+    pub(crate) fn from_llzk(
+        name: &str,
+        bytes: Vec<u8>,
+        options: &BuildOptions,
+    ) -> Result<Self, Report> {
+        Self::read(|ir| {
+            let folders =
+                &llzk_project::search_path(name.as_ref(), &options.search_path, &mut ir.sources)?;
+            llzk_parser::read_with(ir, name, bytes, Includes { folders, unsaved: &options.unsaved })
+        })
     }
 
     fn read(

@@ -44,5 +44,5 @@ pub use secret::Secret;
 pub use source::{LineColumn, SourceFile, Sources, Span};
 pub use spelling::{Spell, Speller};
 pub use structure::{BlockId, Ir, NewOp, OpId, RegionId, Value, ValueOrigin};
-pub use symbol::Symbols;
+pub use symbol::{ROOT_MARKER, Symbols};
 pub use types::{Record, ShortForm, Signedness, Type, TypeKind};

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{Diagnostic, Ir, Name, OpId, OpView, Path, Property, Trait};
 
 /// The attribute that makes a module the root from which the paths inside it start.
-const ROOT_MARKER: &str = "llzk.lang";
+pub const ROOT_MARKER: &str = "llzk.lang";
 
 /// An index of every symbol under a module. It is a snapshot: rebuild it after adding, removing or
 /// renaming symbols.

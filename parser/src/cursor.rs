@@ -1,6 +1,7 @@
 //! A position in the text, and the tokens that can be taken from there.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use llzk_ir::syntax::{Parsed, fail};
 use llzk_ir::{Diagnostic, SourceFile, Span};
@@ -112,6 +113,35 @@ impl<'t> Cursor<'t> {
             true => error.note(self.file.span(self.last_end..self.last_end), "after this"),
             false => error,
         })
+    }
+
+    /// Takes any token, and gives its bytes: a string, a name with its sigil, or one character.
+    pub fn token(&mut self) -> Range<usize> {
+        let start = self.next;
+        let end = match self.bytes()[start..] {
+            [b'"', ..] => self.string_end(start),
+            [b'@', b'"', ..] => self.string_end(start + 1),
+            [b'%' | b'^', ..] => self.scan(start + 1, |byte| is_word_byte(byte) || byte == b'-'),
+            _ => self.file.bytes(self.here()).end,
+        };
+        self.advance_to(end);
+        start..end
+    }
+
+    /// Where the type that comes next ends, if that is soon. Else where it starts.
+    pub fn short_type_end(mut self) -> usize {
+        const MOST_TOKENS: usize = 64;
+        let (start, mut depth) = (self.token(), 0);
+        for _ in 0..MOST_TOKENS {
+            match self.peek() {
+                Some(b'<') => depth += 1,
+                _ if depth == 0 => return self.last_end,
+                Some(b'>') => depth -= 1,
+                _ => _ = self.eat("-"),
+            }
+            self.token();
+        }
+        start.end
     }
 
     /// A bare identifier, which may be empty.

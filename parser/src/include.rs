@@ -1,5 +1,6 @@
 //! Reading a file together with the files that it includes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use llzk_dialects::builtin::Module;
@@ -34,7 +35,30 @@ pub fn read(
     bytes: Vec<u8>,
     include_dirs: &[PathBuf],
 ) -> Result<Module, Vec<Diagnostic>> {
-    let mut loader = Loader { ir, include_dirs, modules: FxHashMap::default() };
+    read_with(ir, name, bytes, Includes { folders: include_dirs, unsaved: &BTreeMap::new() })
+}
+
+#[derive(Clone, Copy)]
+pub struct Includes<'a> {
+    pub folders: &'a [PathBuf],
+    /// Texts that stand for included files, by their canonical paths.
+    pub unsaved: &'a BTreeMap<PathBuf, String>,
+}
+
+/// The file that an include in the file `from` names.
+pub fn find_include(wanted: &str, from: &Path, folders: &[PathBuf]) -> Option<PathBuf> {
+    let folders = from.parent().into_iter().chain(folders.iter().map(PathBuf::as_path));
+    folders.chain([Path::new("")]).map(|folder| folder.join(wanted)).find(|path| path.is_file())
+}
+
+/// [`read`], with an editor's texts.
+pub fn read_with(
+    ir: &mut Ir,
+    name: &str,
+    bytes: Vec<u8>,
+    includes: Includes<'_>,
+) -> Result<Module, Vec<Diagnostic>> {
+    let mut loader = Loader { ir, includes, modules: FxHashMap::default() };
     let (module, includes) = loader.read(Path::new(name), bytes)?;
     loader.load(includes, Path::new(name), 0);
     Ok(module)
@@ -42,7 +66,7 @@ pub fn read(
 
 struct Loader<'a> {
     ir: &'a mut Ir,
-    include_dirs: &'a [PathBuf],
+    includes: Includes<'a>,
     /// By canonical path. A file is read once, so files that include each other form a cycle.
     modules: FxHashMap<PathBuf, Parsed<Module>>,
 }
@@ -92,9 +116,7 @@ impl Loader<'_> {
         let refuse = |why: &dyn std::fmt::Display| {
             Box::new(Diagnostic::error(span, format!("cannot include {wanted:?}: {why}")))
         };
-        let dirs = self.include_dirs.iter().map(PathBuf::as_path);
-        let dirs = from.parent().into_iter().chain(dirs).chain([Path::new("")]);
-        let path = dirs.map(|dir| dir.join(&wanted)).find(|path| path.is_file());
+        let path = find_include(&wanted, from, self.includes.folders);
         let path =
             path.ok_or_else(|| refuse(&"no such file beside this one or in an include directory"))?;
         let canonical = path.canonicalize().map_err(|error| refuse(&error))?;
@@ -104,7 +126,9 @@ impl Loader<'_> {
         if depth > MAX_NESTING {
             return Err(refuse(&format_args!("includes may nest {MAX_NESTING} deep at most")));
         }
-        let bytes = std::fs::read(&path).map_err(|error| refuse(&error))?;
+        let unsaved = self.includes.unsaved.get(&canonical).map(|text| text.clone().into());
+        let bytes =
+            unsaved.map_or_else(|| std::fs::read(&path), Ok).map_err(|error| refuse(&error))?;
         let outcome = self.read(&path, bytes).map_err(|mut errors| Box::new(errors.swap_remove(0)));
         self.modules.insert(canonical, outcome.as_ref().map(|read| read.0).map_err(Clone::clone));
         let (module, includes) = outcome?;

@@ -11,12 +11,14 @@ mod bytecode;
 mod cursor;
 mod format;
 mod include;
+mod outline;
 mod printer;
 mod reader;
 mod terms;
 
 pub use bytecode::write_bytecode;
-pub use include::{parse, read};
+pub use include::{Includes, find_include, parse, read, read_with};
+pub use outline::outline;
 pub use printer::{Excerpts, PrintOptions, print};
 
 /// How deeply regions may nest, and how deeply types and attributes may, aliases included. It is

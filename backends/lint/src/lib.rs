@@ -24,6 +24,7 @@ mod lines;
 mod mentions;
 mod need;
 mod outline;
+mod ranges;
 mod selectors;
 mod study;
 mod sums;
@@ -43,6 +44,7 @@ pub use crate::finding::Kind;
 use crate::finding::{Finding, Subject};
 use crate::lines::Lines;
 use crate::outline::{Outline, outlines};
+pub use crate::ranges::{Proved, ranges};
 use crate::study::Studies;
 
 /// One signal that is out of range can spoil many lines, and one change mends them all.

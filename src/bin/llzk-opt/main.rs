@@ -152,7 +152,9 @@ fn transform(
         let options = llzk::BuildOptions { search_path, limits, ..Default::default() };
         options.compile_circom(ir, &arguments.input, bytes)?
     } else {
-        llzk_parser::read(ir, name, bytes, &arguments.include_dirs)?
+        let given = &arguments.include_dirs;
+        let folders = llzk_project::search_path(&arguments.input, given, &mut ir.sources)?;
+        llzk_parser::read(ir, name, bytes, &folders)?
     };
     llzk_dialects::verify(ir, module)?;
     let print = PrintOptions {

@@ -30,6 +30,8 @@ pub enum Command {
     Audit(Audit),
     /// Prove that an optimised .r1cs file allows nothing that the unoptimised one does not
     Certify(Certify),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp(Lsp),
 }
 
 impl Command {
@@ -39,7 +41,7 @@ impl Command {
             Self::Witness(Witness { values, .. })
             | Self::Check(Check { values, .. })
             | Self::Audit(Audit { values, .. }) => Some(*values),
-            Self::Build(_) | Self::Profile(_) | Self::Certify(_) => None,
+            Self::Build(_) | Self::Profile(_) | Self::Certify(_) | Self::Lsp(_) => None,
         }
     }
 }
@@ -111,6 +113,12 @@ pub struct Profile {
     /// How many components to list
     #[arg(long, value_name = "N", default_value = "20")]
     pub top: usize,
+    /// Print the whole profile as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Show what has changed since this source, or this output of --json
+    #[arg(long, value_name = "FILE")]
+    pub against: Option<PathBuf>,
     #[command(flatten)]
     pub compile: Compile,
 }
@@ -161,6 +169,18 @@ pub struct Certify {
     /// Check a certificate that was kept
     #[arg(long, value_name = "FILE", conflicts_with_all = ["against", "output", "level", "prover"])]
     pub certificate: Option<PathBuf>,
+    #[command(flatten)]
+    pub compile: Compile,
+}
+
+#[derive(Args)]
+pub struct Lsp {
+    /// Clients add this, and there is no other way to serve
+    #[arg(long = "stdio", hide = true)]
+    _stdio: bool,
+    /// Compile once for a server
+    #[arg(long, hide = true)]
+    pub one_job: bool,
     #[command(flatten)]
     pub compile: Compile,
 }

@@ -6,6 +6,8 @@ mod audit;
 mod backend;
 mod build;
 mod certify;
+mod lsp;
+mod profile;
 mod progress;
 #[path = "../../summary.rs"]
 mod summary;
@@ -18,7 +20,6 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use arguments::Command;
-use indicatif::HumanCount;
 use llzk::batch::Outcome;
 use llzk::witness::{Checks, Program, Runner};
 use llzk::{Build, BuildOptions, Runnable, Source};
@@ -40,9 +41,10 @@ fn run(command: Command) -> Result<(), Report> {
         Command::Build(arguments) => build::run(arguments),
         Command::Witness(arguments) => witness(arguments),
         Command::Check(arguments) => check(&arguments),
-        Command::Profile(arguments) => profile(arguments),
+        Command::Profile(arguments) => profile::run(arguments),
         Command::Audit(arguments) => audit::run(arguments),
         Command::Certify(arguments) => certify::run(arguments),
+        Command::Lsp(arguments) => lsp::run(arguments),
     }
 }
 
@@ -130,32 +132,6 @@ fn batch(
         0 => Ok(()),
         _ => Err(Report::message(format_args!("{failed} of {lines} inputs have no witness"))),
     }
-}
-
-fn profile(arguments: arguments::Profile) -> Result<(), Report> {
-    let built = compile(&arguments.source, &arguments.compile.into())?;
-    let (profile, counts) = (built.profile(), built.system.counts);
-    if let Some(path) = &arguments.output {
-        llzk::output::write(path, |out| profile.write_flame_graph(out))?;
-    }
-    let mut table = format!(
-        "{}\n\n{:>13} {:>6} {:>13} {:>11}  component\n",
-        summary::sizes(counts),
-        "own",
-        "",
-        "with children",
-        "copies"
-    );
-    for cost in profile.costs().into_iter().take(arguments.top) {
-        let share = 100.0 * cost.own as f64 / f64::from(counts.constraints);
-        let [own, total, copies] =
-            [cost.own, cost.total, cost.copies].map(|count| HumanCount(count).to_string());
-        table += &format!(
-            "{own:>13} {share:>5.1}% {total:>13} {copies:>11}  {}\n",
-            cost.name.escape_debug()
-        );
-    }
-    terminal::print_beside(arguments.output.as_deref(), table)
 }
 
 fn check(arguments: &arguments::Check) -> Result<(), Report> {

@@ -138,18 +138,21 @@ impl Lifter<'_, '_> {
         let (coeffs, rows, digits) =
             (&mut self.refiner.library.coeffs, &self.region.rows, &weighted.digits);
         let value = self.builder.netlist.value_of_split(coeffs, rows.get(row)[2], weighted);
+        // A linear row may have been handed up to a parent, while the digits' checks stayed put.
+        let check = digits.iter().find_map(|digit| self.schedule.checked[digit.var]);
+        let owner = rows.owners[check.map_or(row, |check| check as usize)];
         let Some(selection) = self.builder.take_selection(coeffs, &value, digits) else {
-            self.builder.split(coeffs, value, digits, rows.owners[row]);
+            self.builder.split(coeffs, value, digits, owner);
             // The split stands for its digits' checks too.
             return digits.iter().for_each(|digit| self.schedule.know(digit.var));
         };
         for (digit, sides) in digits.iter().zip(&selection.rows) {
-            self.state(sides.each_ref().map(Vec::as_slice), Some(digit.var), rows.owners[row]);
+            self.state(sides.each_ref().map(Vec::as_slice), Some(digit.var), owner);
             self.know(digit.var);
         }
         let (coeffs, netlist) = (&mut self.refiner.library.coeffs, &self.builder.netlist);
         let packing = netlist.plus_digits(coeffs, &value, digits, coeffs.minus_one);
-        self.builder.linear(coeffs, &packing, Some(selection.word), rows.owners[row]);
+        self.builder.linear(coeffs, &packing, Some(selection.word), owner);
         self.builder.netlist.nodes.push(Node::Implied(selection.rows.into()));
     }
 
