@@ -39,6 +39,7 @@ impl BuildOptions {
     pub fn evaluation(&self) -> llzk_eval::Options {
         llzk_eval::Options {
             main: None,
+            unrolls_hints: false,
             field: self.field.as_ref().map(|named| named.field),
             limits: self.limits,
         }

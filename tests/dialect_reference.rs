@@ -29,6 +29,10 @@ The examples go inside `module attributes {{llzk.lang}} {{ ... }}`.
 | `!string.type` | A string |
 | `!r1cs.signal`, `!r1cs.linear` | A wire, and a linear combination of wires |
 | `!pcl.felt`, `!pcl.bool` | An expression and a formula of Picus |
+| `!smt.bool`, `!smt.int`, `!smt.bv<8>`, `!smt.ff<7>` | A truth value, an integer, a bit vector and a field element of SMT-LIB |
+| `!smt.array<[T -> U]>`, `!smt.func<(T, U) V>`, `!smt.sort<\"S\"[T]>` | An array, a function and an uninterpreted sort of SMT-LIB |
+| `!ZKExpr.zkexpr`, `!ZKBuilder.zkbuilderstate`, `!ZKLeanLean.type<@S>` | A polynomial, what a constraint gives, and an instance of a Lean structure |
+| `!ZKExpr.Witnessid`, `!ZKExpr.composedlookuptable<16 4>` | Types of zkLean that no op takes |
 
 Where an op takes only one kind of type, its name may be left out: `<2 x index>`.
 

@@ -45,3 +45,48 @@ pub fn write_case(w: &mut dyn Writer, ir: &Ir, op: OpId) {
         w.text(def.cases[case as usize]);
     }
 }
+
+/// Declares an enum that is stored as its position in the first property, and written as a keyword.
+macro_rules! keyword_property {
+    ($(#[$meta:meta])* $name:ident = $key:literal { $($case:ident = $keyword:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $name { $($case,)+ }
+
+        impl $name {
+            const ALL: &[Self] = &[$(Self::$case),+];
+            const SYNTAX: llzk_ir::syntax::Directive = llzk_ir::syntax::Directive {
+                name: "predicate",
+                covers: &[$key],
+                read: |r, draft| {
+                    let position = r.keyword(&[$($keyword),+]);
+                    let position = position.ok_or_else(|| r.expected("a predicate"))?;
+                    draft.set(r.ir(), $key, Self::ALL[position]);
+                    Ok(())
+                },
+                write: |w, ir, op| {
+                    w.text(" ");
+                    w.text(llzk_ir::macro_support::read_property::<Self>(ir, op, 0).keyword());
+                },
+            };
+
+            pub fn keyword(self) -> &'static str {
+                [$($keyword),+][self as usize]
+            }
+        }
+
+        impl llzk_ir::Property for $name {
+            const SUMMARY: &'static str = "the position of a predicate";
+
+            fn read(ir: &llzk_ir::Ir, attr: Option<llzk_ir::Attr>) -> Option<Self> {
+                Self::ALL.get(usize::try_from(ir.integer(attr?)?).ok()?).copied()
+            }
+
+            fn write(self, ir: &mut llzk_ir::Ir) -> Option<llzk_ir::Attr> {
+                let ty = ir.integer_type(64, llzk_ir::Signedness::Signless);
+                Some(ir.attr(llzk_ir::AttrKind::Integer { value: (self as u8).into(), ty }))
+            }
+        }
+    };
+}
+pub(crate) use keyword_property;

@@ -28,12 +28,14 @@ mod registry;
 mod resolve;
 pub mod scalar;
 pub mod scf;
+pub mod smt;
 pub mod string;
 pub mod structs;
 pub mod type_rules;
 pub mod unify;
 pub mod verif;
 mod verifier;
+pub mod zklean;
 
 pub use registry::{DIALECTS, Dialect, all_ops};
 pub use verifier::{MAX_BLOCKS, verify};

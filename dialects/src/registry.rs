@@ -48,8 +48,16 @@ dialects! {
     "r1cs" r1cs: Circuit Def ToLinear Const Add MulConst Neg Constrain;
     "ram" ram: Load Store;
     "scf" scf: If For While Condition ExecuteRegion Yield;
+    "smt" smt: Solver SetLogic SetInfo DeclareFun Assert Reset Push Pop Check Yield Constant ApplyFunc
+        Eq Distinct Ite Not And Or Xor Implies ForAll Exists Select Store Broadcast IntConstant IntCmp
+        IntAdd IntMul IntSub IntDiv IntMod IntNeg IntAbs FieldConstant FieldAdd FieldMul BvConstant
+        BvCmp Concat Extract Repeat BvToInt IntToBv BvNot BvNeg BvAnd BvOr BvXor BvAdd BvMul BvUDiv
+        BvSDiv BvURem BvSRem BvSMod BvShl BvLShr BvAShr;
     "string" string: New;
     "struct" structs: StructDef Member New Read Write;
-    "verif" verif: Contract ContractEnd Include Invariant Step StepYield Old Assert Prove
+    "verif" verif: Contract ContractEnd Include Invariant Step StepYield Old Assert Prove SmtProve
         RequireCompute RequireConstrain EnsureCompute EnsureConstrain Increases Decreases;
+    "ZKBuilder" zklean: AllocWitness ConstrainEq ConstrainR1cs;
+    "ZKExpr" zklean: Literal Add Sub Mul Neg;
+    "ZKLeanLean" zklean: Structure Member Accessor Call;
 }

@@ -1,7 +1,7 @@
 //! The type rules and result inferences that op declarations share.
 
 use llzk_ir::Signedness::Signless;
-use llzk_ir::{Attr, AttrKind, Ir, ShortForm, Type, TypeKind, TypeRule};
+use llzk_ir::{Attr, AttrKind, Ir, ShortForm, SmtSort, Type, TypeKind, TypeRule};
 use rustc_hash::FxHashSet;
 
 macro_rules! rules {
@@ -34,12 +34,27 @@ rules! {
     LINEAR = "`!r1cs.linear`": TypeKind::R1csLinear,
     PCL_FELT = "`!pcl.felt`": TypeKind::PclFelt,
     PCL_BOOL = "`!pcl.bool`": TypeKind::PclBool,
-    PCL_VALUE = "`!pcl.felt` or `!pcl.bool`": TypeKind::PclFelt | TypeKind::PclBool,
+    SMT_VALUE = "an `smt` type": TypeKind::Smt(_),
+    SMT_BOOL = "`!smt.bool`": TypeKind::Smt(SmtSort::Bool),
+    SMT_INT = "`!smt.int`": TypeKind::Smt(SmtSort::Int),
+    SMT_BITS = "a bit vector": TypeKind::Smt(SmtSort::BitVector(_)),
+    SMT_FIELD = "an `!smt.ff`": TypeKind::Smt(SmtSort::FiniteField(_)),
+    SMT_ARRAY = "an `!smt.array`": TypeKind::Smt(SmtSort::Array { .. }),
+    SMT_FUNCTION = "an `!smt.func`": TypeKind::Smt(SmtSort::Function { .. }),
+    ZK_EXPR = "`!ZKExpr.zkexpr`": TypeKind::ZkExpr,
+    ZK_STATE = "`!ZKBuilder.zkbuilderstate`": TypeKind::ZkBuilderState,
+    LEAN_STRUCT = "a Lean structure" as LeanStruct: TypeKind::LeanStruct(_),
 }
 
 const fn rule(summary: &'static str, accepts: fn(&Ir, Type) -> bool) -> TypeRule {
     TypeRule { summary, accepts, short_form: None }
 }
+
+pub const SMT_TERM: TypeRule = rule("an `smt` type other than a function", |ir, ty| {
+    (SMT_VALUE.accepts)(ir, ty) && !(SMT_FUNCTION.accepts)(ir, ty)
+});
+
+pub const NOT_SMT: TypeRule = rule("a type outside `smt`", |ir, ty| !(SMT_VALUE.accepts)(ir, ty));
 
 /// What a template parameter can stand for.
 pub const SCALAR: TypeRule = rule("`index`, `i1`, a field element or a type variable", |ir, ty| {
@@ -93,6 +108,7 @@ pub fn any_part(ir: &Ir, ty: Type, test: &mut impl FnMut(Type) -> bool) -> bool 
             TypeKind::Function { inputs, results } => {
                 inputs.iter().chain(results).any(|&part| any_part(ir, part, test))
             }
+            TypeKind::Smt(sort) => sort.parts().any(|part| any_part(ir, part, test)),
             _ => parameters(ir, ty)
                 .iter()
                 .any(|&arg| matches!(ir[arg], AttrKind::Type(part) if any_part(ir, part, test))),
@@ -134,6 +150,14 @@ pub fn flaw(ir: &Ir, ty: Type) -> Option<String> {
                 true => breaks(VALUE, "a pod's record", record.ty),
                 false => Some(format!("the pod has two records `{}`", ir.show(record.name))),
             })
+        }
+        TypeKind::Smt(SmtSort::BitVector(0)) => Some("a bit vector needs a bit".into()),
+        TypeKind::Smt(SmtSort::Function { domain, .. }) if domain.is_empty() => {
+            Some("a function needs an argument".into())
+        }
+        TypeKind::Smt(sort) => {
+            let rule = if let SmtSort::Array { .. } = sort { SMT_VALUE } else { SMT_TERM };
+            sort.parts().find_map(|part| breaks(rule, "a part of a sort", part))
         }
         _ => None,
     })

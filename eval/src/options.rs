@@ -12,4 +12,6 @@ pub struct Options {
     /// The field of `!felt.type`s that name none. It must agree with those that do.
     pub field: Option<Field>,
     pub limits: Limits,
+    /// Whether to unroll all witness code that can be, where a routine would be smaller.
+    pub unrolls_hints: bool,
 }

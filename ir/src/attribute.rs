@@ -53,6 +53,14 @@ pub enum AttrKind {
     /// An integer attribute as a coefficient of the `r1cs` dialect.
     R1csFelt(Attr),
     Location(Location),
+    /// A constant of the `smt` dialect, whose top bit counts as a sign.
+    BitVector {
+        value: BigInt,
+        ty: Type,
+    },
+    /// A keyword of SMT-LIB, without its colon.
+    SmtKeyword(Name),
+    SmtSymbol(Name),
 }
 
 /// An enumeration that a dialect declares with [`enum_property!`](crate::enum_property).
@@ -124,7 +132,9 @@ impl Ir {
     /// The type of an attribute that has one.
     pub fn attr_type(&self, attr: Attr) -> Option<Type> {
         match self[attr] {
-            AttrKind::Integer { ty, .. } | AttrKind::Felt { ty, .. } => Some(ty),
+            AttrKind::Integer { ty, .. }
+            | AttrKind::Felt { ty, .. }
+            | AttrKind::BitVector { ty, .. } => Some(ty),
             AttrKind::String { ty, .. } => ty,
             _ => None,
         }

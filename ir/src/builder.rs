@@ -61,6 +61,12 @@ impl<'ir> Builder<'ir> {
         }
     }
 
+    /// Builds an op with no properties and at most one variadic group, and gives its inferred result.
+    pub fn apply(&mut self, def: &'static OpDef, operands: &[Value]) -> Value {
+        let op = self.build(def, &[operands], &[], &[]);
+        self.ir.results(op)[0]
+    }
+
     /// Creates and inserts an op, given one slice for each declared operand and result group.
     pub fn build(
         &mut self,

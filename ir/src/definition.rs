@@ -44,6 +44,16 @@ impl OpDef {
         self.operands.iter().filter(|group| group.arity == Arity::Many).count() > 1
     }
 
+    /// The regions that every such op has.
+    pub fn fixed_regions(&self) -> usize {
+        self.regions.len() - usize::from(self.has(Trait::RepeatsLastRegion))
+    }
+
+    pub fn takes_regions(&self, count: usize) -> bool {
+        count == self.fixed_regions()
+            || count > self.fixed_regions() && self.has(Trait::RepeatsLastRegion)
+    }
+
     /// The position of the property that the text format calls `key`.
     pub fn property_position(&self, key: &str) -> Option<usize> {
         self.properties.iter().position(|property| property.key == key)
@@ -134,6 +144,8 @@ pub enum Trait {
     NoTerminator,
     /// Its regions may have several blocks.
     MultiBlock,
+    /// It has any number of its last region, and none at first.
+    RepeatsLastRegion,
     /// Every symbol in the types of its operands, results and properties must resolve.
     ResolvesTypes,
     /// The generic form lists its properties among the discardable attributes.

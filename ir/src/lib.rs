@@ -26,6 +26,7 @@ pub mod suggest;
 mod symbol;
 pub mod syntax;
 mod types;
+mod unique;
 
 pub use affine::{AffineExpr, AffineMap, AffineOp};
 pub use attribute::{Attr, AttrKind, EnumDef};
@@ -45,4 +46,5 @@ pub use source::{LineColumn, SourceFile, Sources, Span};
 pub use spelling::{Spell, Speller};
 pub use structure::{BlockId, Ir, NewOp, OpId, RegionId, Value, ValueOrigin};
 pub use symbol::{ROOT_MARKER, Symbols};
-pub use types::{Record, ShortForm, Signedness, Type, TypeKind};
+pub use types::{Record, ShortForm, Signedness, SmtSort, Type, TypeKind};
+pub use unique::UniqueNames;

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Write};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Attr, AttrKind, Ir, Location, Name, Path, Signedness, Type, TypeKind};
+use crate::{Attr, AttrKind, Ir, Location, Name, Path, Signedness, SmtSort, Type, TypeKind};
 
 /// Appends spellings to a text.
 pub struct Speller<'a> {
@@ -168,6 +168,40 @@ impl<'a> Speller<'a> {
             TypeKind::R1csLinear => self.text("!r1cs.linear"),
             TypeKind::PclFelt => self.text("!pcl.felt"),
             TypeKind::PclBool => self.text("!pcl.bool"),
+            TypeKind::Smt(sort) => self.sort(sort),
+            TypeKind::ZkExpr => self.text("!ZKExpr.zkexpr"),
+            TypeKind::ZkBuilderState => self.text("!ZKBuilder.zkbuilderstate"),
+            TypeKind::ZkWitnessId => self.text("!ZKExpr.Witnessid"),
+            TypeKind::ZkLookupTable { columns, rows } => {
+                self.display(format_args!("!ZKExpr.composedlookuptable<{columns} {rows}>"))
+            }
+            &TypeKind::LeanStruct(name) => self.text("!ZKLeanLean.type<").path(name).text(">"),
+        }
+    }
+
+    fn sort(&mut self, sort: &SmtSort) -> &mut Self {
+        let ir = self.ir;
+        match sort {
+            SmtSort::Bool => self.text("!smt.bool"),
+            SmtSort::Int => self.text("!smt.int"),
+            SmtSort::BitVector(width) => self.text("!smt.bv<").display(width).text(">"),
+            SmtSort::FiniteField(prime) => self.text("!smt.ff<").display(prime).text(">"),
+            &SmtSort::Array { domain, range } => {
+                self.text("!smt.array<[").ty(domain).text(" -> ").ty(range).text("]>")
+            }
+            SmtSort::Function { domain, range } => self
+                .text("!smt.func<(")
+                .list(domain, ", ", Self::ty)
+                .text(") ")
+                .ty(*range)
+                .text(">"),
+            SmtSort::Uninterpreted { name, params } => {
+                self.text("!smt.sort<").string(&ir[*name]);
+                if !params.is_empty() {
+                    self.text("[").list(params, ", ", Self::ty).text("]");
+                }
+                self.text(">")
+            }
         }
     }
 
@@ -234,6 +268,9 @@ impl<'a> Speller<'a> {
             }
             &AttrKind::R1csFelt(value) => self.text("#r1cs<felt ").attribute(value).text(">"),
             AttrKind::Location(_) => self.text("loc(").location(attr).text(")"),
+            AttrKind::BitVector { value, .. } => self.text("#smt.bv<").display(value).text(">"),
+            &AttrKind::SmtKeyword(name) => self.text("#smt.keyword<:").text(&ir[name]).text(">"),
+            &AttrKind::SmtSymbol(name) => self.text("#smt.symbol<").text(&ir[name]).text(">"),
         }
     }
 

@@ -285,7 +285,7 @@ impl Ir {
         let results = new.results.iter().map(|&ty| self.values.push(ValueData { ty, origin }));
         let properties = new.properties.iter().map(|attr| attr.unwrap_or(Attr::reserved_value()));
         let empty = RegionData { owner: op, blocks: EntityList::new() };
-        let regions = new.def.regions.iter().map(|_| self.regions.push(empty.clone()));
+        let regions = (0..new.def.fixed_regions()).map(|_| self.regions.push(empty.clone()));
         self.ops.push(OpData {
             def: new.def,
             span: new.span,
@@ -307,9 +307,13 @@ impl Ir {
         self.regions.push(RegionData { owner: OpId::reserved_value(), blocks: EntityList::new() })
     }
 
+    /// For an op that repeats its last region, the position may be the next.
     pub fn set_region(&mut self, op: OpId, position: usize, region: RegionId) {
         self.regions[region].owner = op;
-        self.ops[op].regions.as_mut_slice(&mut self.region_lists)[position] = region;
+        match self.ops[op].regions.get_mut(position, &mut self.region_lists) {
+            Some(own) => *own = region,
+            None => _ = self.ops[op].regions.push(region, &mut self.region_lists),
+        }
     }
 
     /// Adds a block at the end of `region`.

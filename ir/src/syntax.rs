@@ -119,6 +119,8 @@ pub trait Reader {
     fn expected(&mut self, what: &str) -> Box<Diagnostic>;
     fn value_name(&mut self) -> Parsed<ValueName>;
     fn symbol_name(&mut self) -> Parsed<Name>;
+    /// A bare word, or a string with no type after it.
+    fn identifier(&mut self) -> Parsed<Name>;
     fn ty(&mut self, short_form: Option<ShortForm>) -> Parsed<Type>;
     /// An attribute. With a type given, a number has that type and spells none itself.
     fn attribute(&mut self, ty: Option<Type>) -> Parsed<Attr>;

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use cranelift_entity::entity_impl;
 
-use crate::{Attr, Ir, Name, Path};
+use crate::{Attr, BigInt, Ir, Name, Path};
 
 /// An interned type; `ir[ty]` gives its [`TypeKind`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,6 +47,52 @@ pub enum TypeKind {
     R1csLinear,
     PclFelt,
     PclBool,
+    Smt(SmtSort),
+    ZkExpr,
+    ZkBuilderState,
+    ZkWitnessId,
+    ZkLookupTable {
+        columns: u32,
+        rows: u32,
+    },
+    /// An instance of a `ZKLeanLean.structure`.
+    LeanStruct(Path),
+}
+
+/// A sort of SMT-LIB.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum SmtSort {
+    Bool,
+    Int,
+    /// With its number of bits.
+    BitVector(u32),
+    /// With its prime.
+    FiniteField(Box<BigInt>),
+    Array {
+        domain: Type,
+        range: Type,
+    },
+    Function {
+        domain: Box<[Type]>,
+        range: Type,
+    },
+    Uninterpreted {
+        name: Name,
+        params: Box<[Type]>,
+    },
+}
+
+impl SmtSort {
+    /// The types that it is made from.
+    pub fn parts(&self) -> impl Iterator<Item = Type> {
+        let (list, last) = match self {
+            Self::Array { domain, range } => (std::slice::from_ref(domain), Some(*range)),
+            Self::Function { domain, range } => (&domain[..], Some(*range)),
+            Self::Uninterpreted { params, .. } => (&params[..], None),
+            _ => (&[][..], None),
+        };
+        list.iter().copied().chain(last)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +109,7 @@ pub enum ShortForm {
     Array,
     Struct,
     Pod,
+    LeanStruct,
 }
 
 /// One named entry of a pod.

@@ -270,8 +270,8 @@ impl<'t> Cursor<'t> {
                 (0, false)
             }
             Some(b'#') => {
-                let is_felt = self.at("#felt<") || self.at("#felt.const");
-                (self.skip_named(), is_felt)
+                let has_type = ["#felt<", "#felt.const", "#smt.bv"].iter().any(|it| self.at(it));
+                (self.skip_named(), has_type)
             }
             _ if self.eat("loc") => (self.group_if(b"("), false),
             _ => (self.skip_type(), false),

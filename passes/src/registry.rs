@@ -52,4 +52,12 @@ pub static PASSES: &[&PassDef] = &[
     // Picus.
     crate::pcl::ToPcl::DEF,
     crate::pcl::TrimExpressionSize::DEF,
+    // SMT.
+    crate::smt::ToSmt::DEF,
+    crate::smt::ToSmtFunctions::DEF,
+    crate::smt::ToSmtFunctionsNaively::DEF,
+    crate::smt::FlattenBranches::DEF,
+    // Lean.
+    crate::lean::ToZkLean::DEF,
+    crate::lean::FromZkLean::DEF,
 ];

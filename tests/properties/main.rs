@@ -5,6 +5,7 @@ mod bits;
 mod certificates;
 mod circuits;
 mod control_flow;
+mod formal;
 mod harness;
 mod intervals;
 mod lowering;

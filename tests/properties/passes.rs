@@ -17,14 +17,16 @@ use crate::{control_flow, side_conditions};
 /// Up to five passes, among those that rewrite any circuit into another.
 fn choose_passes(rng: &mut Rng) -> Vec<&'static str> {
     let is_excluded = |name: &str| {
-        ["r1cs", "pcl", "print", "enforce", "product"].iter().any(|word| name.contains(word))
+        ["r1cs", "pcl", "smt", "lean", "print", "enforce", "product"]
+            .iter()
+            .any(|word| name.contains(word))
     };
     let names = Vec::from_iter(PASSES.iter().map(|pass| pass.name).filter(|it| !is_excluded(it)));
     (0..rng.usize(1..=5)).map(|_| names[rng.usize(..names.len())]).collect()
 }
 
 /// A pass may have options after a `=`.
-fn run_passes(text: &str, passes: &[&str]) -> (Ir, OpId) {
+pub fn run_passes(text: &str, passes: &[&str]) -> (Ir, OpId) {
     let (mut ir, mut pipeline) = (Ir::default(), Pipeline::default());
     for pass in passes {
         let (name, options) = pass.split_once('=').unwrap_or((pass, ""));
@@ -37,7 +39,7 @@ fn run_passes(text: &str, passes: &[&str]) -> (Ir, OpId) {
     (ir, module.id())
 }
 
-fn transform(text: &str, passes: &[&str]) -> String {
+pub fn transform(text: &str, passes: &[&str]) -> String {
     let (ir, module) = run_passes(text, passes);
     llzk_parser::print(&ir, module, Default::default())
 }

@@ -29,7 +29,7 @@ use self::conditions::Wording;
 use self::names::{Found, Site};
 use self::prove::Unproved;
 use self::search::{Finding, Setting};
-pub use self::smt::{Logic, write_smt};
+pub use self::smt::{Logic, smt_question};
 use self::study::Studies;
 pub use self::verdict::*;
 

@@ -5,8 +5,7 @@ use std::collections::HashMap;
 use llzk_dialects::func::{Call, Func, Return};
 use llzk_dialects::pcl;
 use llzk_ir::field::Field;
-use llzk_ir::{Diagnostic, Ir, Name, OpId, OpView, Value, Verdict, match_op};
-use llzk_passes::pcl::Names;
+use llzk_ir::{Diagnostic, Ir, Name, OpId, OpView, UniqueNames, Value, Verdict, match_op};
 
 const MAX_BYTES: usize = 1 << 30;
 
@@ -20,7 +19,7 @@ pub fn to_lisp(ir: &Ir, module: OpId, spaced: bool) -> Verdict<String> {
         .map_err(|why| refuse(module, &format!("cannot export for {prime}: {why}")))?;
     let functions = ir.children(module).map(|op| ir.cast(op).ok_or_else(|| foreign(ir, op)));
     let functions: Vec<Func> = functions.collect::<Verdict<_>>()?;
-    let mut names = Names::default();
+    let mut names = UniqueNames::default();
     let named = functions.iter().map(|function| function.name(ir));
     let modules = named.map(|name| (name, names.fresh(&symbol(&ir[name])))).collect();
 
@@ -87,7 +86,7 @@ struct Writer<'a> {
     field: Field,
     modules: &'a HashMap<Name, String>,
     text: &'a mut String,
-    names: Names,
+    names: UniqueNames,
     terms: HashMap<Value, Term<'a>>,
 }
 

@@ -3,8 +3,9 @@
 mod syntax;
 mod verify;
 
-use llzk_ir::{Attr, AttrKind, Ir, Property, Signedness, op};
+use llzk_ir::{Attr, AttrKind, Ir, op};
 
+use crate::directives::keyword_property;
 use crate::type_rules::{ANY, I1, INTEGER, always_i1, first_operand_type, first_property_type};
 
 op! {
@@ -31,7 +32,7 @@ op! {
         properties: [predicate "predicate": Predicate],
         inferred: I1 = always_i1,
         traits: [Pure],
-        syntax: " custom(predicate), $lhs, $rhs attr-dict : type($lhs, $rhs)" using [syntax::PREDICATE],
+        syntax: " custom(predicate), $lhs, $rhs attr-dict : type($lhs, $rhs)" using [Predicate::SYNTAX],
         verify: verify::comparison,
     }
 
@@ -153,32 +154,10 @@ pub fn overflow_flags(ir: &mut Ir, signed: bool, unsigned: bool) -> Attr {
     ir.attr(AttrKind::Marker(text))
 }
 
-/// How `arith.cmpi` compares. It is stored as its position in this list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Predicate {
-    Eq,
-    Ne,
-    Slt,
-    Sle,
-    Sgt,
-    Sge,
-    Ult,
-    Ule,
-    Ugt,
-    Uge,
-}
-
-impl Property for Predicate {
-    const SUMMARY: &'static str = "an integer from 0 to 9";
-
-    fn read(ir: &Ir, attr: Option<Attr>) -> Option<Self> {
-        use Predicate::*;
-        let position = usize::try_from(ir.integer(attr?)?).ok()?;
-        [Eq, Ne, Slt, Sle, Sgt, Sge, Ult, Ule, Ugt, Uge].get(position).copied()
-    }
-
-    fn write(self, ir: &mut Ir) -> Option<Attr> {
-        let ty = ir.integer_type(64, Signedness::Signless);
-        Some(ir.attr(AttrKind::Integer { value: (self as u8).into(), ty }))
+keyword_property! {
+    /// How `arith.cmpi` compares.
+    Predicate = "predicate" {
+        Eq = "eq", Ne = "ne", Slt = "slt", Sle = "sle", Sgt = "sgt", Sge = "sge",
+        Ult = "ult", Ule = "ule", Ugt = "ugt", Uge = "uge",
     }
 }

@@ -1,25 +1,7 @@
 use llzk_ir::syntax::Directive;
-use llzk_ir::{AttrKind, Ir, OpView, Signedness, Type};
+use llzk_ir::{AttrKind, Ir, Type};
 
-use super::{CmpI, Constant};
-
-/// In the order of [`super::Predicate`].
-const PREDICATES: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
-
-pub const PREDICATE: Directive = Directive {
-    name: "predicate",
-    covers: &["predicate"],
-    read: |r, draft| {
-        let position = r.keyword(&PREDICATES).ok_or_else(|| r.expected("a predicate"))?;
-        let ty = r.ir().integer_type(64, Signedness::Signless);
-        draft.properties[0] = Some(r.ir().attr(AttrKind::Integer { value: position.into(), ty }));
-        Ok(())
-    },
-    write: |w, ir, op| {
-        w.text(" ");
-        w.text(PREDICATES[CmpI::assume(op).predicate(ir) as usize]);
-    },
-};
+use super::Constant;
 
 /// `overflow<nsw, nuw>`, if any flag is set.
 pub const OVERFLOW: Directive = Directive {

@@ -1,14 +1,14 @@
-//! MLIR's `func` dialect, as far as [`pcl`](crate::pcl) uses it for the modules of Picus.
+//! MLIR's `func` dialect, for the functions of Picus, SMT-LIB and Lean.
 
 use llzk_ir::{Attr, Ir, Name, OpView, Path, Scope, Symbols, Type, Verdict, op};
 
 use crate::builtin::Module;
 use crate::checks;
 use crate::function::{self, syntax};
-use crate::type_rules::{PCL_FELT, PCL_VALUE};
+use crate::type_rules::ANY;
 
 op! {
-    /// A module of Picus, from inputs to outputs. Without a body it is only declared.
+    /// A module of Picus, or a function of SMT-LIB or Lean. Without a body it is only declared.
     Func = "func.func" {
         properties: [
             name "sym_name": Name,
@@ -23,21 +23,20 @@ op! {
         verify: definition,
     }
 
-    /// Names the outputs.
+    /// Gives the results. Directly inside a `func.func` it is written `return`.
     Return = "func.return" {
-        operands: [values: [PCL_VALUE]],
+        operands: [values: [ANY]],
         traits: [Pure, Terminator],
         parents: [Func],
         syntax: " attr-dict(? $values : type($values)?)",
         verify: returned,
     }
 
-    /// An instance of another function of the same module.
+    /// Calls a function of the same module. Directly inside a `func.func` it is written `call`.
     Call = "func.call" {
-        operands: [args: [PCL_FELT]],
+        operands: [args: [ANY]],
         properties: [callee "callee": Path],
-        results: [results: [PCL_VALUE]],
-        parents: [Func],
+        results: [results: [ANY]],
         syntax: " $callee($args) attr-dict : functional-type($args, $results)",
         verify: call,
     }
@@ -52,13 +51,8 @@ impl Call {
 
 fn definition(scope: &Scope<'_>, op: Func) -> Verdict {
     let ir = scope.ir;
-    function::verify::signature_of(
-        scope,
-        op.ty(ir),
-        op.arg_attrs(ir),
-        op.res_attrs(ir),
-        PCL_VALUE,
-    )?;
+    function::verify::signature_of(scope, op.ty(ir), op.arg_attrs(ir), op.res_attrs(ir), ANY)?;
+    checks::arguments_are(scope, op.body(ir), ir.signature(op.ty(ir)).0.iter().copied())?;
     ir.entry(op.body(ir)).map_or(Ok(()), |body| checks::ends_with::<Return>(scope, body).map(drop))
 }
 

@@ -6,6 +6,7 @@ use llzk_ir::{
 
 use crate::felt::VALUE_SYNTAX;
 use crate::func::Func;
+use crate::smt::Truth;
 use crate::type_rules::{PCL_BOOL, PCL_FELT};
 
 /// On a module: its field, as `#pcl.prime<7>`.
@@ -162,8 +163,7 @@ impl Property for Role {
     const SUMMARY: &'static str = "`true` or `false`";
 
     fn read(ir: &Ir, attr: Option<Attr>) -> Option<Self> {
-        let attr = attr.filter(|&attr| ir.attr_type(attr) == Some(Type::I1))?;
-        Some(if ir.integer(attr)? == 0 { Self::Internal } else { Self::Output })
+        Some(if Truth::read(ir, attr)?.0 { Self::Output } else { Self::Internal })
     }
 
     fn write(self, ir: &mut Ir) -> Option<Attr> {

@@ -11,7 +11,7 @@ use crate::builtin::Module;
 use crate::function::syntax::TEMPLATE_ARGS;
 use crate::map_operands::MAPS;
 use crate::poly::Template;
-use crate::type_rules::{FELT, I1, INDEX, VALUE, first_operand_type};
+use crate::type_rules::{FELT, I1, INDEX, SMT_BOOL, VALUE, first_operand_type};
 
 /// On a loop: the name by which an invariant refers to it.
 pub const LOOP_LABEL: &str = "loop_label";
@@ -119,6 +119,12 @@ statements! {
     Assert = "verif.assert";
     /// A fact that a verification tool must prove.
     Prove = "verif.prove";
+}
+
+statements! {
+    [condition: SMT_BOOL] " $condition attr-dict" |_, _| Ok(());
+    /// What `verif.prove` becomes in the `smt` dialect.
+    SmtProve = "verif.smt_prove";
 }
 
 statements! {

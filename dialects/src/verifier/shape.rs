@@ -124,7 +124,7 @@ impl Walk<'_> {
         for &block in ir.regions(op).iter().flat_map(|&region| ir.blocks(region)) {
             ir.types_of(ir.arguments(block)).try_for_each(|ty| self.sound_type(scope, ty))?;
         }
-        (0..def.regions.len()).try_for_each(|position| blocks(scope, position))
+        (0..ir.regions(op).len()).try_for_each(|position| blocks(scope, position))
     }
 
     fn use_of(&self, scope: &Scope<'_>, value: Value) -> Verdict {
@@ -214,7 +214,8 @@ fn placement(scope: &Scope<'_>) -> Verdict {
 fn blocks(scope: &Scope<'_>, position: usize) -> Verdict {
     let &Scope { ir, op, .. } = scope;
     let def = ir.def(op);
-    let (name, blocks) = (def.regions[position], ir.blocks(ir.regions(op)[position]));
+    let name = def.regions[position.min(def.regions.len() - 1)];
+    let blocks = ir.blocks(ir.regions(op)[position]);
     let may_be_empty = ir.is::<function::FuncDef>(op)
         || ir.is::<crate::func::Func>(op)
         || ir.is::<scf::If>(op) && position == 1;

@@ -34,7 +34,8 @@ pub fn elaborate(
 ) -> std::result::Result<Circuit, Diagnostic> {
     let (code, main) = decode(ir, module, options)?;
     let mut env = environment(&code, options.limits);
-    let (mut staging, mut library) = (Staging::default(), Library::default());
+    let mut staging = Staging::default();
+    let mut library = Library { unrolls_hints: options.unrolls_hints, ..Library::default() };
     let (key, inputs) = enter_main(&mut env, &main).map_err(Error::diagnostic)?;
     let mut elaborator = Elaborator { env: &mut env, staging: &mut staging, library: &mut library };
     let main = elaborator.evaluate(&key, true).map_err(Error::diagnostic)?;
@@ -57,6 +58,7 @@ struct Library {
     warnings: Warnings,
     /// How many instances are being evaluated, each for the one before.
     depth: usize,
+    unrolls_hints: bool,
 }
 
 /// An instance as its parents see it.
@@ -114,7 +116,9 @@ impl Elaborator<'_, '_> {
             return Err(components_too_deep(self.env));
         }
         self.library.depth += 1;
-        let outcome = match self.evaluate_with(key, is_main, Routines::Allowed) {
+        let routines =
+            if self.library.unrolls_hints { Routines::Forbidden } else { Routines::Allowed };
+        let outcome = match self.evaluate_with(key, is_main, routines) {
             // A routine's results are not known, and unrolled they may be. If they are not needed,
             // unrolling only runs into the same error again, or into a limit on its way there.
             Err(Failed { error, routines: Routines::Chosen }) if error.kind() != Kind::Limit => {

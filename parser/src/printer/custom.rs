@@ -21,7 +21,14 @@ impl Printer<'_> {
                         .into_iter()
                         .for_each(|name| self.symbol_name(name));
                 }
-                Element::Region(position) => self.region(ir.regions(op)[position]),
+                Element::Region(position) => {
+                    let repeats = position == format.def.fixed_regions();
+                    self.region(ir.regions(op)[position]);
+                    for &region in ir.regions(op)[position + 1..].iter().filter(|_| repeats) {
+                        self.text(", ");
+                        self.region(region);
+                    }
+                }
                 Element::Successor(position) => self.label(ir.successors(op)[position]),
                 Element::Types(ref groups) => {
                     let values = match groups[0] {
@@ -55,7 +62,10 @@ impl Printer<'_> {
         let present = elements.iter().find_map(|element| match *element {
             Element::Operands(group) => Some(!ir.operand_group(op, group).is_empty()),
             Element::Property(at) | Element::SymbolName(at) => Some(ir.property(op, at).is_some()),
-            Element::Region(position) => Some(ir.entry(ir.regions(op)[position]).is_some()),
+            Element::Region(position) => {
+                Some(ir.regions(op).get(position).is_some_and(|&it| ir.entry(it).is_some()))
+            }
+            Element::Types(_) => Some(!ir.results(op).is_empty()),
             _ => None,
         });
         present == Some(true)

@@ -6,6 +6,7 @@ mod names;
 
 use cranelift_entity::SecondaryMap;
 use llzk_dialects::builtin::Module;
+use llzk_dialects::func::Func;
 use llzk_ir::syntax::Writer;
 use llzk_ir::{Attr, BlockId, Ir, OpId, RegionId, Speller, Subject, Type, Value};
 use rustc_hash::FxHashMap;
@@ -115,9 +116,12 @@ impl Printer<'_> {
         let name = ir.def(op).name;
         match format::of(name).filter(|_| !self.options.generic) {
             Some(format) => {
-                let in_module =
-                    self.depth == 0 || ir.parent(op).is_some_and(|it| ir.is::<Module>(it));
-                self.text(name.strip_prefix("builtin.").filter(|_| in_module).unwrap_or(name));
+                let own_dialect = match ir.parent(op).filter(|_| self.depth > 0) {
+                    Some(parent) if ir.is::<Func>(parent) => "func.",
+                    Some(parent) if !ir.is::<Module>(parent) => "",
+                    _ => "builtin.",
+                };
+                self.text(name.strip_prefix(own_dialect).unwrap_or(name));
                 self.custom_form(op, format, &format.elements);
             }
             None => self.generic_form(op),

@@ -93,14 +93,16 @@ impl Namer<'_> {
     }
 
     fn results(&mut self, op: OpId, suggested: &mut Vec<Value>) {
-        match (self.ir.results(op), self.ir.def(op).result_name.filter(|_| !self.generic)) {
-            ([], _) => {}
-            (&[result], None) => {
+        let mut name = String::new();
+        if let Some(suggest) = self.ir.def(op).result_name.filter(|_| !self.generic) {
+            suggest(self.ir, op, &mut name);
+        }
+        match self.ir.results(op) {
+            [] => {}
+            &[result] if name.is_empty() => {
                 self.names.set(result, format_args!("{}", count(&mut self.next.value)))
             }
-            (&[result], Some(suggest)) => {
-                let mut name = String::new();
-                suggest(self.ir, op, &mut name);
+            &[result] => {
                 let stem = name.len();
                 while self.taken.contains(&name) {
                     name.truncate(stem);
@@ -111,7 +113,7 @@ impl Namer<'_> {
                 self.taken.insert(name);
                 suggested.push(result);
             }
-            (results, _) => {
+            results => {
                 let number = count(&mut self.next.value);
                 for (position, &result) in results.iter().enumerate() {
                     self.names.set(result, format_args!("{number}#{position}"));

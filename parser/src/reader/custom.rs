@@ -34,7 +34,12 @@ impl Parser<'_, '_> {
                 Element::SymbolName(position) => {
                     draft.properties[position] = self.symbol_name()?.write(self.ir)
                 }
-                Element::Region(_) => self.body(draft, start)?,
+                Element::Region(position) => {
+                    self.body(draft, start)?;
+                    while position == draft.def.fixed_regions() && self.eat(",") {
+                        self.body(draft, start)?;
+                    }
+                }
                 Element::Successor(_) => draft.successors.push(self.label()?.block),
                 Element::Types(ref groups) => self.types(groups, draft)?,
                 Element::FunctionalType(group) => {
@@ -129,6 +134,10 @@ impl Reader for Parser<'_, '_> {
             return Err(self.expected("a symbol such as `@name`"));
         }
         Ok(self.ir.name(&self.cursor.identifier("a name after `@`")?))
+    }
+
+    fn identifier(&mut self) -> Parsed<Name> {
+        Ok(self.ir.name(&self.cursor.identifier("a name")?))
     }
 
     fn ty(&mut self, short_form: Option<ShortForm>) -> Parsed<Type> {

@@ -38,8 +38,13 @@ impl Parser<'_, '_> {
         self.expect(":")?;
         (self as &mut dyn Reader).functional_type(draft, 0)?;
 
+        let regions = draft.regions.len();
         for (what, found, wanted) in [
-            ("regions", draft.regions.len(), def.regions.len()),
+            (
+                "regions",
+                regions,
+                if def.takes_regions(regions) { regions } else { def.fixed_regions() },
+            ),
             ("successors", draft.successors.len(), def.successors.len()),
             ("results", draft.results.len(), def.infer.map_or(draft.results.len(), |_| 1)),
         ] {

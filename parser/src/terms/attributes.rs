@@ -1,8 +1,11 @@
 use llzk_dialects::{arith, boolean, cast, function, llzk, pcl, r1cs};
 use llzk_ir::syntax::{Parsed, fail};
-use llzk_ir::{Attr, AttrKind, BigInt, LineColumn, Location, Signedness, Type, TypeKind};
+use llzk_ir::{
+    Attr, AttrKind, BigInt, LineColumn, Location, Signedness, SmtSort, Span, Type, TypeKind,
+};
 use rustc_hash::FxHashSet;
 
+use super::types::WIDEST_INTEGER;
 use super::{Builder, Pair, Rule, next};
 use crate::MAX_DIGITS;
 
@@ -61,6 +64,20 @@ impl<'t> Builder<'_, 't> {
                 return Ok(pcl::prime_attr(self.ir, &prime));
             }
             Rule::r1cs_felt => AttrKind::R1csFelt(self.number(next(&mut parts), None)?),
+            Rule::bit_vector => {
+                let (value, ty) = (self.integer(&next(&mut parts))?, self.ty(next(&mut parts))?);
+                let TypeKind::Smt(SmtSort::BitVector(width @ ..=WIDEST_INTEGER)) = self.ir[ty]
+                else {
+                    return fail(
+                        span,
+                        format!("expected a bit vector of at most {WIDEST_INTEGER} bits"),
+                    );
+                };
+                let value = self.fitted(value, ty, width, Signedness::Signless, span)?;
+                AttrKind::BitVector { value, ty }
+            }
+            Rule::smt_keyword => AttrKind::SmtKeyword(self.name(&pair)?),
+            Rule::smt_symbol => AttrKind::SmtSymbol(self.name(&pair)?),
             Rule::overflow_flags => {
                 let flags: Vec<_> = parts.map(|flag| flag.as_str()).collect();
                 if flags.iter().any(|flag| !["none", "nsw", "nuw"].contains(flag)) {
@@ -100,7 +117,7 @@ impl<'t> Builder<'_, 't> {
 
     fn number(&mut self, pair: Pair<'t>, context: Option<Type>) -> Parsed<Attr> {
         let (span, mut parts) = (self.span(&pair), pair.into_inner());
-        let mut value = self.integer(&next(&mut parts))?;
+        let value = self.integer(&next(&mut parts))?;
         let spelled = parts.next().map(|part| self.ty(part)).transpose()?;
         let ty = match spelled.or(context).map(|ty| (ty, &self.ir[ty])) {
             // An element of an array is an `i64`, unless only a field element can hold it.
@@ -117,6 +134,19 @@ impl<'t> Builder<'_, 't> {
             TypeKind::Integer { width, signedness } => (width, signedness),
             _ => return fail(span, format!("a number cannot have type `{}`", self.ir.show(ty))),
         };
+        let value = self.fitted(value, ty, width, signedness, span)?;
+        Ok(self.ir.attr(AttrKind::Integer { value, ty }))
+    }
+
+    /// The one way to store a number of `ty`, which has this width and signedness.
+    fn fitted(
+        &self,
+        mut value: BigInt,
+        ty: Type,
+        width: u32,
+        signedness: Signedness,
+        span: Span,
+    ) -> Parsed<BigInt> {
         let count = BigInt::from(1) << width;
         let half: BigInt = &count >> 1;
         let range = match signedness {
@@ -133,10 +163,10 @@ impl<'t> Builder<'_, 't> {
         } else if signedness == Signedness::Signless && width > 0 && value >= half {
             value -= count;
         }
-        Ok(self.ir.attr(AttrKind::Integer { value, ty }))
+        Ok(value)
     }
 
-    fn integer(&self, pair: &Pair<'t>) -> Parsed<BigInt> {
+    pub(super) fn integer(&self, pair: &Pair<'t>) -> Parsed<BigInt> {
         let digits = pair.clone().into_inner().next_back().unwrap_or(pair.clone()).as_str();
         let (digits, radix) = digits.strip_prefix("0x").map_or((digits, 10), |hex| (hex, 16));
         if digits.len() > MAX_DIGITS {

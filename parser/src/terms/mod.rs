@@ -124,6 +124,7 @@ impl<'t> Builder<'_, 't> {
             Reading::Type(Some(ShortForm::Array)) => (Rule::whole_array_type, "array type"),
             Reading::Type(Some(ShortForm::Struct)) => (Rule::whole_struct_type, "struct type"),
             Reading::Type(Some(ShortForm::Pod)) => (Rule::whole_pod_type, "pod type"),
+            Reading::Type(Some(ShortForm::LeanStruct)) => (Rule::whole_lean_type, "structure type"),
             Reading::Attribute(_) if self.term.text.starts_with('!') => {
                 (Rule::whole_attribute, "type")
             }

@@ -1,11 +1,11 @@
 use llzk_dialects::type_rules;
 use llzk_ir::syntax::{Parsed, fail};
-use llzk_ir::{Attr, AttrKind, Path, Record, Signedness, Type, TypeKind};
+use llzk_ir::{Attr, AttrKind, Path, Record, Signedness, SmtSort, Type, TypeKind};
 
 use super::{Builder, Pair, Rule, next};
 
 /// MLIR allows wider integers, but nothing here has a use for them.
-const WIDEST_INTEGER: u32 = 4096;
+pub(super) const WIDEST_INTEGER: u32 = 4096;
 
 impl<'t> Builder<'_, 't> {
     pub(super) fn type_attribute(&mut self, pair: Pair<'t>) -> Parsed<Attr> {
@@ -33,6 +33,27 @@ impl<'t> Builder<'_, 't> {
             Rule::pod_type => TypeKind::Pod {
                 records: parts.map(|part| self.record(part)).collect::<Parsed<_>>()?,
             },
+            Rule::lean_type => TypeKind::LeanStruct(self.path(next(&mut parts))?),
+            Rule::table_type => TypeKind::ZkLookupTable {
+                columns: self.small(&next(&mut parts))?,
+                rows: self.small(&next(&mut parts))?,
+            },
+            Rule::bits_type => TypeKind::Smt(SmtSort::BitVector(self.small(&next(&mut parts))?)),
+            Rule::field_sort => {
+                TypeKind::Smt(SmtSort::FiniteField(self.integer(&next(&mut parts))?.into()))
+            }
+            Rule::array_sort => TypeKind::Smt(SmtSort::Array {
+                domain: self.ty(next(&mut parts))?,
+                range: self.ty(next(&mut parts))?,
+            }),
+            Rule::function_sort => TypeKind::Smt(SmtSort::Function {
+                domain: self.types(next(&mut parts))?,
+                range: self.ty(next(&mut parts))?,
+            }),
+            Rule::named_sort => TypeKind::Smt(SmtSort::Uninterpreted {
+                name: self.name(&next(&mut parts))?,
+                params: parts.map(|part| self.ty(part)).collect::<Parsed<_>>()?,
+            }),
             _ => TypeKind::Function {
                 inputs: self.types(next(&mut parts))?,
                 results: self.types(next(&mut parts))?,
@@ -52,6 +73,11 @@ impl<'t> Builder<'_, 't> {
             "!r1cs.linear" => TypeKind::R1csLinear,
             "!pcl.felt" => TypeKind::PclFelt,
             "!pcl.bool" => TypeKind::PclBool,
+            "!smt.bool" => TypeKind::Smt(SmtSort::Bool),
+            "!smt.int" => TypeKind::Smt(SmtSort::Int),
+            "!ZKExpr.zkexpr" => TypeKind::ZkExpr,
+            "!ZKExpr.Witnessid" => TypeKind::ZkWitnessId,
+            "!ZKBuilder.zkbuilderstate" => TypeKind::ZkBuilderState,
             "!array.type" | "!struct.type" | "!pod.type" | "!poly.tvar" => {
                 return fail(self.span(name), format!("`{}` needs a `<...>`", name.as_str()));
             }

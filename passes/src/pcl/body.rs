@@ -7,13 +7,13 @@ use llzk_dialects::type_rules::parameters;
 use llzk_dialects::{arith, array, boolean, cast, constrain, felt, func, global, llzk, structs};
 use llzk_ir::field::Felt;
 use llzk_ir::{
-    Attr, Builder, Diagnostic, Ir, Name, OpDef, OpId, OpView, Position, Type, TypeKind, Value,
-    Verdict, match_op,
+    Attr, Builder, Diagnostic, Ir, Name, OpDef, OpId, OpView, Position, Type, TypeKind,
+    UniqueNames, Value, Verdict, match_op,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Names, Program, public_members, refuse, refuse_unlowered};
+use super::{Program, public_members, refuse, refuse_unlowered};
 use crate::support::fold;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,7 +31,7 @@ struct Body<'a> {
     components: FxHashMap<Value, Component>,
     signals: FxHashMap<(Component, Name), Value>,
     constrained: FxHashSet<Component>,
-    names: Names,
+    names: UniqueNames,
     outputs: Vec<Value>,
 }
 
@@ -54,7 +54,7 @@ pub fn lower(ir: &mut Ir, program: &mut Program, source: FuncDef, target: func::
         components: own.into_iter().map(|own| (own, Component::Itself)).collect(),
         signals: FxHashMap::default(),
         constrained: FxHashSet::default(),
-        names: Names::default(),
+        names: UniqueNames::default(),
         outputs: Vec::new(),
     };
     for member in public {
@@ -130,35 +130,35 @@ impl Body<'_> {
         Some(match_op!(ir, op, {
             felt::Const(_) => self.constant(constant(result)?),
             arith::Constant(_) => match (ir.type_of(result), constant(result)?) {
-                (Type::I1, Felt::ZERO) => self.apply(pcl::False::def(), &[]),
-                (Type::I1, _) => self.apply(pcl::True::def(), &[]),
+                (Type::I1, Felt::ZERO) => self.at.apply(pcl::False::def(), &[]),
+                (Type::I1, _) => self.at.apply(pcl::True::def(), &[]),
                 (_, value) => self.constant(value),
             },
             llzk::NonDet(_) => match ir[ir.type_of(result)] {
                 TypeKind::Felt { .. } => self.variable("_nondet", Role::Internal),
                 _ => return None,
             },
-            felt::Add(_) => self.apply(pcl::Add::def(), &operands),
-            felt::Sub(_) => self.apply(pcl::Sub::def(), &operands),
-            felt::Mul(_) => self.apply(pcl::Mul::def(), &operands),
-            felt::Neg(_) => self.apply(pcl::Neg::def(), &operands),
+            felt::Add(_) => self.at.apply(pcl::Add::def(), &operands),
+            felt::Sub(_) => self.at.apply(pcl::Sub::def(), &operands),
+            felt::Mul(_) => self.at.apply(pcl::Mul::def(), &operands),
+            felt::Neg(_) => self.at.apply(pcl::Neg::def(), &operands),
             felt::Div(quotient) => {
                 let divisor = constant(quotient.rhs(ir)).filter(|divisor| !divisor.is_zero())?;
                 let inverse = self.constant(field.inv(divisor));
-                self.apply(pcl::Mul::def(), &[operands[0], inverse])
+                self.at.apply(pcl::Mul::def(), &[operands[0], inverse])
             },
             cast::ToFelt(_) => self.as_felt(operands[0]),
-            boolean::And(_) => self.apply(pcl::And::def(), &operands),
-            boolean::Or(_) => self.apply(pcl::Or::def(), &operands),
-            boolean::Not(_) => self.apply(pcl::Not::def(), &operands),
+            boolean::And(_) => self.at.apply(pcl::And::def(), &operands),
+            boolean::Or(_) => self.at.apply(pcl::Or::def(), &operands),
+            boolean::Not(_) => self.at.apply(pcl::Not::def(), &operands),
             boolean::Xor(_) => self.negated(pcl::Iff::def(), &operands),
             boolean::Cmp(comparison) => match comparison.predicate(ir) {
-                Predicate::Eq => self.apply(pcl::Eq::def(), &operands),
+                Predicate::Eq => self.at.apply(pcl::Eq::def(), &operands),
                 Predicate::Ne => self.negated(pcl::Eq::def(), &operands),
-                Predicate::Lt => self.apply(pcl::Lt::def(), &operands),
-                Predicate::Le => self.apply(pcl::Le::def(), &operands),
-                Predicate::Gt => self.apply(pcl::Gt::def(), &operands),
-                Predicate::Ge => self.apply(pcl::Ge::def(), &operands),
+                Predicate::Lt => self.at.apply(pcl::Lt::def(), &operands),
+                Predicate::Le => self.at.apply(pcl::Le::def(), &operands),
+                Predicate::Gt => self.at.apply(pcl::Gt::def(), &operands),
+                Predicate::Ge => self.at.apply(pcl::Ge::def(), &operands),
             },
             _ => return None,
         }))
@@ -280,7 +280,7 @@ impl Body<'_> {
 
     fn as_felt(&mut self, scalar: Value) -> Value {
         match self.at.ir[self.at.ir.type_of(scalar)] {
-            TypeKind::PclBool => self.apply(pcl::AsFelt::def(), &[scalar]),
+            TypeKind::PclBool => self.at.apply(pcl::AsFelt::def(), &[scalar]),
             _ => scalar,
         }
     }
@@ -289,14 +289,9 @@ impl Body<'_> {
         pcl::Const::build(&mut self.at, value.into()).result(self.at.ir)
     }
 
-    fn apply(&mut self, operator: &'static OpDef, operands: &[Value]) -> Value {
-        let op = self.at.build(operator, &[operands], &[], &[]);
-        self.at.ir.results(op)[0]
-    }
-
     fn negated(&mut self, operator: &'static OpDef, operands: &[Value]) -> Value {
-        let opposite = self.apply(operator, operands);
-        self.apply(pcl::Not::def(), &[opposite])
+        let opposite = self.at.apply(operator, operands);
+        self.at.apply(pcl::Not::def(), &[opposite])
     }
 
     fn unsupported(&self, op: OpId) -> Diagnostic {

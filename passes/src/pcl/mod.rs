@@ -5,7 +5,6 @@
 //! that this cannot express is written from its rows instead.
 
 mod body;
-mod names;
 mod rows;
 mod trim;
 
@@ -16,10 +15,10 @@ use llzk_dialects::structs::{Member, StructDef};
 use llzk_dialects::{func, llzk, pcl, r1cs};
 use llzk_ir::field::Field;
 use llzk_ir::{
-    Builder, Diagnostic, Ir, Name, OpId, OpView, Position, Span, Symbols, Type, TypeKind, Verdict,
+    Builder, Diagnostic, Ir, Name, OpId, OpView, Position, Span, Symbols, Type, TypeKind,
+    UniqueNames, Verdict,
 };
 
-pub use self::names::Names;
 pub use self::trim::TrimExpressionSize;
 use crate::support::call_graph::CallGraph;
 use crate::support::fold::Folder;
@@ -61,7 +60,7 @@ struct Program {
     felt: Type,
     /// The functions that are needed so far, with the names of their modules.
     modules: IndexMap<FuncDef, Name>,
-    module_names: Names,
+    module_names: UniqueNames,
     warnings: Vec<Diagnostic>,
 }
 
@@ -97,7 +96,7 @@ fn op_by_op(ir: &mut Ir, symbols: Symbols, module: Module, mode: Mode) -> Verdic
         symbols,
         folder,
         modules: IndexMap::new(),
-        module_names: Names::default(),
+        module_names: UniqueNames::default(),
         warnings: Vec::new(),
     };
     for def in definitions::<StructDef>(ir, module.id()) {

@@ -2,10 +2,9 @@
 
 use llzk_dialects::func::Func;
 use llzk_dialects::pcl::{Assert, Role, Var};
-use llzk_ir::{Builder, Ir, OpView, Trait, TypeKind, Value};
+use llzk_ir::{Builder, Ir, OpView, Trait, TypeKind, UniqueNames, Value};
 use rustc_hash::FxHashMap;
 
-use super::Names;
 use crate::pass;
 
 pass! {
@@ -25,7 +24,7 @@ pass! {
 }
 
 fn trim(ir: &mut Ir, function: Func, max_size: u32) {
-    let (ops, mut names) = (Vec::from_iter(ir.children(function.id())), Names::default());
+    let (ops, mut names) = (Vec::from_iter(ir.children(function.id())), UniqueNames::default());
     for variable in ops.iter().filter_map(|&op| ir.cast::<Var>(op)) {
         names.fresh(&ir[variable.name(ir)]);
     }

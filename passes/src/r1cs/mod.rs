@@ -3,6 +3,8 @@
 //! It is `llzk build -O0` with the rows spelled as ops, so it takes any circuit that `llzk build`
 //! takes, and needs no other pass first. The wires are those of `llzk-witgen --output-wtns`.
 
+pub(crate) mod spelled;
+
 use llzk_dialects::builtin::Module;
 use llzk_dialects::llzk;
 use llzk_dialects::structs::StructDef;
@@ -40,17 +42,25 @@ pub(crate) fn compile(
     Ok((circuit, system))
 }
 
+/// The module's `llzk.main`, or else each struct outside a template.
+pub(crate) fn mains(ir: &mut Ir, module: Module) -> Vec<Type> {
+    if let Some(main) = llzk::main_type(ir, module.id()) {
+        return vec![main];
+    }
+    let structs: Vec<OpId> =
+        ir.children(module.id()).filter(|&op| ir.is::<StructDef>(op)).collect();
+    let own_type = |def| {
+        let name = ir.path(&ir.qualified_name(def));
+        ir.ty(TypeKind::Struct { name, params: None })
+    };
+    structs.into_iter().map(own_type).collect()
+}
+
 fn lower(_: &R1csLowering, context: &mut Context<'_>) -> Outcome {
     let (ir, module) = (&mut *context.ir, context.module);
     let replaced: Vec<OpId> =
         ir.children(module.id()).filter(|&op| !ir.is::<llzk_dialects::r1cs::Circuit>(op)).collect();
-    let mut mains = Vec::from_iter(llzk::main_type(ir, module.id()));
-    if mains.is_empty() {
-        for &def in replaced.iter().filter(|&&op| ir.is::<StructDef>(op)).collect::<Vec<_>>() {
-            let name = ir.path(&ir.qualified_name(def));
-            mains.push(ir.ty(TypeKind::Struct { name, params: None }));
-        }
-    }
+    let mains = mains(ir, module);
     if mains.is_empty() && !replaced.is_empty() {
         return Err(vec![Diagnostic::error(
             ir.span(module.id()),

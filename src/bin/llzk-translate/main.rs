@@ -11,8 +11,9 @@ use std::process::ExitCode;
 
 use llzk::{BuildOptions, Source};
 use llzk_circom::NamedField;
+use llzk_dialects::builtin::Module;
 use llzk_eval::Limits;
-use llzk_ir::{Ir, OpView, Report};
+use llzk_ir::{Ir, OpView, Report, Verdict};
 use llzk_parser::PrintOptions;
 
 /// Converts between LLZK and other languages. Flags take one dash or two.
@@ -59,6 +60,12 @@ struct Translation {
     /// Write the result of `llzk-opt -llzk-to-pcl` as the text that Picus reads
     #[arg(long)]
     pcl_to_lisp: bool,
+    /// Write an `smt.solver` as an SMT-LIB script
+    #[arg(long)]
+    smt_to_smtlib: bool,
+    /// Write the result of `llzk-opt -convert-llzk-to-zklean` as Lean
+    #[arg(long)]
+    zklean_to_lean: bool,
 }
 
 fn main() -> ExitCode {
@@ -66,11 +73,11 @@ fn main() -> ExitCode {
         let arguments: Arguments = terminal::arguments();
         let bytes = match arguments.translation {
             Translation { circom_to_llzk: true, .. } => circom_to_llzk(&arguments)?.into_bytes(),
-            Translation { pcl_to_lisp: true, .. } => {
-                let Source { ir, module } = &read_llzk(&arguments)?;
-                let text = llzk_picus::to_lisp(ir, module.id(), !arguments.lisp_compressed_lines);
-                text.map_err(|error| Report::new([error], &ir.sources))?.into_bytes()
-            }
+            Translation { pcl_to_lisp: true, .. } => print(&arguments, |ir, module| {
+                llzk_picus::to_lisp(ir, module.id(), !arguments.lisp_compressed_lines)
+            })?,
+            Translation { smt_to_smtlib: true, .. } => print(&arguments, llzk_smt::to_smtlib)?,
+            Translation { zklean_to_lean: true, .. } => print(&arguments, llzk_lean::to_lean)?,
             _ => r1cs::to_binary(
                 &read_llzk(&arguments)?,
                 arguments.r1cs_prime.as_deref(),
@@ -79,6 +86,14 @@ fn main() -> ExitCode {
         };
         terminal::write_output(&arguments.output, &bytes)
     })
+}
+
+fn print(
+    arguments: &Arguments,
+    printer: impl FnOnce(&Ir, Module) -> Verdict<String>,
+) -> Result<Vec<u8>, Report> {
+    let Source { ir, module } = &read_llzk(arguments)?;
+    printer(ir, *module).map(String::into_bytes).map_err(|error| Report::new([error], &ir.sources))
 }
 
 fn read_llzk(arguments: &Arguments) -> Result<Source, Report> {

@@ -182,7 +182,9 @@ impl<'b> Reader<'_, 'b> {
         }
         let (region_count, is_isolated) =
             if has(part::REGIONS) { input.flagged()? } else { (0, false) };
-        if region_count != def.regions.len() as u64 || successors.len() != def.successors.len() {
+        // A region takes at least a byte.
+        let region_count = region_count.min(input.rest().len() as u64 + 1) as usize;
+        if !def.takes_regions(region_count) || successors.len() != def.successors.len() {
             return Err(input.fault(format_args!(
                 "`{}` has the wrong number of regions or successors",
                 def.name
@@ -191,6 +193,10 @@ impl<'b> Reader<'_, 'b> {
 
         let op = (self.create(layout, location, &operands, entries))
             .map_err(|why| input.fault(format_args!("`{}` {why}", def.name)))?;
+        for position in def.fixed_regions()..region_count {
+            let region = self.ir.detached_region();
+            self.ir.set_region(op, position, region);
+        }
         self.ir.set_results(op, &results);
         self.ir.set_successors(op, &successors);
         self.ir.insert(op, block, None);

@@ -6,7 +6,7 @@ mod text;
 use std::path::Path;
 
 use llzk::witness::{Checks, Inputs, Runner};
-use llzk::{Build, BuildOptions, output};
+use llzk::{Build, BuildOptions};
 use llzk_audit::{Condition, ConditionKind, Options, Verdict};
 use llzk_ir::{Located, Report, Sources};
 use llzk_r1cs::OptLevel;
@@ -22,7 +22,11 @@ pub fn run(arguments: arguments::Audit) -> Result<(), Report> {
     llzk::input::require_spared(arguments.emit_smt.as_deref(), read)?;
     let mut built = compile(&arguments.source, &options)?;
     if let Some(path) = &arguments.emit_smt {
-        output::write(path, |out| llzk_audit::write_smt(&built.system, arguments.smt_logic, out))?;
+        let script = llzk_audit::smt_question(&built.system, arguments.smt_logic);
+        terminal::write_output(
+            path,
+            script.map_err(|error| Report::message(error.message))?.as_bytes(),
+        )?;
     }
     let given = arguments.inputs.map(|path| Given::read(&mut built, &path)).transpose()?;
     let (inputs, refusal) = given.map(|given| (given.inputs, given.refusal)).unzip();

@@ -4,9 +4,13 @@ use rustc_hash::FxHashMap;
 
 /// The names that are taken, each with the last suffix that was tried on it.
 #[derive(Default)]
-pub struct Names(FxHashMap<String, u32>);
+pub struct UniqueNames(FxHashMap<String, u32>);
 
-impl Names {
+impl UniqueNames {
+    pub fn reserve(&mut self, name: &str) {
+        self.0.entry(name.to_owned()).or_default();
+    }
+
     /// Takes `wanted`, with a number after it if it is taken already.
     pub fn fresh(&mut self, wanted: &str) -> String {
         let mut name = wanted.to_owned();
