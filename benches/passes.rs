@@ -118,6 +118,7 @@ fn preparation(pass: &str) -> &'static [&'static str] {
         "llzk-array-to-scalar" | "llzk-inline-structs" => &["-llzk-flatten"],
         "llzk-poly-lowering-pass" | "llzk-to-pcl" => &["-llzk-full-inlining"],
         "pcl-trim-expression-size" => &["-llzk-full-inlining", "-llzk-to-pcl"],
+        "convert-zklean-to-llzk" => &["-convert-llzk-to-zklean"],
         _ => &[],
     }
 }

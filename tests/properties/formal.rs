@@ -214,12 +214,11 @@ fn a_solver_follows_branches_and_arrays() {
         let (body, outputs) = control_flow::generate(seed);
         let text = control_flow::circuit(&body, outputs, None);
         // A loop whose length depends on a signal is not encoded.
-        let is_encoded = |built: &llzk::Build| built.circuit.hints.routines.is_empty();
-        let Some(built) = crate::harness::compile(&text, OptLevel::O0).ok().filter(is_encoded)
-        else {
+        let is_routine = |procedure: &llzk_runtime::schema::Procedure| procedure.is_routine();
+        let Ok(built) = build(&text, OptLevel::O0) else { continue };
+        if built.program.contents().procedures.values().any(is_routine) {
             continue;
-        };
-        let built = crate::harness::Built::from(built);
+        }
         let run = |inputs: [u64; 2]| {
             let inputs = inputs.map(Felt::from).to_vec();
             built.run(&inputs).ok().map(|witness| (inputs, built.outputs(&witness)))

@@ -10,7 +10,8 @@ const KEYWORDS: &str = "_ abbrev alias assert at attribute axiom break by calc c
     noncomputable nonrec notation omit opaque open partial postfix prefix private protected Prop \
     public renaming repeat return scoped section set_option show sorry Sort structure suffices syntax \
     termination_by then theorem this to try Type universe unless unsafe until using variable where \
-    while with without";
+    while with without bif coinductive dsimproc generalizing idbg let_fun max_prec mod_cast nat_lit \
+    no_index reprove seal simproc unseal";
 
 /// What the printed text refers to, and so no name may hide.
 const USED: &str = "f pure constrainEq constrainR1CS witness Witnessable ZKExpr ZKBuilder Field \

@@ -104,6 +104,11 @@ fn lower(how: Lowering<'_>, context: &mut Context<'_>) -> Verdict {
             Options { main: Some(main), field, limits: context.limits, unrolls_hints: how.unroll };
         let mut circuit = llzk_eval::elaborate(ir, module, &options)?;
         context.warnings.append(&mut circuit.warnings);
+        let main = &circuit.instances[circuit.main];
+        if how.question == Some(Question::OutputsDiffer) && main.outputs.is_empty() {
+            let why = "main has no outputs to differ; try `ask=solvable`, or `llzk audit`";
+            return Err(Diagnostic::error(main.span, why));
+        }
         let mut encoder = Encoder::new(ir, &circuit, how.reduction, module.block(ir), &mut names);
         match how.question {
             Some(question) => encoder.solver(question),

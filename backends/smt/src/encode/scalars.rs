@@ -187,9 +187,8 @@ impl<'a> Scalars<'a> {
         }
         let quotient = Scalar::Exact(self.element("felt_div"));
         let product = self.in_ring(Integers::mul, &quotient, b);
-        let (divides, is_given) = (self.truth(b), self.truth(&quotient));
-        let (fits, is_zero, by_zero) =
-            (self.equal(&product, a), self.ints.not(is_given), self.ints.not(divides));
+        let [by_zero, is_zero] = [b, &quotient].map(|it| self.equal(it, &Felt::ZERO.into()));
+        let (fits, divides) = (self.equal(&product, a), self.ints.not(by_zero));
         for clause in [[by_zero, fits], [divides, is_zero]] {
             let holds = self.ints.any(&clause);
             self.ints.assert(holds);

@@ -6,17 +6,21 @@ use std::ops::ControlFlow;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use llzk_dialects::func::Call;
-use llzk_dialects::scalar::MAX_INDEX;
+use llzk_dialects::scalar::{MAX_INDEX, ScalarOp};
 use llzk_dialects::smt;
 use llzk_eval::{
     Child, Circuit, Demand, Effect, Hint, Instance, InstanceId, Job, Node, NodeId, Shape,
 };
+use llzk_ir::field::Felt;
 use llzk_ir::{OpView, Path, Span, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arrays::Array;
-use super::integers::{Int, int_type};
+use super::integers::{Bool, Int, int_type};
 use super::scalars::{Scalar, Scalars};
+
+/// Where constraints share a long product, taking it apart for each would be quadratic.
+const MOST_FACTORS: usize = 32;
 
 /// An instance as its parents see it.
 #[derive(Clone)]
@@ -114,7 +118,6 @@ impl<'a, 'ir> Side<'a, 'ir> {
 
     /// Asserts the constraints, and gives the outputs. A parent has declared those in `claimed`.
     pub fn constraints(&mut self, inputs: &[Int], claimed: &[Int]) -> Vec<Int> {
-        const BOUND: &str = "the evaluator refuses a constraint on anything but signals";
         let (instance, instances) = (self.instance, &self.circuit.instances);
         self.start(inputs);
         for (&node, output) in instance.outputs.iter().zip(claimed) {
@@ -137,27 +140,49 @@ impl<'a, 'ir> Side<'a, 'ir> {
             } else if self.terms[node].is_none() && needed.contains(node) {
                 self.terms[node] = self.evaluate(node);
                 if let Node::Condition { demand, subject } = instance.graph[node] {
-                    self.enforce(demand, &self.scalar(subject).expect(BOUND));
+                    self.enforce(demand, &self.bound(subject));
                 }
             }
         }
         for constraint in &instance.constraints {
-            let [a, b] = constraint.sides.map(|side| self.scalar(side).expect(BOUND));
             self.scalars.ints.at.span = constraint.span;
-            let holds = self.scalars.equal(&a, &b);
+            let holds = match constraint.sides {
+                [NodeId::ZERO, other] | [other, NodeId::ZERO] => self.is_zero(other),
+                [a, b] => self.scalars.equal(&self.bound(a), &self.bound(b)),
+            };
             self.scalars.ints.assert(holds);
         }
         for (_, child) in instance.children() {
             let callee = &instances[child.instance];
             let mut args = vec![Int::constant(0); callee.inputs.len()];
             for (position, node) in child.constrained_args(callee) {
-                args[position] = self.exact(node).expect(BOUND);
+                args[position] = self.scalars.exact(&self.bound(node));
             }
             let outputs = (0..callee.outputs.len()).map(|at| child.first_result.offset(at));
-            args.extend(outputs.map(|node| self.exact(node).expect(BOUND)));
+            args.extend(outputs.map(|node| self.scalars.exact(&self.bound(node))));
             self.call(child, part(self.parts, child).constrain, &args, 0);
         }
         self.outputs()
+    }
+
+    /// The term of a node that a constraint depends on.
+    fn bound(&self, node: NodeId) -> Scalar {
+        self.scalar(node).expect("the evaluator refuses a constraint on anything but signals")
+    }
+
+    /// In a field a product is 0 only if a factor is. Saying so makes a check of a bit linear.
+    fn is_zero(&mut self, node: NodeId) -> Bool {
+        let (mut pending, mut seen, mut cases) = (vec![node], FxHashSet::default(), Vec::new());
+        while let Some(node) = pending.pop() {
+            match self.instance.graph[node] {
+                _ if !seen.insert(node) => {}
+                Node::Op(ScalarOp::Mul, a, b) if seen.len() < MOST_FACTORS => {
+                    pending.extend([b, a])
+                }
+                _ => cases.push(self.scalars.equal(&self.bound(node), &Felt::ZERO.into())),
+            }
+        }
+        self.scalars.ints.any(&cases)
     }
 
     fn enforce(&mut self, demand: Demand, subject: &Scalar) {
@@ -169,7 +194,7 @@ impl<'a, 'ir> Side<'a, 'ir> {
         self.scalars.ints.assert(holds);
     }
 
-    fn is_below(&mut self, subject: &Scalar, end: u64) -> super::Bool {
+    fn is_below(&mut self, subject: &Scalar, end: u64) -> Bool {
         let subject = self.scalars.exact(subject);
         self.scalars.ints.less(&subject, &Int::constant(end))
     }
