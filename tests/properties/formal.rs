@@ -47,8 +47,9 @@ impl Script {
             let each = |text: &str| {
                 Vec::from_iter((0..inputs).map(|at| text.replace('#', &at.to_string())))
             };
+            let main = functions.rsplit("func.func ").next().unwrap().split('(').next().unwrap();
             let solver = format!(
-                "smt.solver() : () -> () {{\n{}func.call @smt_Main({}) : ({}) -> ()\n}}\n}}",
+                "smt.solver() : () -> () {{\n{}func.call {main}({}) : ({}) -> ()\n}}\n}}",
                 each("%in# = smt.declare_fun \"in#\" : !smt.int\n").concat(),
                 each("%in#").join(", "),
                 each("!smt.int").join(", "),
