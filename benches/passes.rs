@@ -13,7 +13,7 @@ use measure::measure;
 const STAGES: [usize; 2] = [60, 600];
 
 /// A template with work for most passes. `#` stands for its number.
-const STAGE: &str = r"
+const STAGE: &str = r#"
   function.def @mix#(%x: !F) -> !F {
     %key = felt.const # : !F
     %sum = felt.add %x, %key : !F, !F
@@ -22,11 +22,15 @@ const STAGE: &str = r"
     %cube = felt.mul %square, %sum : !F, !F
     function.return %cube : !F
   }
+  function.def private @spare#(%x: !F) -> !F {
+    function.return %x : !F loc("stage.src":1:1)
+  }
   poly.template @T# {
     poly.param @N : index
     struct.def @Stage {
       struct.member @out : !F {llzk.pub}
       struct.member @rounds : !Rounds
+      struct.member @bit : !F
       function.def @compute(%x: !F) -> !struct.type<@T#::@Stage<[@N]>> {
         %self = struct.new : <@T#::@Stage<[@N]>>
         %zero = arith.constant 0 : index
@@ -34,10 +38,15 @@ const STAGE: &str = r"
         %n = poly.read_const @N : index
         %rounds = array.new : !Rounds
         %last = scf.for %i = %zero to %n step %one iter_args(%state = %x) -> (!F) {
-          %next = function.call @mix#(%state) : (!F) -> !F
+          %two = felt.const 2 : !F
+          %same = felt.mul %x, %two : !F, !F
+          %keyed = felt.add %state, %same : !F, !F
+          %next = function.call @mix#(%keyed) : (!F) -> !F
           array.write %rounds[%i] = %next : !Rounds, !F
           scf.yield %next : !F
         }
+        %off = felt.const 0 : !F
+        struct.writem %self[@bit] = %off : <@T#::@Stage<[@N]>>, !F
         %box = pod.new {@value = %last} : !Box
         %out = pod.read %box[@value] : !Box, !F
         struct.writem %self[@rounds] = %rounds : <@T#::@Stage<[@N]>>, !Rounds
@@ -50,17 +59,23 @@ const STAGE: &str = r"
         %n = poly.read_const @N : index
         %rounds = struct.readm %self[@rounds] : <@T#::@Stage<[@N]>>, !Rounds
         %last = scf.for %i = %zero to %n step %one iter_args(%state = %x) -> (!F) {
-          %expected = function.call @mix#(%state) : (!F) -> !F
+          %two = felt.const 2 : !F
+          %same = felt.mul %x, %two : !F, !F
+          %keyed = felt.add %state, %same : !F, !F
+          %expected = function.call @mix#(%keyed) : (!F) -> !F
           %next = array.read %rounds[%i] : !Rounds, !F
           constrain.eq %next, %expected : !F
           scf.yield %next : !F
         }
         %out = struct.readm %self[@out] : <@T#::@Stage<[@N]>>, !F
         constrain.eq %out, %last : !F
+        %bit = struct.readm %self[@bit] : <@T#::@Stage<[@N]>>, !F
+        %square = felt.mul %bit, %bit : !F, !F
+        constrain.eq %square, %bit : !F
         function.return
       }
     }
-  }";
+  }"#;
 
 const COMPUTE_STEP: &str = "
       %stage# = function.call @T#::@Stage::@compute(%before) : (!F) -> !Stage#
@@ -115,7 +130,11 @@ fn circuit(stages: usize) -> String {
 /// The passes that give `pass` its usual input. They are not timed.
 fn preparation(pass: &str) -> &'static [&'static str] {
     match pass {
-        "llzk-array-to-scalar" | "llzk-inline-structs" => &["-llzk-flatten"],
+        "llzk-array-to-scalar" | "llzk-inline-structs" | "sroa" => &["-llzk-flatten"],
+        "llzk-fuse-product-control-flow" => &["-llzk-compute-constrain-to-product"],
+        "llzk-product-to-compute-constrain" => {
+            &["-llzk-full-inlining", "-llzk-product-program=replace"]
+        }
         "llzk-poly-lowering-pass" | "llzk-to-pcl" => &["-llzk-full-inlining"],
         "pcl-trim-expression-size" => &["-llzk-full-inlining", "-llzk-to-pcl"],
         "convert-zklean-to-llzk" => &["-convert-llzk-to-zklean"],

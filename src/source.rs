@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use llzk_dialects::builtin::Module;
-use llzk_ir::{Diagnostic, Ir, Report, stack};
+use llzk_ir::{Diagnostic, Ir, OpView, Report, stack};
 use llzk_parser::Includes;
+use llzk_passes::lower::separate_products;
 use llzk_runtime::Program;
 
 use crate::build::BuildOptions;
 use crate::files::parse_program;
 use crate::input::{self, read_file};
 
-/// A verified module, with the IR that holds it.
+/// A verified module, with the IR that holds it. A struct with only `@product` has been given a
+/// `@compute` and a `@constrain`.
 pub struct Source {
     pub ir: Ir,
     pub module: Module,
@@ -117,7 +119,10 @@ impl Source {
     ) -> Result<Self, Report> {
         let mut ir = Ir::default();
         let verified = stack::with_room(|| {
-            reader(&mut ir).and_then(|module| llzk_dialects::verify(&ir, module).map(|()| module))
+            let module = reader(&mut ir)?;
+            llzk_dialects::verify(&ir, module)?;
+            separate_products(&mut ir, module.id()).map_err(|error| vec![error])?;
+            Ok::<_, Vec<Diagnostic>>(module)
         });
         match verified {
             Ok(module) => Ok(Self { ir, module }),

@@ -27,4 +27,8 @@ impl Ir {
     pub fn set_location(&mut self, subject: Subject, location: Attr) {
         self.locations.insert(subject, location);
     }
+
+    pub fn remove_location(&mut self, subject: Subject) {
+        self.locations.remove(&subject);
+    }
 }

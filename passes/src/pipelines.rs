@@ -4,7 +4,7 @@ use crate::cleanup::{
     Canonicalize, DuplicateOpElim, DuplicateReadWriteElim, UnusedDeclarationElim,
 };
 use crate::inline::{InlineFreeFunctions, InlineStructs};
-use crate::lower::PolyLowering;
+use crate::lower::{ComputeConstrainToProduct, FuseProductControlFlow, PolyLowering};
 use crate::split::{ArrayToScalar, PodToScalar};
 use crate::templates::{CleanupMode, Flatten};
 use crate::{Context, Outcome, pass};
@@ -91,5 +91,20 @@ pass! {
     pipeline: |_, context| {
         context.run(&RemoveUnnecessaryOps {})?;
         context.run(&UnusedDeclarationElim::default())
+    }
+}
+
+pass! {
+    /// Runs `llzk-compute-constrain-to-product` and `llzk-fuse-product-control-flow`.
+    ProductProgram = "llzk-product-program" {
+        /// The name of the struct to start from.
+        root_struct "root-struct": String = "Main".into(),
+        /// As for `llzk-compute-constrain-to-product`.
+        replace "replace": bool = false,
+    }
+    pipeline: |options, context| {
+        let ProductProgram { root_struct, replace } = options.clone();
+        context.run(&ComputeConstrainToProduct { root_struct, replace })?;
+        context.run(&FuseProductControlFlow {})
     }
 }

@@ -10,6 +10,7 @@ mod harness;
 mod intervals;
 mod lowering;
 mod passes;
+mod products;
 mod rewrites;
 mod side_conditions;
 mod solutions;

@@ -15,11 +15,9 @@ use crate::solutions::relation;
 use crate::{control_flow, side_conditions};
 
 /// Up to five passes, among those that rewrite any circuit into another.
-fn choose_passes(rng: &mut Rng) -> Vec<&'static str> {
+pub fn choose_passes(rng: &mut Rng) -> Vec<&'static str> {
     let is_excluded = |name: &str| {
-        ["r1cs", "pcl", "smt", "lean", "print", "enforce", "product"]
-            .iter()
-            .any(|word| name.contains(word))
+        ["r1cs", "pcl", "smt", "lean", "print", "enforce"].iter().any(|word| name.contains(word))
     };
     let names = Vec::from_iter(PASSES.iter().map(|pass| pass.name).filter(|it| !is_excluded(it)));
     (0..rng.usize(1..=5)).map(|_| names[rng.usize(..names.len())]).collect()
@@ -30,7 +28,12 @@ pub fn run_passes(text: &str, passes: &[&str]) -> (Ir, OpId) {
     let (mut ir, mut pipeline) = (Ir::default(), Pipeline::default());
     for pass in passes {
         let (name, options) = pass.split_once('=').unwrap_or((pass, ""));
-        pipeline.add_named(name, options).unwrap();
+        // A circuit is built from its products only once they have replaced its other functions.
+        let main = text.split_once("llzk.main = !struct.type<@").unwrap().1.split('>').next();
+        let product = format!("replace root-struct={}", main.unwrap());
+        let makes_products =
+            ["llzk-product-program", "llzk-compute-constrain-to-product"].contains(&name);
+        pipeline.add_named(name, if makes_products { &product } else { options }).unwrap();
     }
     let module = llzk_parser::parse(&mut ir, "generated", text.into(), &[]).unwrap();
     if let Err(errors) = pipeline.run(&mut Context::new(&mut ir, module, &mut |_, _| ())) {

@@ -84,20 +84,33 @@ impl References {
             Selector::Index(index) => (false, index, ""),
             Selector::AnyIndex(_) | Selector::Left(_) | Selector::Anonymous(_) => (true, 0, ""),
         };
-        let mut sorted: Vec<_> = self.links().collect();
-        sorted.sort_by_key(|(_, link)| (link.whole, key(link.selector)));
-        let parts = |whole| {
-            let start = sorted.partition_point(|(_, link)| link.whole < whole);
-            let count = sorted[start..].iter().take_while(|(_, link)| link.whole == whole).count();
-            sorted[start..][..count].iter().rev().map(|(part, _)| *part)
-        };
+        let mut parts = self.parts();
+        parts.0.sort_by_key(|(_, link)| (link.whole, key(link.selector)));
         let (mut ranks, mut next) = (SecondaryMap::new(), 0..);
-        let mut pending: Vec<_> = parts(None).collect();
+        let mut pending: Vec<_> = parts.of(None).rev().collect();
         while let Some(reference) = pending.pop() {
             ranks[reference] = next.next().unwrap_or_default();
-            pending.extend(parts(Some(reference)));
+            pending.extend(parts.of(Some(reference)).rev());
         }
         ranks
+    }
+
+    pub fn parts(&self) -> Parts {
+        let mut sorted: Vec<_> = self.links().collect();
+        sorted.sort_by_key(|(_, link)| link.whole);
+        Parts(sorted)
+    }
+}
+
+/// All references, sorted by what they are parts of.
+pub struct Parts(Vec<(Reference, Link)>);
+
+impl Parts {
+    /// Without a whole, the roots.
+    pub fn of(&self, whole: Option<Reference>) -> impl DoubleEndedIterator<Item = Reference> {
+        let from = &self.0[self.0.partition_point(|(_, link)| link.whole < whole)..];
+        let count = from.iter().take_while(|(_, link)| link.whole == whole).count();
+        from[..count].iter().map(|(part, _)| *part)
     }
 }
 

@@ -7,6 +7,7 @@
 //! object. So each op costs the same, however much is known.
 
 use llzk_dialects::function::Call;
+use llzk_dialects::function::{FuncDef, PRODUCT};
 use llzk_dialects::type_rules::parameters;
 use llzk_dialects::{array, global, llzk, pod, ram, scf, structs};
 use llzk_ir::{
@@ -15,6 +16,7 @@ use llzk_ir::{
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use super::RemoveUnusedAllocations;
 use crate::support::conditions::{Conditions, Rewrite};
 use crate::support::objects::{Objects, element_read, is_aggregate};
 use crate::support::scoped::Scoped;
@@ -28,6 +30,18 @@ pass! {
     /// copy, so it stays if the copy or the original is written while the copy is in use.
     DuplicateReadWriteElim = "llzk-duplicate-read-write-elim" {}
     local: run
+}
+
+pass! {
+    /// Runs `llzk-duplicate-read-write-elim`, and removes the arrays and pods that are then only written.
+    Mem2Reg = "mem2reg" {
+        /// Accepted for MLIR's sake. Dead code is always removed.
+        region_simplify "region-simplify": bool = true,
+    }
+    local: |_, context| {
+        run(&DuplicateReadWriteElim {}, context)?;
+        crate::Pass::apply(&RemoveUnusedAllocations::default(), context)
+    }
 }
 
 fn run(_: &DuplicateReadWriteElim, context: &mut Context<'_>) -> Outcome {
@@ -324,6 +338,10 @@ impl Memory<'_> {
             array::Insert(it) => element(it.array(ir), it.indices(ir)),
             structs::Write(it) => named(it.component(ir), ir.leaf(it.member(ir))),
             structs::Read(it) => {
+                // What a constraint reads there is the signal, and not the value that is written to it.
+                if ir.enclosing(op).is_some_and(|it: FuncDef| it.is_struct_function(ir, PRODUCT)) {
+                    return None;
+                }
                 let mut location: Location = named(it.component(ir), ir.leaf(it.member(ir)));
                 let row = it.table_offset(ir).map(|row| ir.integer(row).map_or(Step::Row(row), Step::At));
                 location.1.extend(row.filter(|&row| row != Step::At(0)));

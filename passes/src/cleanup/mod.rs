@@ -4,16 +4,22 @@ mod canonicalize;
 mod dead_values;
 mod declarations;
 mod duplicates;
+mod invariants;
+mod locations;
 mod memory;
+mod symbols;
 
 pub(crate) use canonicalize::simplify;
 pub use canonicalize::{Canonicalize, Sccp};
 pub use dead_values::{RemoveDeadValues, RemoveUnusedAllocations};
 pub use declarations::UnusedDeclarationElim;
 pub use duplicates::{Cse, DuplicateOpElim};
+pub use invariants::LoopInvariantCodeMotion;
 use llzk_ir::{Ir, OpId, Rewriter, Symbols};
-pub use memory::DuplicateReadWriteElim;
+pub use locations::StripDebugInfo;
 pub(crate) use memory::forward;
+pub use memory::{DuplicateReadWriteElim, Mem2Reg};
+pub use symbols::SymbolDce;
 
 use crate::support::fold::Folder;
 

@@ -32,7 +32,7 @@ pass! {
 fn run(options: &PrintInlineFeatures, context: &mut Context<'_>) -> Outcome {
     let (symbols, root) = (context.symbols(), context.target);
     let graph = CallGraph::new(context.ir, &symbols, root);
-    let mut decisions = functions::decide(context.ir, &graph, root);
+    let mut decisions = functions::decide(context.ir, &graph, root, None);
     let structs = struct_plan::decide(context.ir, &symbols, &graph, root, options.max_complexity);
     decisions.extend(structs.decisions);
     decisions.sort_by_key(|decision| decision.call.id());

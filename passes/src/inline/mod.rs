@@ -11,7 +11,7 @@ mod struct_plan;
 mod structs;
 
 pub use features::PrintInlineFeatures;
-pub use functions::InlineFreeFunctions;
+pub use functions::{Inline, InlineFreeFunctions};
 pub use includes::InlineIncludes;
 use llzk_dialects::function::{ALLOW_NON_NATIVE, Call, FuncDef, Return};
 use llzk_eval::InlineFeatures;

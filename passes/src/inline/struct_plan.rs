@@ -1,6 +1,6 @@
 //! Deciding which subcomponents to inline.
 
-use llzk_dialects::function::{COMPUTE, Call, FuncDef};
+use llzk_dialects::function::{COMPUTE, Call, FuncDef, PRODUCT};
 use llzk_dialects::poly::Template;
 use llzk_dialects::structs::{self, Member, StructDef};
 use llzk_dialects::{array, felt};
@@ -62,6 +62,7 @@ pub(super) fn decide(
                 let features = InlineFeatures { cost, threshold, ..measures.at(ir, call, callee) };
                 let obstacle = unfit
                     .or(classes.obstacle(class))
+                    .or_else(|| sites[&class].iter().find_map(|site| site.product_obstacle(ir)))
                     .or(is_fixed.then_some("a contract speaks of the caller"))
                     .or_else(|| {
                         claim_room(ir, &mut measures, &sites[&class], features.should_inline())
@@ -105,6 +106,16 @@ struct Site {
     caller: FuncDef,
     call: Call,
     callee: FuncDef,
+}
+
+impl Site {
+    /// Inlined, a member that is written and then read becomes the value itself. In a `@product` that
+    /// is built, the constraints on the member would go with it.
+    fn product_obstacle(&self, ir: &Ir) -> Option<&'static str> {
+        let is_built = ir.discardable_attr(self.caller.id(), structs::DERIVED).is_none();
+        (is_built && self.callee.is_struct_function(ir, PRODUCT))
+            .then_some("it is made by a `@product`; run `llzk-product-to-compute-constrain` first")
+    }
 }
 
 /// Why the calls on one instance are too large to inline. If they are not, and are `wanted`, it

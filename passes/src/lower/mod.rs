@@ -7,7 +7,10 @@ mod quantifiers;
 mod while_to_for;
 
 pub use degree::PolyLowering;
-pub use product::ComputeConstrainToProduct;
+pub use product::{
+    ComputeConstrainToProduct, FuseProductControlFlow, ProductToComputeConstrain,
+    separate_products, separated,
+};
 pub use quantifiers::LowerBoolQuantifiers;
 pub(crate) use quantifiers::lower_quantifiers;
 pub use while_to_for::WhileToFor;

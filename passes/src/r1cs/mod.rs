@@ -12,6 +12,7 @@ use llzk_eval::{Circuit, Limits, Options};
 use llzk_ir::{Builder, Diagnostic, Ir, OpId, OpView, Position, Type, TypeKind, Verdict};
 use llzk_r1cs::{OptLevel, System, dialect};
 
+use crate::lower::separated;
 use crate::{Context, Outcome, pass};
 
 pass! {
@@ -37,7 +38,7 @@ pub(crate) fn compile(
     limits: Limits,
 ) -> Verdict<(Circuit, System)> {
     let options = Options { main, limits, ..Options::default() };
-    let mut circuit = llzk_eval::elaborate(ir, module, &options)?;
+    let mut circuit = llzk_eval::elaborate(&*separated(ir, module.id())?, module, &options)?;
     let system = llzk_r1cs::lower(&mut circuit, OptLevel::O0, options.limits)?;
     Ok((circuit, system))
 }

@@ -10,7 +10,7 @@ use llzk_dialects::type_rules::parameters;
 use llzk_ir::{Diagnostic, Ir, OpId, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::survey::{Layouts, Survey, carry_out, types_in};
+use super::survey::{Declarations, Layouts, Survey, carry_out, types_in};
 use super::{Layout, Leaf};
 use crate::cleanup;
 use crate::support::fold::{self, Folder};
@@ -25,17 +25,25 @@ pass! {
     /// Replaces arrays of known sizes by their elements.
     ///
     /// A member `@a` becomes `@a_0`, `@a_1` and so on in row-major order, skipping any name that is
-    /// taken. An argument named `a` becomes `a[0][0]`, `a[0][1]` and so on. Inside a function, an
+    /// taken, and the struct's next array counts on from there. An argument named `a` becomes `a[0][0]`, `a[0][1]` and so on. Inside a function, an
     /// array with an index that is no constant stays an array. Arrays inside pods stay too, so run
     /// `llzk-pod-to-scalar` first.
     ///
     /// All arrays of one type stay, with a warning, if the ops that make, copy and pass them handle
     /// more elements than 2^20 plus 4 for each op in the module.
     ArrayToScalar = "llzk-array-to-scalar" {}
-    run: run
+    run: |_, context| split(context, Declarations::Split)
 }
 
-fn run(_: &ArrayToScalar, context: &mut Context<'_>) -> Outcome {
+pass! {
+    /// Replaces the arrays inside functions by their elements, where all indices are constant.
+    ///
+    /// It is `llzk-array-to-scalar` with members and signatures left whole.
+    Sroa = "sroa" {}
+    local: |_, context| split(context, Declarations::Keep)
+}
+
+fn split(context: &mut Context<'_>, declarations: Declarations) -> Outcome {
     let (folder, symbols) = (Folder::new(context.ir, context.module), context.symbols());
     let (ir, root) = (&mut *context.ir, context.target);
     if !types_in(ir, root).into_iter().any(|ty| array::element_count(ir, ty).is_some()) {
@@ -43,7 +51,8 @@ fn run(_: &ArrayToScalar, context: &mut Context<'_>) -> Outcome {
     }
     cleanup::tidy(ir, root, &folder, &symbols);
     let layouts = affordable_layouts(ir, root, &mut context.warnings);
-    let Survey { objects, mut plan, members, stuck, .. } = Survey::new(ir, &symbols, root, layouts);
+    let Survey { objects, mut plan, members, stuck, .. } =
+        Survey::new(ir, &symbols, root, layouts, declarations);
     let stuck: FxHashSet<_> = stuck.into_iter().map(|value| objects.class(value)).collect();
     plan.values.retain(|&value| !stuck.contains(&objects.class(value)));
     carry_out(ir, &symbols, root, (plan, members), |_, _| String::new());

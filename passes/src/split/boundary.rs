@@ -79,7 +79,10 @@ pub(crate) fn split_member(
 ) -> Vec<Name> {
     let mut new = Vec::new();
     for leaf in &layout.leaves {
-        let name = names.fresh(ir, &format!("{}{}", &ir[member.name(ir)], suffix(ir, leaf)));
+        let name = match (ir[member.name(ir)].to_owned(), suffix(ir, leaf)) {
+            (stem, suffix) if suffix.is_empty() => names.numbered(ir, &stem),
+            (stem, suffix) => names.fresh(ir, &(stem + &suffix)),
+        };
         let model = leaf.member.unwrap_or(member);
         let op = Builder::before(ir, member.id()).clone_op(model.id(), &mut Default::default());
         ir.set(op, "sym_name", name);

@@ -14,7 +14,7 @@ mod survey;
 
 use std::rc::Rc;
 
-pub use arrays::ArrayToScalar;
+pub use arrays::{ArrayToScalar, Sroa};
 pub(crate) use boundary::{Signature, split_member};
 pub(crate) use layout::{Layout, Leaf};
 use llzk_dialects::function::FuncDef;

@@ -15,7 +15,7 @@ use llzk_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use super::survey::{Layouts, Survey, carry_out, types_in};
+use super::survey::{Declarations, Layouts, Survey, carry_out, types_in};
 use super::{Layout, Leaf};
 use crate::support::carried;
 use crate::support::conditions::Rewrite;
@@ -76,7 +76,7 @@ fn run(_: &PodToScalar, context: &mut Context<'_>) -> Outcome {
                 layout(ir, ty, &mut layouts);
             }
         }
-        let mut survey = Survey::new(ir, &symbols, root, layouts);
+        let mut survey = Survey::new(ir, &symbols, root, layouts, Declarations::Split);
         examine_elements(ir, root, &mut survey);
         if survey.stuck.is_empty() {
             break (survey.plan, survey.members);

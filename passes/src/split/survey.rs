@@ -18,6 +18,13 @@ use crate::support::{carried, copies, dead_code, fold};
 
 pub(super) type Layouts = FxHashMap<Type, Rc<Layout>>;
 
+/// What becomes of members and signatures.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Declarations {
+    Split,
+    Keep,
+}
+
 pub(super) struct Survey<'a> {
     ir: &'a Ir,
     symbols: &'a Symbols,
@@ -52,12 +59,20 @@ fn defined_by(ir: &Ir, op: OpId) -> impl Iterator<Item = Value> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(ir: &'a Ir, symbols: &'a Symbols, root: OpId, layouts: Layouts) -> Self {
+    pub fn new(
+        ir: &'a Ir,
+        symbols: &'a Symbols,
+        root: OpId,
+        layouts: Layouts,
+        declarations: Declarations,
+    ) -> Self {
         let (objects, plan) = (Objects::new(ir, root), Plan { layouts, ..Plan::default() });
         let (members, stuck) = Default::default();
         let conditions = Conditions::new(ir, root);
         let mut survey = Self { ir, symbols, objects, conditions, plan, members, stuck };
-        survey.choose_declarations(root);
+        if declarations == Declarations::Split {
+            survey.choose_declarations(root);
+        }
         let mut carried_classes = FxHashSet::default();
         ir.walk(root, &mut |op| {
             let has_layout = |value: &Value| survey.plan.layouts.contains_key(&ir.type_of(*value));

@@ -7,6 +7,7 @@ pub mod control;
 pub mod copies;
 pub mod dead_code;
 pub mod fold;
+pub mod mentions;
 pub mod objects;
 pub mod partition;
 pub mod scoped;

@@ -1,10 +1,13 @@
 //! What ops refer to by name, and making new names.
 
+use std::collections::hash_map::Entry;
+
 use llzk_dialects::builtin::Module;
+use llzk_dialects::function::VISIBILITY;
 use llzk_dialects::structs::{self, Member, StructDef};
 use llzk_dialects::type_rules::any_part;
 use llzk_dialects::{llzk, verif};
-use llzk_ir::{Attr, AttrKind, Ir, Name, OpId, OpView, Path, Symbols, Type, TypeKind};
+use llzk_ir::{Attr, AttrKind, Ir, Name, OpId, OpView, Path, Property, Symbols, Type, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The ops of one kind inside `root`, in the order of the text. Bodies of functions are not searched.
@@ -20,6 +23,11 @@ pub fn definitions<V: OpView>(ir: &Ir, root: OpId) -> Vec<V> {
 pub fn struct_of(ir: &Ir, symbols: &Symbols, user: OpId, ty: Type) -> Option<StructDef> {
     let TypeKind::Struct { name, .. } = ir[ty] else { return None };
     ir.cast(symbols.resolve(ir, user, name)?)
+}
+
+/// Whether a symbol is marked as one that no other file can use.
+pub fn is_private(ir: &Ir, symbol: OpId) -> bool {
+    Name::read(ir, ir.discardable_attr(symbol, VISIBILITY)).is_some_and(|it| &ir[it] == "private")
 }
 
 /// The name in a `struct.readm` or `struct.writem`.
@@ -94,16 +102,30 @@ fn paths_in_type(ir: &Ir, ty: Type, visit: &mut impl FnMut(Path)) {
 pub struct Namespace {
     /// With each name, the next suffix to try for it.
     taken: FxHashMap<Name, usize>,
+    /// The next suffix for [`Self::numbered`].
+    count: usize,
 }
 
 impl Namespace {
     pub fn new(names: impl IntoIterator<Item = Name>) -> Self {
-        Self { taken: names.into_iter().map(|name| (name, 0)).collect() }
+        Self { taken: names.into_iter().map(|name| (name, 0)).collect(), count: 0 }
     }
 
     /// The symbols directly inside `table`.
     pub fn of(ir: &Ir, table: OpId) -> Self {
         Self::new(ir.children(table).filter_map(|op| ir.symbol_name(op)))
+    }
+
+    /// Takes `stem_N`, where `N` counts on from one stem to the next, as in MLIR's symbol tables.
+    pub fn numbered(&mut self, ir: &mut Ir, stem: &str) -> Name {
+        loop {
+            let name = ir.name(&format!("{stem}_{}", self.count));
+            self.count += 1;
+            if let Entry::Vacant(free) = self.taken.entry(name) {
+                free.insert(0);
+                return name;
+            }
+        }
     }
 
     /// Takes `wanted`, or else the first of `wanted_0`, `wanted_1` and so on that is free.

@@ -84,8 +84,30 @@ impl Instances {
 
     /// Erases the definitions that instances have replaced, and warns of those that are still used.
     pub fn erase_replaced(&mut self, ir: &mut Ir, warnings: &mut Vec<Diagnostic>) {
-        self.settle(ir, &|instances, _, definition| instances.replaced.contains(&definition));
-        let kept = self.replaced.iter().filter(|&&definition| ir.parent(definition).is_some());
+        self.erase_replaced_and(ir, &FxHashSet::default(), warnings);
+    }
+
+    /// Also erases those of `spare` that nothing uses.
+    pub fn erase_replaced_and(
+        &mut self,
+        ir: &mut Ir,
+        spare: &FxHashSet<OpId>,
+        warnings: &mut Vec<Diagnostic>,
+    ) {
+        self.settle(ir, &|instances, _, it| {
+            instances.replaced.contains(&it) || spare.contains(&it)
+        });
+        let stays = |definition: &OpId| ir.parent(*definition).is_some();
+        let has_instance: FxHashSet<_> = self
+            .origins
+            .iter()
+            .filter(|(instance, _)| stays(instance))
+            .map(|(_, origin)| origin.definition)
+            .collect();
+        let kept = self
+            .replaced
+            .iter()
+            .filter(|it| stays(it) && (spare.is_empty() || has_instance.contains(it)));
         let why =
             "this stays beside its instances, because not every use of it has known arguments";
         warnings.extend(kept.map(|&definition| Diagnostic::warning(ir.span(definition), why)));

@@ -12,7 +12,7 @@ use llzk_dialects::function::{COMPUTE, CONSTRAIN, Call, FuncDef, PRODUCT};
 use llzk_dialects::poly::UnifiableCast;
 use llzk_dialects::type_rules::{ARRAY, any_part, parameters};
 use llzk_ir::{Attr, Builder, Ir, OpId, OpView, Position, Type, TypeKind, ValueMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::Site;
 use super::definitions::{Index, definitions, owner, set_property};
@@ -46,7 +46,9 @@ fn specialize(options: &SpecializeWildcardArrays, context: &mut Context<'_>) -> 
         pass.instances.budget.check().map(|()| next.into_iter().collect())
     })?;
     pass.instances.simplifier.drop_idle_casts(ir, module);
-    pass.instances.erase_replaced(ir, &mut context.warnings);
+    // A version is made as soon as a call suits it, but the call's struct may be unable to change.
+    let versions = FxHashSet::from_iter(pass.made.into_values());
+    pass.instances.erase_replaced_and(ir, &versions, &mut context.warnings);
     Ok(())
 }
 

@@ -44,9 +44,13 @@ pub enum Flow {
     /// Made from all of these, and so is each part of it.
     Blend(Inputs),
     Array(Inputs),
+    /// What is written into an aggregate: a union for each part that is written.
+    Written(Inputs),
     /// A part of a union, which may still grow. [`Flows::settle`] leaves none.
     Part(FlowId, Selector),
 }
+
+const ANYWHERE: Selector = Selector::AnyIndex(None);
 
 pub struct Flows {
     pub references: References,
@@ -54,13 +58,16 @@ pub struct Flows {
     signals: SecondaryMap<Reference, PackedOption<FlowId>>,
     constants: FxHashMap<ConstantId, FlowId>,
     parts: FxHashMap<(FlowId, Selector), FlowId>,
+    /// The [`Flow::Written`] in a union, and the union in that for each part.
+    writes: FxHashMap<FlowId, FlowId>,
+    cells: FxHashMap<(FlowId, Selector), FlowId>,
 }
 
 impl Flows {
     pub fn new() -> Self {
-        let (references, signals, constants, parts) = Default::default();
+        let (references, signals, constants, parts, writes, cells) = Default::default();
         let nodes = PrimaryMap::from_iter([Flow::Blend(Inputs::new())]);
-        Self { references, nodes, signals, constants, parts }
+        Self { references, nodes, signals, constants, parts, writes, cells }
     }
 
     pub fn signal(&mut self, reference: Reference) -> FlowId {
@@ -68,6 +75,10 @@ impl Flows {
         let flow = flow.unwrap_or_else(|| self.nodes.push(Flow::Signal(reference)));
         self.signals[reference] = flow.into();
         flow
+    }
+
+    pub fn find_signal(&self, reference: Reference) -> Option<FlowId> {
+        self.signals[reference].expand()
     }
 
     pub fn constant(&mut self, constant: ConstantId) -> FlowId {
@@ -89,9 +100,33 @@ impl Flows {
     }
 
     pub fn join(&mut self, union: FlowId, input: FlowId) {
-        if let Flow::Union(inputs) = &mut self.nodes[union] {
+        if let Flow::Union(inputs) | Flow::Written(inputs) = &mut self.nodes[union] {
             inputs.push(input);
         }
+    }
+
+    /// Lets every read of this part of a union see `value`, whether it comes before or after.
+    pub fn write(&mut self, mut whole: FlowId, path: &[Selector], value: FlowId) {
+        for &selector in path {
+            let selector = if let Selector::AnyIndex(_) = selector { ANYWHERE } else { selector };
+            let new = self.nodes.next_key();
+            let written = *self
+                .writes
+                .entry(whole)
+                .or_insert_with(|| self.nodes.push(Flow::Written(Inputs::new())));
+            if written == new {
+                self.join(whole, written);
+            }
+            let new = self.nodes.next_key();
+            whole = *self
+                .cells
+                .entry((written, selector))
+                .or_insert_with(|| self.nodes.push(Flow::Union(Inputs::new())));
+            if whole == new {
+                self.join(written, whole);
+            }
+        }
+        self.join(whole, value);
     }
 
     pub fn part(&mut self, whole: FlowId, selector: Selector) -> FlowId {
@@ -106,7 +141,15 @@ impl Flows {
                 return elements.get(index as usize).copied().unwrap_or(FlowId::NOTHING);
             }
             _ if let Some(&part) = self.parts.get(&(whole, selector)) => return part,
-            (Flow::Array(elements), _) => Flow::Union(elements.clone()),
+            (Flow::Array(all), _) | (Flow::Written(all), Selector::AnyIndex(_)) => {
+                Flow::Union(all.clone())
+            }
+            (Flow::Written(_), _) => Flow::Union(
+                [selector, ANYWHERE]
+                    .iter()
+                    .filter_map(|&it| self.cells.get(&(whole, it)).copied())
+                    .collect(),
+            ),
             (Flow::Union(_) | Flow::Part(..), _) => Flow::Part(whole, selector),
         };
         let part = self.nodes.push(flow);
@@ -131,7 +174,10 @@ impl Flows {
 
     pub fn inputs(&self, flow: FlowId) -> &[FlowId] {
         match &self.nodes[flow] {
-            Flow::Union(inputs) | Flow::Blend(inputs) | Flow::Array(inputs) => inputs,
+            Flow::Union(inputs)
+            | Flow::Blend(inputs)
+            | Flow::Array(inputs)
+            | Flow::Written(inputs) => inputs,
             Flow::Signal(_) | Flow::Constant(_) | Flow::Part(..) => &[],
         }
     }

@@ -5,6 +5,7 @@
 //! sets in terms of its arguments.
 
 mod flows;
+mod overlaps;
 mod sets;
 mod summary;
 
@@ -20,6 +21,7 @@ use self::sets::Set;
 use self::summary::{Summaries, Summary};
 use super::graphviz::Graphviz;
 use super::references::{Spelling, full_name};
+use super::subject;
 use crate::support::call_graph::CallGraph;
 use crate::support::fold::Folder;
 use crate::support::symbols::definitions;
@@ -43,11 +45,12 @@ pass! {
 }
 
 fn print(options: &PrintConstraintDependencies, context: &mut Context<'_>) -> Outcome {
-    let (symbols, target, limits) = (&context.symbols(), context.target, context.limits);
+    let (target, limits) = (context.target, context.limits);
     let field = Folder::new(context.ir, context.module)
         .sole_field(context.ir)
         .unwrap_or(llzk_ir::field::Field::BN254);
     let (ir, report) = context.reader();
+    let (ir, symbols) = &subject(ir, target).map_err(|error| vec![error])?;
     let structs = definitions::<StructDef>(ir, target);
     let calls = CallGraph::new(ir, symbols, target);
     let needed = calls.reachable(structs.iter().filter_map(|def| def.function(ir, CONSTRAIN)));

@@ -6,6 +6,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxBuildHasher;
 
 use super::flows::{ConstantId, Flow, FlowId, Flows, Search};
+use super::overlaps::overlaps;
 use crate::analysis::references::Reference;
 
 /// Signals and constants that belong together.
@@ -58,6 +59,13 @@ pub fn connected(flows: &Flows, constraints: &[FlowId]) -> Vec<Set> {
         }
     }
 
+    let named = Set::of(flows, signals.iter().copied()).signals;
+    for same in overlaps(&flows.references, &named) {
+        let same: Vec<_> =
+            same.into_iter().filter_map(|signal| flows.find_signal(signal)).collect();
+        same.iter().for_each(|other| _ = classes.union(same[0].as_u32(), other.as_u32()));
+    }
+
     let constant =
         edges.iter().filter(|it| !has_signal.contains(it.input) && has_signal.contains(it.user));
     let mut members = IndexMap::<u32, Vec<FlowId>, FxBuildHasher>::default();
@@ -72,9 +80,9 @@ pub fn connected(flows: &Flows, constraints: &[FlowId]) -> Vec<Set> {
 }
 
 /// Each signal with the constants of the constraints that it is in. That can be quadratic, so the
-/// answer is `None` where it would be much longer than a list of the signals.
+/// answer is `None` where it would be long.
 pub fn constants_by_signal(flows: &Flows, constraints: &[FlowId]) -> Option<Vec<Set>> {
-    let mut entries = 100_000 + 8 * flows.references.len();
+    let mut entries = 100_000usize;
     let mut visits = 10_000_000 + 16 * flows.nodes.len();
     let (mut search, mut pairs) = (Search::default(), Vec::new());
     for &constraint in constraints {

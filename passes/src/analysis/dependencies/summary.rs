@@ -12,11 +12,13 @@ use llzk_ir::{
     match_op,
 };
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::flows::{Constant, ConstantId, Flow, FlowId, Flows, Inputs, Search};
 use super::sets::{self, Set};
 use crate::analysis::references::{Reference, References, Selector, Spelling, check_size};
 use crate::support::fold;
+use crate::support::objects::{is_aggregate, written_by};
 use crate::support::symbols::member_of;
 
 pub struct Summary {
@@ -103,7 +105,10 @@ impl Walk<'_, '_> {
 
     fn define_root(&mut self, value: Value) {
         let root = self.flows.references.root(Selector::Root(value));
-        let flow = self.flows.signal(root);
+        let mut flow = self.flows.signal(root);
+        if self.ir.defining_op(value).is_some() && is_aggregate(self.ir, self.ir.type_of(value)) {
+            flow = self.flows.nodes.push(Flow::Union([flow].into_iter().collect()));
+        }
         self.define(value, flow);
     }
 
@@ -184,6 +189,13 @@ impl Walk<'_, '_> {
         if ir.is::<constrain::EmitEq>(op) || ir.is::<constrain::EmitIn>(op) {
             let sides = self.flows_of(ir.operands(op));
             self.constraints.push(self.flows.union(sides));
+        }
+        if let (Some(object), [_, indices @ .., value]) = (written_by(ir, op), ir.operands(op)) {
+            let mut path = self.subscripts(object, indices);
+            path.extend(ir.cast::<pod::Write>(op).map(|write| Selector::Record(write.record(ir))));
+            path.extend(member_of(ir, self.all.symbols, op).map(Selector::Member));
+            let (object, value) = (self.flow(object), self.flow(*value));
+            self.flows.write(object, &path, value);
         }
         for &result in ir.results(op) {
             match self.result(op, result) {
@@ -278,12 +290,16 @@ impl Walk<'_, '_> {
     }
 
     fn element(&mut self, array: Value, indices: &[Value]) -> FlowId {
+        self.part(array, self.subscripts(array, indices))
+    }
+
+    fn subscripts(&self, array: Value, indices: &[Value]) -> SmallVec<[Selector; 2]> {
         let path =
             indices.iter().enumerate().map(|(dimension, index)| match self.known.get(index) {
                 Some(index) => Selector::Index(index.low_word()),
                 None => self.any_index(self.ir.type_of(array), dimension),
             });
-        self.part(array, path.collect::<smallvec::SmallVec<[_; 2]>>())
+        path.collect()
     }
 
     fn call(&mut self, call: Call) -> Verdict {

@@ -37,6 +37,7 @@ use self::report::Report;
 use self::shapes::{ScopeId, Shape};
 use self::summary::Analysis;
 use super::references::{Spelling, full_name, name_through};
+use super::subject;
 use crate::support::fold::Folder;
 use crate::support::symbols::definitions;
 use crate::{Context, Stream, pass};
@@ -81,8 +82,9 @@ fn field(name: &str, context: &mut Context<'_>) -> Verdict<Field> {
 
 fn print(options: &PrintIntervals, context: &mut Context<'_>) -> Verdict {
     let field = field(&options.field, context)?;
-    let (symbols, target, limits) = (&context.symbols(), context.target, context.limits);
+    let (target, limits) = (context.target, context.limits);
     let (ir, print) = context.reader();
+    let (ir, symbols) = &subject(ir, target)?;
     let wanted = Wanted {
         unreduced: options.print_unreduced_intervals,
         values: options.print_ssa_intervals,
