@@ -1,6 +1,7 @@
 //! From a source to a constraint system, a witness program, and their files.
 
 mod audit;
+mod probe;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -15,6 +16,7 @@ use llzk_r1cs::{Abi, OptLevel, ProofSystem, System};
 use llzk_runtime::Program;
 use llzk_runtime::schema::Digest;
 
+pub use self::probe::{Setting, SignalValue};
 use crate::artifacts::{Artifacts, Destination};
 use crate::output::{Medium, Readers, Staged, create_folder, stage, stage_with};
 use crate::source::Source;
@@ -33,6 +35,10 @@ pub struct BuildOptions {
     pub limits: Limits,
     /// Spares the thread that looks for warnings, and so gives none.
     pub skip_warnings: bool,
+    /// Signals such as `main.hasher.out`, and the values that they take in place of their own. Read
+    /// the source with the same options. The system is then not the circuit's, and only the program
+    /// is of use.
+    pub set: Vec<Setting>,
 }
 
 impl BuildOptions {
@@ -72,6 +78,7 @@ impl BuildOptions {
             unsaved: self.unsaved.clone(),
             field: self.field.clone().unwrap_or(defaults.field),
             max_steps: self.limits.scale(defaults.max_steps),
+            holds_signals: !self.set.is_empty(),
         })
     }
 
@@ -107,11 +114,15 @@ pub(crate) fn evaluate(
     let mut circuit =
         llzk_eval::elaborate(&source.ir, source.module, &options.evaluation()).map_err(report)?;
     drop(source);
+    options.set.iter().try_for_each(|setting| setting.apply(&mut circuit, options))?;
     llzk_r1cs::make_polynomial(&mut circuit, options.limits).map_err(report)?;
     Ok((circuit, sources))
 }
 
-fn lower(source: Source, options: &BuildOptions) -> Result<Build, Report> {
+fn lower(mut source: Source, options: &BuildOptions) -> Result<Build, Report> {
+    if !options.set.is_empty() {
+        probe::hold_signals(&mut source);
+    }
     let (circuit, sources) = evaluate(source, options)?;
     let lower =
         |circuit: &_| llzk_r1cs::lower_polynomial(circuit, options.lowering(), options.limits);
@@ -153,6 +164,13 @@ impl Build {
     /// Compiles the program that computes this system's witnesses.
     pub fn program(&mut self) -> Program {
         stack::with_room(|| llzk_witness::compile(&mut self.circuit, &self.system, &self.sources))
+    }
+
+    /// A larger [`Self::program`], whose failures name their signals however large a template is.
+    pub fn verbose_program(&mut self) -> Program {
+        stack::with_room(|| {
+            llzk_witness::compile_verbose(&mut self.circuit, &self.system, &self.sources)
+        })
     }
 
     /// Writes `STEM.r1cs`, `STEM.wgen`, `STEM.abi.json` and, with `symbols`, `STEM.sym`. Earlier

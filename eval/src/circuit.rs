@@ -36,6 +36,7 @@ pub struct Input {
 }
 
 /// A struct with its template arguments and the sizes of its inputs known.
+#[derive(Clone)]
 pub struct Instance {
     /// The struct's symbol, for files.
     pub name: Arc<str>,
@@ -63,6 +64,7 @@ pub struct Instance {
 }
 
 /// Where the signals from `first` on are declared.
+#[derive(Clone)]
 pub(crate) struct Declaration {
     pub first: NodeId,
     pub span: Span,
@@ -75,6 +77,7 @@ pub enum Part {
     Child(EffectId),
 }
 
+#[derive(Clone)]
 pub enum Effect {
     Child(Child),
     Hint(Hint),
@@ -83,6 +86,7 @@ pub enum Effect {
 
 /// A subcomponent that is computed once, stored once and constrained once, on the same values.
 /// The evaluator inlines any other. Its results are the instance's outputs.
+#[derive(Clone)]
 pub struct Child {
     pub instance: InstanceId,
     pub component: ComponentId,
@@ -94,6 +98,7 @@ pub struct Child {
 }
 
 /// A condition without which there is no witness. It is not a constraint.
+#[derive(Clone)]
 pub struct Requirement {
     pub holds: NodeId,
     pub by: RequiredBy,

@@ -34,6 +34,7 @@ pub struct InitialValue {
 }
 
 /// Something that is done when the witness is computed, if `guard` holds. Otherwise its results are 0.
+#[derive(Clone)]
 pub struct Hint {
     pub job: Job,
     pub guard: NodeId,

@@ -36,6 +36,7 @@ mod limits;
 mod options;
 mod reach;
 mod recorder;
+mod setting;
 mod shape;
 mod types;
 mod value;

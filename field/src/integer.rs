@@ -25,6 +25,13 @@ impl Field {
         if negate { self.neg(a) } else { a }
     }
 
+    /// In decimal, as a negative number if it is so near the prime that it is surely meant as one.
+    pub fn readable(&self, a: Felt) -> String {
+        let negated = self.neg(a);
+        let is_meant_negative = negated < a && negated.bit_len() <= self.bits() / 2;
+        if is_meant_negative { format!("-{negated}") } else { a.to_string() }
+    }
+
     /// The unsigned quotient and remainder; `None` when `b` is 0.
     pub fn unsigned_div_rem(&self, a: Felt, b: Felt) -> Option<(Felt, Felt)> {
         let (quotient, remainder) = (!b.is_zero()).then(|| a.0.div_rem(b.0))?;

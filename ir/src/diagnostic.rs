@@ -127,6 +127,24 @@ impl Located {
         Self { severity, message, name: None, with_values: None, position, place: None, notes }
     }
 
+    /// Adds a note at a position in a file whose text is not at hand.
+    pub fn add_note(&mut self, position: Option<(String, LineColumn)>, message: String) {
+        self.notes.push(Self { severity: Severity::Note, ..Self::unquoted(position, message) });
+    }
+
+    /// Shows the lines of this and its notes, in the files whose text `read` gives.
+    pub fn quote(&mut self, read: &impl Fn(&str) -> Option<String>) {
+        self.place = self.position.as_ref().and_then(|(name, at)| {
+            let file = Sources::default().add(name.clone(), read(name)?)?;
+            let lines = file.text.split_inclusive('\n').take((at.line as usize).checked_sub(1)?);
+            let start = lines.map(str::len).sum::<usize>() + (at.column as usize).checked_sub(1)?;
+            let line = file.text.get(start..)?.lines().next()?;
+            let length = line.split(';').next().unwrap_or(line).trim_end().len();
+            Some(Place { span: file.span(start..start + length), excerpt: Excerpt(file).named() })
+        });
+        self.notes.iter_mut().for_each(|note| note.quote(read));
+    }
+
     pub fn notes(&self) -> &[Self] {
         &self.notes
     }

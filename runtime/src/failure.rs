@@ -13,7 +13,22 @@ pub struct Failure {
     /// Such as `main.hashers[2]`.
     pub component: String,
     pub cause: Cause,
-    pub(crate) sides: Option<Box<[Felt; 2]>>,
+    pub(crate) details: Box<Details>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Details {
+    pub sides: Option<[Felt; 2]>,
+    /// The same, with the elements just below the prime as negative numbers.
+    pub readable_sides: Option<[String; 2]>,
+    pub notes: Vec<Note>,
+}
+
+/// More about where a failure is. It holds no witness value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    pub place: Option<SourcePlace>,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,16 +54,29 @@ pub enum Cause {
 }
 
 impl Failure {
-    /// The message after its place, for a host that shows only text.
+    /// The message and its notes after their places, for a host that shows only text.
     pub fn with_place(&self) -> String {
-        let place =
-            self.place.as_ref().map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
-        format!("{}{self}", place.unwrap_or_default())
+        let line = |place: &Option<SourcePlace>, text: &dyn fmt::Display| match place {
+            Some(SourcePlace { file, line, column }) => format!("{file}:{line}:{column}: {text}"),
+            None => text.to_string(),
+        };
+        let notes = self.notes().iter().map(|note| line(&note.place, &note.text));
+        notes.fold(line(&self.place, self), |text, note| text + "\n" + &note)
+    }
+
+    /// The signals of a constraint, and then where each component around it is made, from main down.
+    pub fn notes(&self) -> &[Note] {
+        &self.details.notes
     }
 
     /// The left and the right side of a constraint that does not hold. They may reveal private inputs.
     pub fn sides(&self) -> Option<[Felt; 2]> {
-        self.sides.as_deref().copied()
+        self.details.sides
+    }
+
+    /// [`Self::sides`] as [`Field::readable`](llzk_field::Field::readable) writes them.
+    pub fn readable_sides(&self) -> Option<&[String; 2]> {
+        self.details.readable_sides.as_ref()
     }
 }
 

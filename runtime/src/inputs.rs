@@ -458,7 +458,7 @@ fn for_each_entry(
 const NOT_A_NUMBER: &str = "is not a decimal, `0x`, `0o` or `0b` number";
 
 /// Reads a JSON number, string or boolean exactly.
-fn parse_number(field: &Field, json: &str) -> std::result::Result<Felt, &'static str> {
+pub fn parse_number(field: &Field, json: &str) -> std::result::Result<Felt, &'static str> {
     const TOO_LARGE: &str = "is not below the field's prime";
     let unescaped;
     let text = match json {

@@ -15,9 +15,9 @@ mod run;
 pub mod schema;
 mod validate;
 
-pub use failure::{Cause, Failure, SourcePlace};
+pub use failure::{Cause, Failure, Note, SourcePlace};
 pub use file::{LoadError, VERSION, open_envelope};
 pub use iden3::Witness;
-pub use inputs::{InputError, Inputs, read_inputs};
+pub use inputs::{InputError, Inputs, parse_number, read_inputs};
 pub use program::Program;
 pub use run::{Checks, Keep, Runner, Window};

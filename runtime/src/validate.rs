@@ -5,8 +5,8 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use crate::schema::{
-    Access, Call, Callee, Contents, Instr, List, Operand, Place, Procedure, ProcedureId, Product,
-    Role, SiteId, Term, Visitor,
+    Access, Call, Callee, ConstraintLabels, Contents, Instr, Labels, List, Operand, Place,
+    Procedure, ProcedureId, Product, Role, SiteId, Term, Visitor,
 };
 
 /// The most scalars in one value.
@@ -189,5 +189,12 @@ impl Visitor for Registers<'_> {
 
     fn calls(&mut self, list: &mut List<Call>) {
         self.list(*list, &self.procedure.lists.calls);
+    }
+}
+
+impl Labels {
+    pub(crate) fn are_valid(&self) -> bool {
+        self.instances.values().all(|instance| instance.signals.count(1) <= MOST_CELLS)
+            && self.constraints.iter().all(|it| it.signals.len() <= ConstraintLabels::MOST_SIGNALS)
     }
 }

@@ -14,6 +14,7 @@
 // RUN: not llzk-witgen secrets.llzk --inputs wrong.json --output-scope full-witness --check-output other.json 2>> said
 // RUN: FileCheck %s < said && not grep 7654 said
 // CHECK:      secrets.circom:{{[0-9:]+}} error: in `main`: this constraint does not hold; `--show-values` shows the values
+// CHECK-NEXT: note: it is on `key`
 // CHECK-NEXT: secrets.circom:{{[0-9:]+}} error: in `main`:
 // CHECK:      all.jsonl:1:1: error: in `main`: this constraint does not hold
 // CHECK:      $.inputs.key

@@ -19,6 +19,7 @@
 // CHECK:      {"line":16,
 // CHECK-NEXT: batch.jsonl:17:1: error: in `main.chains[3]`
 // CHECK:      batch.jsonl:21:1: error: in `main.chains[0]`
+// CHECK-NEXT: note: `main.chains[0]` is this `Chain()`
 // CHECK-NEXT: {"line":22,
 // CHECK:      error: 5 of 40 inputs have no witness
 

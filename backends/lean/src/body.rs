@@ -35,6 +35,8 @@ struct Body<'a> {
     ir: &'a Ir,
     definitions: &'a Definitions,
     is_rows: bool,
+    /// Whether each `let` has its type.
+    is_typed: bool,
     used: FxHashSet<Value>,
     taken: Identifiers,
     values: FxHashMap<Value, Expression>,
@@ -50,10 +52,12 @@ pub fn definition(
     identifier: &str,
 ) -> Verdict<String> {
     let block = ir.entry(function.body(ir)).ok_or_else(|| foreign(ir, function.id()))?;
+    let is_rows = ir.discardable_attr(function.id(), zklean::ROWS).is_some();
     let mut body = Body {
         ir,
         definitions,
-        is_rows: ir.discardable_attr(function.id(), zklean::ROWS).is_some(),
+        is_rows,
+        is_typed: is_rows || ir.ops(block).any(|op| is_on_numerals(ir, op)),
         used: ir.ops(block).flat_map(|op| ir.operands(op)).copied().collect(),
         taken: Identifiers::of_function(),
         values: FxHashMap::default(),
@@ -86,6 +90,15 @@ pub fn definition(
     Ok(format!(
         "{limits}def {identifier} [Field f]{parameters} : ZKBuilder f PUnit := do\n  {statements}\n\n"
     ))
+}
+
+/// Lean would take such arithmetic for that of natural numbers.
+fn is_on_numerals(ir: &Ir, op: OpId) -> bool {
+    let is_numeral = |&value: &Value| {
+        let literal = ir.defining_op(value).and_then(|op| ir.cast::<zklean::Literal>(op));
+        literal.is_some_and(|literal| ir.defining_op(literal.value(ir)).is_some())
+    };
+    !ir.operands(op).is_empty() && ir.operands(op).iter().all(is_numeral)
 }
 
 fn fields<'a>(ir: &Ir, definitions: &'a Definitions, ty: Type) -> Option<&'a Fields> {
@@ -200,7 +213,7 @@ impl Body<'_> {
             self.values.insert(result, expression);
         } else {
             let (name, ty) =
-                (self.local(op, result), if self.is_rows { " : ZKExpr f" } else { "" });
+                (self.local(op, result), if self.is_typed { " : ZKExpr f" } else { "" });
             self.statements.push(format!("let {name}{ty} := {}", expression.text));
         }
     }

@@ -8,7 +8,7 @@ use std::fmt::Write;
 use llzk_dialects::builtin::Module;
 use llzk_dialects::func::Func;
 use llzk_dialects::llzk;
-use llzk_dialects::zklean::Structure;
+use llzk_dialects::zklean::{ROWS, Structure};
 use llzk_ir::{Diagnostic, Ir, Name, OpId, OpView, Verdict};
 use rustc_hash::FxHashMap;
 
@@ -40,6 +40,9 @@ pub fn to_lean(ir: &Ir, module: Module) -> Verdict<String> {
     for (_, prime) in llzk::declared_fields(ir, module.id()) {
         let _ = writeln!(text, "-- The circuit's field has the prime {prime}.\n");
     }
+    // Upstream's text has no namespace, and has no rows.
+    let has_rows = ops.iter().any(|&op| ir.discardable_attr(op, ROWS).is_some());
+    text += if has_rows { "namespace Circuit\n\n" } else { "" };
     let (mut definitions, mut taken) = (Definitions::default(), Identifiers::of_module());
     for structure in ops.iter().filter_map(|&op| ir.cast::<Structure>(op)) {
         let (name, mut own) = (structure.name(ir), Identifiers::of_structure());
@@ -58,7 +61,7 @@ pub fn to_lean(ir: &Ir, module: Module) -> Verdict<String> {
         text += &body::definition(ir, &definitions, function, &identifier)?;
         definitions.functions.insert(function.name(ir), identifier);
     }
-    Ok(text)
+    Ok(text + if has_rows { "end Circuit\n" } else { "" })
 }
 
 fn foreign(ir: &Ir, op: OpId) -> Diagnostic {

@@ -11,7 +11,8 @@ const KEYWORDS: &str = "_ abbrev alias assert at attribute axiom break by calc c
     public renaming repeat return scoped section set_option show sorry Sort structure suffices syntax \
     termination_by then theorem this to try Type universe unless unsafe until using variable where \
     while with without bif coinductive dsimproc generalizing idbg let_fun max_prec mod_cast nat_lit \
-    no_index reprove seal simproc unseal";
+    no_index reprove seal simproc unseal dbg_trace by_elab eval_prec eval_prio include_str init_quot \
+    let_delayed let_expr let_tmp macro_rules match_expr run_cmd show_term test_extern";
 
 /// What the printed text refers to, and so no name may hide.
 const USED: &str = "f pure constrainEq constrainR1CS witness Witnessable ZKExpr ZKBuilder Field \

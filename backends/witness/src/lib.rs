@@ -12,7 +12,9 @@ mod foreign_order;
 pub mod shapes;
 mod version1;
 
-pub use compile::{Parts, compile, compile_last, compile_parts, compile_remainder};
+pub use compile::{
+    Parts, compile, compile_last, compile_parts, compile_remainder, compile_verbose,
+};
 pub use foreign_order::{Symbols, compile_in_order_of};
 use llzk_runtime::{LoadError, Program};
 

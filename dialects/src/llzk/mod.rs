@@ -1,7 +1,8 @@
 //! The `llzk` dialect: attributes that the whole language shares, and `llzk.nondet`.
 
-use llzk_ir::{AttrKind, BigInt, Ir, Name, OpId, Property, Type, op};
+use llzk_ir::{Attr, AttrKind, BigInt, Builder, Ir, Name, OpId, OpView, Property, Type, Value, op};
 
+use crate::poly::UnifiableCast;
 use crate::type_rules::VALUE;
 
 /// Marks a root module. Its optional value names the source language.
@@ -17,6 +18,9 @@ pub const PUB: &str = "llzk.pub";
 pub const ESCAPED: &str = "llzk.escaped";
 /// On an `array.new`: computing a witness prints its elements.
 pub const LOG: &str = "llzk.log";
+/// On a `poly.unifiable_cast` of a field element: the result is a signal's value, which must stay
+/// apart from equal values so that it can be set.
+pub const HELD: &str = "llzk.held";
 
 op! {
     /// A value that nothing has determined. Two of them are never the same value.
@@ -40,4 +44,11 @@ pub fn declared_fields(ir: &Ir, module: OpId) -> impl Iterator<Item = (Name, &Bi
         AttrKind::Field { name, prime } => Some((*name, prime)),
         _ => None,
     })
+}
+
+/// Builds a copy of a field element that is [`HELD`].
+pub fn hold(builder: &mut Builder<'_>, value: Value) -> UnifiableCast {
+    let cast = UnifiableCast::build(builder, value, builder.ir.type_of(value));
+    builder.ir.set_discardable_attr(cast.id(), HELD, Some(Attr::UNIT));
+    cast
 }

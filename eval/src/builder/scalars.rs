@@ -5,7 +5,7 @@ use llzk_ir::Diagnostic;
 use llzk_ir::field::Felt;
 
 use super::Builder;
-use super::trace::Phase;
+use super::trace::{Phase, Unit};
 use crate::circuit::RequiredBy;
 use crate::env::Unwritten;
 use crate::error::{Error, Kind, Result};
@@ -49,6 +49,15 @@ impl Builder<'_, '_> {
             Phase::Compute => self.checked_op(op, a, b)?,
         };
         Ok(self.value(sort, node))
+    }
+
+    /// In an instance's `@compute`, a copy of a field element that can be set.
+    pub fn hold(&mut self, value: &Value) -> Result<Value> {
+        if self.trace.phase == Phase::Constrain || !matches!(self.trace.unit, Unit::Instance(_)) {
+            return Ok(value.clone());
+        }
+        let node = self.node(value)?;
+        Ok(Value::Node(Sort::Felt, self.trace.graph.hold(node)))
     }
 
     /// An operation in `@compute`, where a failure stops the witness.

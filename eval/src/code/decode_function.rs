@@ -215,7 +215,10 @@ impl BodyDecoder<'_, '_> {
                 let values = [select.if_true(ir), select.if_false(ir)].map(|value| self.reg(value));
                 Instr::Select { dst, condition: self.reg(select.condition(ir)), values }
             },
-            poly::UnifiableCast(cast) => Instr::Alias { dst, src: self.reg(cast.input(ir)) },
+            poly::UnifiableCast(cast) => match ir.discardable_attr(op, llzk::HELD) {
+                Some(_) => Instr::Hold { dst, src: self.reg(cast.input(ir)) },
+                None => Instr::Alias { dst, src: self.reg(cast.input(ir)) },
+            },
             poly::ReadConst(read) => match self.decoder.slot(self.context, ir.leaf(read.name(ir))) {
                 Some(slot) => Instr::Param { dst, slot, ty: self.type_of(read.result(ir))? },
                 None => refuse("this is not a parameter of the enclosing template"),

@@ -191,6 +191,11 @@ pub enum Instr {
         dst: Reg,
         src: Reg,
     },
+    /// The same field element, as a node of its own.
+    Hold {
+        dst: Reg,
+        src: Reg,
+    },
     Param {
         dst: Reg,
         slot: Slot,
@@ -379,7 +384,9 @@ impl Instr {
             Self::Select { dst, condition, values } => {
                 each!(Read: [condition], Share: values, Define: [dst])
             }
-            Self::Alias { dst, src } => each!(Share: [src], Define: [dst]),
+            Self::Alias { dst, src } | Self::Hold { dst, src } => {
+                each!(Share: [src], Define: [dst])
+            }
             Self::ApplyMap { dst, operands, .. }
             | Self::NewArray { dst, elements: operands, .. } => {
                 each!(Read: operands, Define: [dst]);

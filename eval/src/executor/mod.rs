@@ -169,6 +169,7 @@ impl<'a, 'code> Executor<'a, 'code> {
             }
             Instr::Felt { dst, value } => frame[*dst] = Value::known(Sort::Felt, **value),
             Instr::Alias { dst, src } => frame[*dst] = self.share(frame, *src),
+            Instr::Hold { dst, src } => frame[*dst] = self.builder.hold(&frame[*src])?,
             Instr::Select { dst, condition, values } => {
                 let condition = self.builder.condition(&frame[*condition])?;
                 let [if_true, if_false] = values.map(|value| self.share(frame, value));

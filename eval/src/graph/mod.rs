@@ -124,6 +124,7 @@ impl NodeId {
     }
 }
 
+#[derive(Clone)]
 pub struct Graph {
     pub field: Field,
     nodes: PrimaryMap<NodeId, Node>,
@@ -187,6 +188,23 @@ impl Graph {
 
     pub fn wire(&mut self, honest: NodeId) -> NodeId {
         self.push(Node::Wire { honest })
+    }
+
+    /// A copy that nothing else shares. No other node has this form, since adding 0 always folds.
+    pub(crate) fn hold(&mut self, value: NodeId) -> NodeId {
+        self.push(Node::Op(ScalarOp::Add, NodeId::ZERO, value))
+    }
+
+    pub(crate) fn is_held(&self, node: NodeId) -> bool {
+        matches!(self.nodes[node], Node::Op(ScalarOp::Add, NodeId::ZERO, _))
+    }
+
+    /// Gives a wire or a held node another value, for an honest prover.
+    pub(crate) fn overwrite(&mut self, node: NodeId, value: Felt) {
+        let honest = self.constant(value);
+        self.nodes[node] =
+            if self.is_held(node) { self.nodes[honest] } else { Node::Wire { honest } };
+        self.honest.clear();
     }
 
     /// Adds a node exactly as given, unless it exists.

@@ -45,6 +45,7 @@ pub struct Elaborator<'a> {
     pub arithmetic: &'a Arithmetic,
     pub writer: Writer,
     pub budget: Budget,
+    pub holds_signals: bool,
     pub memory: Memory,
     /// `None` while a routine is being translated, when only calls on known values run.
     pub routines: Option<Box<Routines<'a>>>,
@@ -68,6 +69,7 @@ pub fn main(
         program,
         arithmetic,
         budget: Budget::new(options.max_steps),
+        holds_signals: options.holds_signals,
         memory: Memory::default(),
         routines: Some(Box::new(Routines::new(Analysis::new(program), arithmetic))),
         errors: Vec::new(),

@@ -53,12 +53,14 @@ pub struct Options {
     /// How much work a program may do at compile time. A step is about one operator on known
     /// values; whatever takes lasting memory or much time counts as more.
     pub max_steps: u64,
+    /// Whether to mark the value of each signal as [held](llzk_dialects::llzk::HELD).
+    pub holds_signals: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let (libraries, unsaved, field) = Default::default();
-        Self { libraries, unsaved, field, max_steps: 1_000_000_000 }
+        Self { libraries, unsaved, field, max_steps: 1_000_000_000, holds_signals: false }
     }
 }
 

@@ -67,6 +67,8 @@ pub enum Op {
     },
     /// Its operand, but without tags and perhaps with another degree.
     Alias(Node),
+    /// Its operand, kept apart from equal values so that the signal it goes to can be set.
+    Hold(Node),
     Neg(Node),
     Complement(Node),
     Felt(FeltOp, Node, Node),
@@ -111,6 +113,7 @@ pub enum Op {
 /// An operation on scalars, without its operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Primitive {
+    Hold,
     Neg,
     Complement,
     Felt(FeltOp),
@@ -127,6 +130,7 @@ impl Op {
     /// [`Tape::operands`] gives the operands that go with it.
     pub fn primitive(self) -> Option<Primitive> {
         Some(match self {
+            Self::Hold(_) => Primitive::Hold,
             Self::Neg(_) => Primitive::Neg,
             Self::Complement(_) => Primitive::Complement,
             Self::Felt(op, ..) => Primitive::Felt(op),
@@ -299,7 +303,7 @@ impl Tape {
             Op::Constant(_) | Op::Truth(_) | Op::Input { .. } => {}
             Op::Output { .. } | Op::Enter(_) | Op::Carried => {}
             Op::Signal { value: a, .. } | Op::Alias(a) | Op::Assert(a, _) => visit(a),
-            Op::Neg(a) | Op::Complement(a) | Op::Not(a) | Op::ToFelt(a) => visit(a),
+            Op::Hold(a) | Op::Neg(a) | Op::Complement(a) | Op::Not(a) | Op::ToFelt(a) => visit(a),
             Op::Felt(_, a, b) | Op::Compare(_, a, b) | Op::And(a, b) | Op::Or(a, b) => {
                 [a, b].into_iter().for_each(visit);
             }

@@ -73,6 +73,7 @@ impl<'program> Runner<'program> {
                 }
                 Pause::Failed { check, site, sides } => {
                     return Err(Unwinding::of_check(
+                        check,
                         &contents.checks[check],
                         procedure,
                         site,

@@ -153,7 +153,12 @@ impl<'program> Runner<'program> {
         self.state.reset();
         if !self.accepts(inputs) {
             let cause = Cause::Inputs(self.program.main().1.inputs.len);
-            return Err(Failure { place: None, component: "main".into(), cause, sides: None });
+            return Err(Failure {
+                place: None,
+                component: "main".into(),
+                cause,
+                details: Box::default(),
+            });
         }
         let mut outcome = self.run_main(inputs, keep);
         if outcome.is_err() && std::mem::take(&mut self.uses_native) {

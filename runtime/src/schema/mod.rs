@@ -5,6 +5,7 @@
 
 pub(crate) mod encoding;
 mod instructions;
+mod labels;
 mod registers;
 mod shape;
 mod wires;
@@ -16,6 +17,7 @@ use llzk_field::{Felt, Field};
 
 use self::encoding::{choice, record};
 pub use instructions::{Comparison, Instr, Logic};
+pub use labels::{ConstraintLabels, InstanceLabels, Labels, Mention, Origin, PackedLabels};
 pub use registers::{Access, ArrayReg, FeltReg, List, Lists, Operand, Registers, Visitor, WordReg};
 pub use shape::{Entry, Run, Shape};
 pub use wires::{Counts, Slot, Wire, WireMap};
@@ -73,6 +75,7 @@ record! {
         pub globals: PrimaryMap<GlobalId, TableId>,
         /// Main is the last.
         pub procedures: PrimaryMap<ProcedureId, Procedure>,
+        pub labels: PackedLabels,
     }
 
     #[derive(Clone, Copy)]

@@ -26,13 +26,13 @@ use serde_json::{Value, json};
 #[derive(clap::Parser)]
 #[command(name = "llzk-witgen", version)]
 struct Arguments {
-    /// The LLZK file, or `-` for standard input
+    /// The LLZK or Circom file, or `-` for standard input
     input: PathBuf,
     /// The inputs, as a JSON object or array, or `-` for standard input
     #[arg(long, value_name = "FILE")]
     inputs: PathBuf,
     /// Also look here for included files
-    #[arg(short = 'I', value_name = "DIR")]
+    #[arg(short = 'I', short_alias = 'l', value_name = "DIR")]
     include_dirs: Vec<PathBuf>,
     /// What to print [default: public]
     #[arg(long, value_name = "SCOPE")]
@@ -101,7 +101,13 @@ impl Arguments {
 
     fn options(&self) -> BuildOptions {
         let limits = Limits::scaled(self.limit_scale);
-        BuildOptions { level: OptLevel::O0, limits, skip_warnings: true, ..Default::default() }
+        BuildOptions {
+            search_path: self.include_dirs.clone(),
+            level: OptLevel::O0,
+            limits,
+            skip_warnings: true,
+            ..Default::default()
+        }
     }
 
     fn unwritten(&self) -> Unwritten {
@@ -120,8 +126,7 @@ fn run(arguments: &Arguments) -> Result<(), Report> {
     let selection = arguments.selection()?;
     let files = [&*arguments.input, &arguments.inputs];
     llzk::input::require_one_reader(files.into_iter().chain(arguments.check_output.as_deref()))?;
-    let (name, bytes) = terminal::read_input(&arguments.input)?;
-    let source = Source::from_bytes(&name, bytes, &arguments.include_dirs)?;
+    let source = Source::load(&arguments.input, &arguments.options())?;
     let report = |error| Report::new([error], &source.ir.sources);
     let computation =
         Computation::new(&source.ir, source.module, &arguments.options().evaluation())

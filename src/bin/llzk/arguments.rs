@@ -82,6 +82,12 @@ pub struct Witness {
     /// Many inputs, one on each line, to compute on all cores
     #[arg(long, value_name = "FILE")]
     pub batch: Option<PathBuf>,
+    /// Show the signals of this name, in which `*` is any text, even if a check fails. It needs a source
+    #[arg(long, value_name = "PATTERN", conflicts_with = "batch")]
+    pub print: Vec<String>,
+    /// Give a signal this value, and compute the rest from it, as a cheating prover would. It needs a source
+    #[arg(long, value_name = "NAME=VALUE", value_parser = setting, conflicts_with = "output")]
+    pub set: Vec<llzk::Setting>,
     /// The .wtns file to write, or `-` for standard output; with --batch, the folder for LINE.wtns
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
@@ -221,6 +227,11 @@ fn level() -> impl TypedValueParser<Value = OptLevel> {
 fn prover() -> impl TypedValueParser<Value = ProofSystem> {
     PossibleValuesParser::new(["groth16", "plonk"])
         .map(|name| if name == "plonk" { ProofSystem::Plonk } else { ProofSystem::Groth16 })
+}
+
+fn setting(text: &str) -> Result<llzk::Setting, &'static str> {
+    let (signal, value) = text.rsplit_once('=').ok_or("expected NAME=VALUE")?;
+    Ok(llzk::Setting { signal: signal.trim().into(), value: value.to_owned().into() })
 }
 
 fn logic() -> impl TypedValueParser<Value = Logic> {

@@ -90,7 +90,7 @@ impl Script<'_> {
         let end = ir.last_op(block).expect("the block has a terminator");
         for op in ir.ops(block).filter(|&op| op != end) {
             self.steps += 1;
-            if self.steps > MAX_STEPS || self.text.len() > MAX_BYTES {
+            if self.steps > MAX_STEPS || self.text.len() + frame.pending_bytes() > MAX_BYTES {
                 let why = "with its calls inlined, the script is over 4 GiB or 2^28 ops long";
                 return Err(refuse(ir, op, why));
             }
@@ -115,14 +115,15 @@ impl Script<'_> {
             },
             smt::DeclareFun(declaration) => {
                 let (value, name) = (declaration.result(ir), declaration.name(ir));
-                let symbol = match name {
-                    Some(name) => self.scopes.symbol(&format!("{}{}", self.prefix, &ir[name])),
-                    None => self.scopes.numbered("tmp"),
-                };
                 let ty = ir.type_of(value);
                 let (domain, range) = match smt::sort(ir, ty) {
                     Some(SmtSort::Function { domain, range }) => (&domain[..], *range),
                     _ => (&[][..], ty),
+                };
+                let symbol = match name.map(|name| format!("{}{}", self.prefix, &ir[name])) {
+                    Some(name) if domain.is_empty() => self.scopes.symbol(&name),
+                    Some(name) => self.scopes.symbol(spelling::of_function(&name)),
+                    None => self.scopes.numbered("tmp"),
                 };
                 let (domain, range) = (self.sorts(op, domain)?, self.sort(op, range)?);
                 self.command(format_args!("declare-fun {symbol} ({domain}) {range}"));
@@ -187,11 +188,28 @@ impl Script<'_> {
         let (prefix, outer) =
             (Name::read(ir, ir.discardable_attr(op, smt::PREFIX)), self.prefix.len());
         self.prefix += prefix.map_or("", |prefix| &ir[prefix]);
-        let results = stack::grow(|| self.run_apart(sharing, body, args))?;
+        let results = stack::grow(|| match frame.sharing {
+            Sharing::Definitions => self.run_apart(sharing, body, args),
+            _ => self.run_within(frame, body, args),
+        })?;
         self.prefix.truncate(outer);
         self.inlining.remove(&callee);
         let mut results = call.results(ir).iter().zip(results);
         results.try_for_each(|(&result, term)| self.bind(frame, op, result, term).map(drop))
+    }
+
+    /// Like [`Self::run_apart`], but all results share one copy of the terms that get names.
+    fn run_within(
+        &mut self,
+        frame: &mut Frame,
+        block: BlockId,
+        args: Vec<Term>,
+    ) -> Verdict<Vec<Term>> {
+        let own = self.ir.arguments(block).iter().copied().zip(args).collect();
+        let outer = std::mem::replace(&mut frame.values, own);
+        let results = self.run(frame, block);
+        frame.values = outer;
+        results
     }
 
     /// Runs a block that sees nothing but its arguments.
@@ -216,8 +234,10 @@ impl Script<'_> {
         for &callee in &group.callees {
             stack::grow(|| self.function(callee))?;
         }
-        let declare =
-            |&member: &Func| self.scopes.declare(Declared::Function(member), &ir[member.name(ir)]);
+        let declare = |&member: &Func| {
+            self.scopes
+                .declare(Declared::Function(member), spelling::of_function(&ir[member.name(ir)]))
+        };
         let symbols: Vec<Term> = group.members.iter().map(declare).collect();
         let (mut headers, mut bodies) = (Vec::new(), Vec::new());
         for (member, symbol) in group.members.iter().zip(symbols) {

@@ -3,11 +3,13 @@
 use llzk_dialects::smt::{self, Numeral, Order, Truth};
 use llzk_ir::{Attr, AttrKind, BigInt, Ir, OpId, Property, match_op};
 
-/// The reserved words and commands that a name could spell, and the symbols of the core, integer and
-/// array theories, which solvers do not let a script declare again.
+/// The reserved words and commands that a name could spell, and the theories' symbols. A solver
+/// would refuse to declare one again, or worse, take the new one for it.
 const RESERVED: &str = "_ as BINARY DECIMAL exists forall HEXADECIMAL lambda let match NUMERAL par STRING \
     assert echo exit pop push reset true false not and or xor distinct ite abs div mod select store \
-    Array BitVec Bool Int Real String";
+    Array BitVec Bool Int Real String const ubv_to_int sbv_to_int ff.add ff.mul bvnot bvneg bvand bvor \
+    bvxor bvadd bvmul bvudiv bvsdiv bvurem bvsrem bvsmod bvshl bvlshr bvashr bvslt bvsle bvsgt bvsge \
+    bvult bvule bvugt bvuge";
 
 /// A name as a simple symbol.
 pub fn symbol(name: &str) -> String {
@@ -18,8 +20,16 @@ pub fn symbol(name: &str) -> String {
     let symbol = name.replace(|c| !is_plain(c), "_");
     // Solvers keep the symbols that start with a dot for themselves.
     let is_barred = symbol.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        || symbol
+            .strip_prefix("ff")
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
         || RESERVED.split(' ').any(|word| word == symbol);
     if is_barred { format!("_{symbol}") } else { symbol }
+}
+
+/// The name for a symbol that takes arguments. Upstream leaves `concat` to those that take none.
+pub fn of_function(name: &str) -> &str {
+    if name == "concat" { "_concat" } else { name }
 }
 
 pub fn integer(value: &BigInt) -> String {

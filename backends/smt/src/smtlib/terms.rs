@@ -1,12 +1,13 @@
 //! Terms and sorts, as text.
 
 use llzk_dialects::builtin::UnrealizedCast;
-use llzk_dialects::{arith, smt};
+use llzk_dialects::{arith, func, smt, type_rules};
 use llzk_ir::{
     AttrKind, BlockId, OpId, OpView, RegionId, SmtSort, Type, Value, Verdict, match_op, stack,
 };
 use rustc_hash::FxHashMap;
 
+use super::helpers::is_command;
 use super::scopes::{Declared, Scope};
 use super::{Script, refuse, spelling};
 
@@ -70,6 +71,10 @@ impl Frame {
         Self { sharing, values, lets: Lets::default() }
     }
 
+    pub fn pending_bytes(&self) -> usize {
+        self.lets.text.len()
+    }
+
     /// A term of this block, for use outside it.
     pub fn close(&self, term: Term) -> Term {
         let Lets { text, count, needs } = &self.lets;
@@ -82,22 +87,20 @@ impl Frame {
 
 impl Script<'_> {
     pub fn operands(&mut self, frame: &mut Frame, user: OpId) -> Verdict<Vec<Term>> {
-        let ir = self.ir;
-        let operand = |value: &Value| {
-            let term = &frame.values[value];
-            if self.scopes.knows(term) {
-                return Ok(term.clone());
-            }
-            // What was forgotten may be no more than the name of a long term.
-            let is_term = |&op: &OpId| ir.def(op).has(llzk_ir::Trait::Pure);
-            match ir.defining_op(*value).filter(is_term) {
-                Some(op) => stack::grow(|| self.define(frame, op)),
-                None => {
-                    Err(refuse(ir, user, "this uses a symbol that a pop or a reset has removed"))
-                }
-            }
-        };
-        ir.operands(user).iter().map(operand).collect()
+        self.ir.operands(user).iter().map(|&value| self.operand(frame, user, value)).collect()
+    }
+
+    fn operand(&mut self, frame: &mut Frame, user: OpId, value: Value) -> Verdict<Term> {
+        let (ir, term) = (self.ir, &frame.values[&value]);
+        if self.scopes.knows(term) {
+            return Ok(term.clone());
+        }
+        // What was forgotten may be no more than a sort, or the name of a long term.
+        let is_term = |&op: &OpId| !is_command(ir, op) && !ir.is::<func::Call>(op);
+        match ir.defining_op(value).filter(is_term) {
+            Some(op) => stack::grow(|| self.define(frame, op)),
+            None => Err(refuse(ir, user, "this uses a symbol that a pop or a reset has removed")),
+        }
     }
 
     /// Runs an op that gives one term.
@@ -123,7 +126,7 @@ impl Script<'_> {
             smt::ApplyFunc(_) => Term::application(args.remove(0), &args),
             smt::Broadcast(_) => {
                 let array = self.sort(op, ir.type_of(result))?;
-                Term::application(Term::closed(format!("(as const {array})")), &args)
+                Term::application(self.on_sorts(format!("(as const {array})"), &[result]), &args)
             },
             smt::ForAll(_) => self.quantifier(frame, op, "forall")?,
             smt::Exists(_) => self.quantifier(frame, op, "exists")?,
@@ -171,6 +174,16 @@ impl Script<'_> {
 
     fn quantifier(&mut self, frame: &mut Frame, op: OpId, keyword: &str) -> Verdict<Term> {
         let (ir, quantifier) = (self.ir, smt::ForAll::assume(op));
+        // What must be made again is made here, where it can outlive the quantifier.
+        for inner in ir.descendants(op) {
+            for &value in ir.operands(inner) {
+                frame
+                    .values
+                    .contains_key(&value)
+                    .then(|| self.operand(frame, inner, value))
+                    .transpose()?;
+            }
+        }
         let (block, names) = (ir.blocks(quantifier.body(ir))[0], quantifier.names(ir));
         let variable = |position: usize| match &names {
             Some(names) => Term::closed(self.scopes.symbol(&ir[names[position]])),
@@ -199,7 +212,10 @@ impl Script<'_> {
         variables.iter().for_each(|variable| self.scopes.release(&variable.text));
         Ok(match variables.is_empty() {
             true => body,
-            false => Term::application(Term::closed(format!("{keyword} ({binders})")), &[body]),
+            false => Term::application(
+                self.on_sorts(format!("{keyword} ({binders})"), ir.arguments(block)),
+                &[body],
+            ),
         })
     }
 
@@ -216,7 +232,24 @@ impl Script<'_> {
         let results =
             self.run(&mut inner, block)?.into_iter().map(|term| inner.close(term)).collect();
         frame.values = inner.values;
+        let own = self.ir.ops(block).flat_map(|op| self.ir.results(op));
+        own.chain(self.ir.arguments(block)).for_each(|value| _ = frame.values.remove(value));
         Ok(results)
+    }
+
+    /// A text that names the sorts of some values.
+    fn on_sorts(&self, text: String, values: &[Value]) -> Term {
+        let ir = self.ir;
+        let is_declared = &mut |ty| {
+            matches!(
+                smt::sort(ir, ty),
+                Some(SmtSort::Uninterpreted { .. } | SmtSort::FiniteField(_))
+            )
+        };
+        match ir.types_of(values).any(|ty| type_rules::any_part(ir, ty, is_declared)) {
+            true => self.scopes.declared(text),
+            false => Term::closed(text),
+        }
     }
 
     /// `(x Int) (y Bool)`, for the arguments of a block.

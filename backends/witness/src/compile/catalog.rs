@@ -7,8 +7,9 @@ use llzk_eval::{self as eval, Hints};
 use llzk_field::{Felt, Field};
 use llzk_ir::{Interner, LineColumn, Span};
 use llzk_runtime::schema::{
-    Check, CheckId, ComponentId, Contents, Counts, Entry, FileId, Format, FormatId, Limits,
-    NamingId, Place, Procedure, ProcedureId, Shape, Table, TableId, WireMap, WireRange,
+    Check, CheckId, ComponentId, ConstraintLabels, Contents, Counts, Entry, FileId, Format,
+    FormatId, Labels, Limits, Mention, NamingId, Place, Procedure, ProcedureId, Shape, Table,
+    TableId, WireMap, WireRange,
 };
 use rustc_hash::FxHashMap;
 
@@ -40,15 +41,16 @@ pub struct Catalog<'a> {
     /// Finding a place takes a search, and an unrolled loop has many checks at one.
     check_ids: FxHashMap<CheckKey, CheckId>,
     checks: PrimaryMap<CheckId, Check>,
-    namings: Interner<NamingId, Shape>,
+    namings: PrimaryMap<NamingId, Shape>,
+    pub labels: Labels,
     formats: Interner<FormatId, Format>,
     tables: Interner<TableId, Table>,
 }
 
 impl<'a> Catalog<'a> {
     pub fn new(locate: Locate<'a>) -> Self {
-        let (files, check_ids, checks, namings, formats, tables) = Default::default();
-        Self { locate, files, check_ids, checks, namings, formats, tables }
+        let (files, check_ids, checks, namings, labels, formats, tables) = Default::default();
+        Self { locate, files, check_ids, checks, namings, labels, formats, tables }
     }
 
     pub fn place(&mut self, span: Span) -> Option<Place> {
@@ -78,8 +80,15 @@ impl<'a> Catalog<'a> {
         id
     }
 
+    /// The same check, for one constraint whose signals it names.
+    pub fn mentioning(&mut self, check: CheckId, signals: Vec<Option<Mention>>) -> CheckId {
+        let check = self.checks.push(self.checks[check].clone());
+        self.labels.constraints.push(ConstraintLabels { check, signals });
+        check
+    }
+
     pub fn naming(&mut self, instance: &eval::Shape) -> NamingId {
-        self.namings.intern(shapes::components(instance))
+        self.namings.push(shapes::components(instance))
     }
 
     pub fn format(&mut self, words: &[Option<Box<str>>]) -> FormatId {
@@ -114,7 +123,8 @@ impl<'a> Catalog<'a> {
             wires,
             order,
             files: self.files.items().map(|&file| file.into()).collect(),
-            namings: self.namings.items().cloned().collect(),
+            namings: self.namings,
+            labels: self.labels.into(),
             checks: self.checks,
             formats: self.formats.items().cloned().collect(),
             tables: self.tables.items().cloned().collect(),

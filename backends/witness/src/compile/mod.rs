@@ -8,6 +8,7 @@ pub mod body;
 pub mod catalog;
 mod constants;
 mod facts;
+mod names;
 pub mod registers;
 mod select;
 mod usage;
@@ -26,6 +27,7 @@ use rustc_hash::FxHashMap;
 use self::body::{Bodies, Unit, Wiring};
 use self::catalog::{Catalog, Interface};
 use self::facts::Facts;
+use self::names::Names;
 use crate::shapes;
 
 /// Compiles the program that computes the witnesses of `system`, which is what
@@ -38,6 +40,15 @@ pub fn compile(circuit: &mut Circuit, system: &System, sources: &Sources) -> Pro
 pub fn compile_last(circuit: &mut Circuit, system: &System, sources: &Sources) -> Program {
     compile_for(circuit, Placement::of(circuit, system), sources, Graphs::Freed)
 }
+
+/// Like [`compile`], for a program that is not stored, and so can name the signals of every constraint.
+pub fn compile_verbose(circuit: &mut Circuit, system: &System, sources: &Sources) -> Program {
+    let placement = Placement { named_constraints: usize::MAX, ..Placement::of(circuit, system) };
+    compile_for(circuit, placement, sources, Graphs::Kept)
+}
+
+/// More names than these would be much of a flat template's program, and of the time to load it.
+const NAMED_CONSTRAINTS: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Graphs {
@@ -52,6 +63,8 @@ pub struct Placement<'a> {
     pub wires: WireMap,
     pub order: Vec<WireRange>,
     pub outputs: Shape,
+    /// How many checks of each instance name their signals.
+    pub named_constraints: usize,
 }
 
 impl<'a> Placement<'a> {
@@ -63,6 +76,7 @@ impl<'a> Placement<'a> {
             wires: system.wires.clone(),
             order: Vec::new(),
             outputs,
+            named_constraints: NAMED_CONSTRAINTS,
         }
     }
 }
@@ -84,7 +98,14 @@ pub fn compile_remainder(circuit: &mut Circuit, sources: &Sources) -> Program {
     let wires = Vec::from_iter(bits).into();
     compile_for(
         circuit,
-        Placement { layouts: &layouts, counts, wires, order: Vec::new(), outputs },
+        Placement {
+            layouts: &layouts,
+            counts,
+            wires,
+            order: Vec::new(),
+            outputs,
+            named_constraints: 0,
+        },
         sources,
         Graphs::Freed,
     )
@@ -118,7 +139,7 @@ fn compile_entries(
     graphs: Graphs,
     entries: &[InstanceId],
 ) -> Parts {
-    let Placement { layouts, counts, wires, order, outputs } = placement;
+    let Placement { layouts, counts, wires, order, outputs, named_constraints } = placement;
     let (usage, used) = (usage::survey(circuit, layouts, &wires), circuit.used_instances());
     let edge_count = used.iter().map(|&id| circuit.instances[id].children().count() as u64).sum();
     let call_graph =
@@ -126,8 +147,10 @@ fn compile_entries(
     let locate = |span| sources.file_of(span).map(|file| (&*file.name, file.line_column(span)));
     let (mut bodies, mut catalog) =
         (Bodies::new(&circuit.hints, call_graph), Catalog::new(&locate));
+    let mut names = Names::new(named_constraints);
     for id in used {
-        let wiring = Wiring { layout: &layouts[id], usage: &usage[id] };
+        names.add(circuit, id, &mut catalog);
+        let wiring = Wiring { layout: &layouts[id], usage: &usage[id], names: names.of(id) };
         bodies.add_instance(id, &mut circuit.instances[id], &wiring, &mut catalog);
         if graphs == Graphs::Freed {
             let instance = &mut circuit.instances[id];

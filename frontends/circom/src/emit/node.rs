@@ -1,6 +1,6 @@
 //! The ops for each kind of node.
 
-use llzk_dialects::{arith, array, boolean, cast, felt, function, scf};
+use llzk_dialects::{arith, array, boolean, cast, felt, function, llzk, scf};
 use llzk_ir::{Builder, OpId, OpView, Span, Type, Value};
 use smallvec::SmallVec;
 
@@ -239,6 +239,7 @@ fn branch(
 pub fn primitive_op(at: &mut Builder<'_>, op: Primitive, operands: &[Value], felt: Type) -> OpId {
     let a = operands[0];
     match op {
+        Primitive::Hold => llzk::hold(at, a).id(),
         Primitive::Neg => felt::Neg::build(at, a).id(),
         Primitive::Complement => felt::BitNot::build(at, a).id(),
         Primitive::Felt(op) => felt_op(at, op, a, operands[1]),

@@ -58,7 +58,17 @@ impl Recorder<'_, '_> {
     }
 
     /// Gives a cell its value, which in a loop builds on [`Self::value_so_far`]. Gives the signal.
-    pub(super) fn set_cell(&mut self, cell: usize, value: Node, arrow: Arrow, span: Span) -> Node {
+    pub(super) fn set_cell(
+        &mut self,
+        cell: usize,
+        mut value: Node,
+        arrow: Arrow,
+        span: Span,
+    ) -> Node {
+        if self.elaborator.holds_signals {
+            let degree = self.tape().degree(value);
+            value = self.tape().push_with_degree(Op::Hold(value), span, degree);
+        }
         if let Some(innermost) = self.loops.last_mut() {
             innermost.cells[&cell].latest = value;
         }

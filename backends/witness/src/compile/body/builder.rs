@@ -125,7 +125,10 @@ impl<'a, 'sources> Builder<'a, 'sources> {
             List::append(&mut body.lists, graph.list(items).iter().map(|&item| steps[item]))
         };
         let step = match graph[node] {
-            other if let Some(source) = other.honest_source() => return steps[source],
+            other if let Some(source) = other.honest_source() => {
+                // A signal that has been set is older than its constant.
+                return if source < node { steps[source] } else { self.compute(source) };
+            }
             Node::Op(op, a, b) => return self.operate(op, self.steps[a], self.steps[b]),
             Node::Select { condition, if_true, if_false } => Step::Select {
                 condition: steps[condition],

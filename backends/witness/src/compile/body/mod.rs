@@ -238,7 +238,7 @@ impl<'a> Bodies<'a> {
         self.add_callees(&instance.effects, catalog);
         let plan = Plan::of_instance(instance, wiring, catalog);
         let mut body = Body { runs: wiring.usage.runs, ..Body::default() };
-        body.sites.push(Site { naming: catalog.naming(&instance.shape), within: None });
+        body.sites.push(Site { naming: wiring.names.naming(), within: None });
         self.instances[id] =
             Builder::new(self, catalog, &instance.graph, &instance.effects, body).follow(&plan);
     }

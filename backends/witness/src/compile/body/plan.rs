@@ -8,12 +8,14 @@ use llzk_r1cs::Layout;
 use llzk_runtime::schema::{CheckId, Slot};
 
 use crate::compile::catalog::Catalog;
+use crate::compile::names::InstanceNames;
 use crate::compile::usage::Usage;
 
-/// Where an instance's values go in the witness.
+/// Where an instance's values go in the witness, and what they are called.
 pub struct Wiring<'a> {
     pub layout: &'a Layout,
     pub usage: &'a Usage,
+    pub names: InstanceNames<'a>,
 }
 
 /// Something to do as soon as a node has its value.
@@ -48,10 +50,15 @@ impl<'a> Plan<'a> {
             stored.map(|&(node, slot)| (graph.honest(node), Task::Store(slot))).collect();
         let outputs = instance.outputs.iter().map(|&output| graph.honest(output)).collect();
         let mut needed = EntitySet::new();
+        let mut named = 0..wiring.names.most_constraints();
         for constraint in &instance.constraints {
             let sides = constraint.sides.map(|side| graph.honest(side));
             if sides[0] != sides[1] {
-                let check = catalog.constraint(constraint.span, constraint.component);
+                let mut check = catalog.constraint(constraint.span, constraint.component);
+                if named.next().is_some() {
+                    let signals = wiring.names.mentions(graph, &instance.effects, constraint.sides);
+                    check = catalog.mentioning(check, signals);
+                }
                 tasks.push((sides[0].max(sides[1]), Task::Check(check, sides)));
                 needed.extend(sides);
             }

@@ -1,0 +1,173 @@
+//! Looking at a witness by the names of its signals, and changing it as a cheating prover would.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::ops::ControlFlow;
+
+use llzk_dialects::function::{CONSTRAIN, FuncDef};
+use llzk_dialects::{array, llzk, scalar, structs};
+use llzk_eval::Circuit;
+use llzk_ir::field::Felt;
+use llzk_ir::suggest::did_you_mean;
+use llzk_ir::{
+    Builder, Ir, OpId, OpView, Position, Report, Rewriter, Secret, TypeKind, Value, stack,
+};
+use llzk_r1cs::{OptLevel, Slot};
+use llzk_runtime::{Checks, Runner, Window, parse_number};
+
+use super::{Build, BuildOptions};
+use crate::source::Source;
+
+/// A signal, and the value that it is to have.
+#[derive(Clone, Debug)]
+pub struct Setting {
+    /// Such as `main.hasher.out`, or that without `main.`.
+    pub signal: String,
+    /// A number, as an input file spells it.
+    pub value: Secret<String>,
+}
+
+impl Setting {
+    pub(super) fn apply(
+        &self,
+        circuit: &mut Circuit,
+        options: &BuildOptions,
+    ) -> Result<(), Report> {
+        let name = self.signal.strip_prefix("main.").unwrap_or(&self.signal);
+        let refuse = |why: String| Report::message(format_args!("cannot set `main.{name}`: {why}"));
+        let value = parse_number(&circuit.field, &self.value)
+            .map_err(|why| refuse(format!("its value {why}")))?;
+        if circuit.set_signal(name, value) {
+            return Ok(());
+        }
+        let system = llzk_r1cs::lower(circuit, OptLevel::O0, options.limits);
+        let (mut names, full_name) = (Vec::new(), format!("main.{name}"));
+        let _ = system.map(|system| {
+            system.walk_signals(circuit, |signal| {
+                names.extend(
+                    (signal.name.len().abs_diff(full_name.len()) <= 4)
+                        .then(|| signal.name.to_owned()),
+                );
+                ControlFlow::<Infallible>::Continue(())
+            })
+        });
+        Err(refuse(match names.contains(&full_name) {
+            true => "it is an input, so change it in the input file".into(),
+            false => format!(
+                "there is no such signal{}",
+                did_you_mean("", &full_name, names.iter().map(String::as_str))
+            ),
+        }))
+    }
+}
+
+/// Marks the values that LLZK's witness code stores in members, as the Circom front end does its own.
+/// Every use of a value that an operation computes then follows the member.
+pub(super) fn hold_signals(Source { ir, module }: &mut Source) {
+    let ops = ir.descendants(module.id());
+    if ops.iter().any(|&op| ir.discardable_attr(op, llzk::HELD).is_some()) {
+        return;
+    }
+    let writes = Vec::from_iter(ops.iter().filter_map(|&op| ir.cast::<structs::Write>(op)));
+    let members =
+        std::collections::HashSet::<Value>::from_iter(writes.iter().map(|write| write.value(ir)));
+    let fills_member = |ir: &Ir, op: OpId| {
+        ir.is::<structs::Write>(op)
+            || ir.cast::<array::Write>(op).is_some_and(|write| members.contains(&write.array(ir)))
+            || ir.cast::<array::New>(op).is_some_and(|new| members.contains(&new.result(ir)))
+    };
+    let (mut followed, mut holds) = (Rewriter::default(), Vec::new());
+    for op in ops.into_iter().filter(|&op| fills_member(ir, op)).collect::<Vec<_>>() {
+        if ir.enclosing::<FuncDef>(op).is_some_and(|it| it.is_struct_function(ir, CONSTRAIN)) {
+            continue;
+        }
+        for (position, value) in ir.operands(op).to_vec().into_iter().enumerate() {
+            if !matches!(ir[ir.type_of(value)], TypeKind::Felt { .. }) {
+                continue;
+            }
+            let is_computed = |&source: &OpId| {
+                scalar::Operation::of(ir, source).is_some()
+                    || !ir.regions(source).is_empty()
+                    || ir.is::<llzk_dialects::function::Call>(source)
+            };
+            match ir
+                .defining_op(value)
+                .filter(is_computed)
+                .filter(|_| followed.resolve(value) == value)
+            {
+                Some(source) => {
+                    let (position, span) = (Position::after(ir, source), ir.span(source));
+                    let hold = llzk::hold(&mut Builder::new(ir, position, span), value);
+                    followed.replace(value, hold.result(ir));
+                    holds.push((hold, value));
+                }
+                None => {
+                    ir.operands_mut(op)[position] =
+                        llzk::hold(&mut Builder::before(ir, op), value).result(ir)
+                }
+            }
+        }
+    }
+    followed.apply(ir, module.id());
+    holds.into_iter().for_each(|(hold, value)| ir.operands_mut(hold.id())[0] = value);
+}
+
+/// A signal of a witness. Only `Display` shows its value.
+#[derive(Debug)]
+pub struct SignalValue {
+    pub name: String,
+    /// `None` if witness code failed before it got that far.
+    pub value: Secret<Option<Felt>>,
+    readable: Secret<String>,
+}
+
+impl fmt::Display for SignalValue {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} = {}", self.name, *self.readable)
+    }
+}
+
+impl Build {
+    /// What witness code gives the signals whose names are wanted, whether or not the checks hold.
+    pub fn signals(
+        mut self,
+        inputs: &[Felt],
+        mut is_wanted: impl FnMut(&str) -> bool,
+    ) -> Result<Vec<SignalValue>, Report> {
+        stack::with_room(|| {
+            let (circuit, sources) = (&mut self.circuit, &self.sources);
+            let system = match self.system.library.level {
+                OptLevel::O0 => self.system,
+                _ => llzk_r1cs::lower(circuit, OptLevel::O0, self.limits)
+                    .map_err(|it| Report::new([it], sources))?,
+            };
+            circuit.waive_requirements();
+            let (program, field) =
+                (llzk_witness::compile(circuit, &system, sources), circuit.field);
+            let main = program.contents().procedures.keys().next_back().expect("main is the last");
+            // No signal can have the prime as its value.
+            let mut values = vec![field.prime(); system.counts.wires as usize];
+            let window = Window { map: &system.wires, base: Slot::FIRST, values: &mut values };
+            _ = Runner::new(&program, Checks::Off).run_part(main, inputs, window);
+
+            let mut signals = Vec::new();
+            let _ = system.walk_signals(circuit, |signal| {
+                if is_wanted(signal.name) {
+                    let value = signal
+                        .wire
+                        .map(|wire| values[wire.as_u32() as usize])
+                        .filter(|&it| it != field.prime());
+                    let readable =
+                        value.map_or("not computed".into(), |value| field.readable(value));
+                    signals.push(SignalValue {
+                        name: signal.name.into(),
+                        value: value.into(),
+                        readable: readable.into(),
+                    });
+                }
+                ControlFlow::<Infallible>::Continue(())
+            });
+            Ok(signals)
+        })
+    }
+}
