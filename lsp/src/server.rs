@@ -22,6 +22,9 @@ use crate::names::Names;
 use crate::workspace::{Document, Workspace};
 use crate::{completion, hover, navigation, uri};
 
+/// Each reads the whole file again.
+const MOST_TRIALS: usize = 64;
+
 /// Serves one editor on standard input and output. `libraries` come before a project's own.
 pub fn serve(compiler: Compiler, libraries: Vec<PathBuf>) -> Result<(), Box<dyn Error>> {
     let (connection, threads) = Connection::stdio();
@@ -222,6 +225,9 @@ impl Server {
                 self.workspace.open.insert(path.clone(), document);
                 self.workspace.survey();
                 self.invalidate(Some(&path));
+                // Its includes are read while it first compiles, and not at the first question.
+                self.start_waiting();
+                self.workspace.everything();
             }
             notified::DidChangeTextDocument::METHOD => self.change(from_value(params)?),
             notified::DidCloseTextDocument::METHOD => {
@@ -368,5 +374,5 @@ fn trials(file: &File) -> Vec<String> {
     let needy: IndexSet<_> = needs.filter_map(|it| it.parent).collect();
     let ready =
         declarations.iter().filter(|(id, it)| it.kind == Kind::Template && !needy.contains(id));
-    ready.map(|(_, it)| file[&it.name].to_owned()).collect()
+    ready.take(MOST_TRIALS).map(|(_, it)| file[&it.name].to_owned()).collect()
 }

@@ -14,6 +14,8 @@ const COLOURS: [u32; 14] = [
     0x8e_c5f0, 0xff_b877, 0x93_d6a0, 0xf5_9fa3, 0xc5_aeea, 0xf2_dc7d, 0x82_d6d2, 0xf3_b3dd,
     0xd2_b69a, 0xc6_dc85, 0xa9_b4f5, 0xff_d3b6, 0xb5_e8d5, 0xb8_c4cf,
 ];
+/// Percentages of the distance from white.
+const SHADES: [u16; 3] = [100, 50, 160];
 const GREY: u32 = 0xe4_e4e4;
 
 impl Profile {
@@ -52,8 +54,10 @@ impl Profile {
         let mut palette = PaletteMap::default();
         // The frame around all has no name.
         palette.insert("", colour(GREY));
-        for (costs, &rgb) in templates.iter().zip(COLOURS.iter().cycle()) {
-            costs.iter().for_each(|cost| _ = palette.insert(frame(&cost.name), colour(rgb)));
+        let shades =
+            SHADES.iter().flat_map(|&percent| COLOURS.map(|rgb| shaded(colour(rgb), percent)));
+        for (costs, shade) in templates.iter().zip(shades.cycle()) {
+            costs.iter().for_each(|cost| _ = palette.insert(frame(&cost.name), shade));
         }
         palette
     }
@@ -61,6 +65,12 @@ impl Profile {
 
 fn colour(rgb: u32) -> Color {
     let [_, r, g, b] = rgb.to_be_bytes();
+    Color { r, g, b }
+}
+
+fn shaded(Color { r, g, b }: Color, percent: u16) -> Color {
+    let [r, g, b] =
+        [r, g, b].map(|part| 255 - (u16::from(255 - part) * percent / 100).min(255) as u8);
     Color { r, g, b }
 }
 

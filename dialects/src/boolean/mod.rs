@@ -11,18 +11,18 @@ use crate::type_rules::{ARRAY, FELT, I1, I1_OR_VAR, always_i1};
 
 enum_property! {
     /// How `bool.cmp` compares. Order is that of unsigned integers.
-    ///
-    /// ```mlir
-    /// function.def @f(%a: !felt.type, %b: !felt.type) {
-    ///   %less = bool.cmp lt(%a, %b) : !felt.type, !felt.type
-    ///   function.return
-    /// }
-    /// ```
     Predicate = "bool.cmp" { Eq = "eq", Ne = "ne", Lt = "lt", Le = "le", Gt = "gt", Ge = "ge", }
 }
 
 op! {
     /// Compares two field elements as unsigned integers.
+    ///
+    /// ```mlir
+    /// function.def @f(%a: !felt.type, %b: !felt.type) -> i1 attributes {function.allow_non_native_field_ops} {
+    ///   %less = bool.cmp lt(%a, %b) : !felt.type, !felt.type
+    ///   function.return %less : i1
+    /// }
+    /// ```
     Cmp = "bool.cmp" {
         operands: [lhs: FELT, rhs: FELT],
         properties: [predicate "predicate": Predicate],

@@ -34,9 +34,10 @@ type Fixing = (Var, [Terms; 3]);
 
 pub struct Decoding {
     digits: Vec<Literal>,
-    pub owner: Owner,
     /// The products, and the results that are read.
     pub kept: Vec<Fixing>,
+    /// For each of those, the owner of the split or of the user that it replaces.
+    pub owners: Vec<Owner>,
     unread: Vec<Fixing>,
     /// The tests and splits, each with its value in terms of the digits.
     users: Vec<(NodeId, Terms)>,
@@ -303,17 +304,20 @@ impl Netlist {
             kept.push(writer.fixing(product, &[a, b, [0; 32]]));
             writer.meanings.push(Some(product));
         }
-        for (result, is_read, forms) in users.iter().flat_map(|user| &user.results) {
-            if *is_read { &mut kept } else { &mut unread }.push(writer.fixing(*result, forms));
+        let mut owners = vec![self.rows.owners[split.row]; kept.len()];
+        for user in &users {
+            for (result, is_read, forms) in &user.results {
+                if *is_read { &mut kept } else { &mut unread }.push(writer.fixing(*result, forms));
+            }
+            let owner = match &self.nodes[user.id] {
+                Node::Test(test) => test.owner,
+                Node::Split(split) => self.rows.owners[split.row],
+                _ => unreachable!("only tests and splits are users"),
+            };
+            owners.resize(kept.len(), owner);
         }
         let users = users.into_iter().map(|user| (user.id, user.spelled)).collect();
-        Some(Decoding {
-            digits: split.digits.clone(),
-            owner: self.rows.owners[split.row],
-            kept,
-            unread,
-            users,
-        })
+        Some(Decoding { digits: split.digits.clone(), owners, kept, unread, users })
     }
 
     /// A test's inverse is that of its subject plus its flag, which is never 0.

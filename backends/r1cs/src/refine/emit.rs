@@ -26,8 +26,8 @@ impl Netlist {
             self.state(library, functions, draft, id);
         }
         for decoding in &self.decodings {
-            for (_, row) in &decoding.kept {
-                draft.add_row(library, row.each_ref().map(Vec::as_slice), decoding.owner);
+            for ((_, row), &owner) in decoding.kept.iter().zip(&decoding.owners) {
+                draft.add_row(library, row.each_ref().map(Vec::as_slice), owner);
             }
         }
     }

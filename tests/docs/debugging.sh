@@ -1,0 +1,1 @@
+echo '{"year": 2026, "born": 2030}' > input.json

@@ -1,0 +1,1 @@
+cp examples/powers/powers.llzk circuit.llzk
