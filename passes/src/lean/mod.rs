@@ -13,6 +13,7 @@ use llzk_dialects::llzk;
 use llzk_ir::{Attr, AttrKind, BlockId, Builder, Ir, Name, OpId, OpView, Position, Type, Verdict};
 
 pub use self::back::FromZkLean;
+use crate::lower::separate_products;
 use crate::r1cs::mains;
 use crate::{Context, pass};
 
@@ -30,6 +31,7 @@ pass! {
 }
 
 fn lower(options: &ToZkLean, context: &mut Context<'_>) -> Verdict {
+    separate_products(context.ir, context.module.id())?;
     let symbols = context.symbols();
     let (ir, module) = (&mut *context.ir, context.module);
     let block = scratch_block(ir, module);

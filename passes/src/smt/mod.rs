@@ -12,6 +12,7 @@ use llzk_ir::{Diagnostic, OpId, OpView, UniqueNames, Verdict};
 use llzk_smt::encode::{Encoder, Question, Reduction};
 
 pub use self::branches::FlattenBranches;
+use crate::lower::separate_products;
 use crate::r1cs::mains;
 use crate::support::fold::Folder;
 use crate::{Context, choice, pass};
@@ -85,6 +86,7 @@ fn functions(
 fn lower(how: Lowering<'_>, context: &mut Context<'_>) -> Verdict {
     let (ir, module) = (&mut *context.ir, context.module);
     let span = ir.span(module.id());
+    separate_products(ir, module.id())?;
     let field = (!how.field.is_empty()).then(|| {
         let name = ir.name(how.field);
         let field = Folder::new(ir, module).named_field(name);
