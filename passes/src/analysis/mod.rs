@@ -12,14 +12,28 @@ use std::borrow::Cow;
 
 pub use dependencies::PrintConstraintDependencies;
 pub use intervals::PrintIntervals;
-use llzk_ir::{Ir, OpId, Symbols, Verdict};
+use llzk_ir::{Diagnostic, Ir, OpId, Symbols};
 pub use predecessors::PrintPredecessors;
 pub use symbol_tree::PrintSymbolDefTree;
 pub use symbol_uses::PrintSymbolUseGraph;
 
 /// What the analyses of constraints look at: the IR with each lone `@product` taken apart.
-fn subject(ir: &Ir, module: OpId) -> Verdict<(Cow<'_, Ir>, Symbols)> {
-    let ir = crate::lower::separated(ir, module)?;
-    let symbols = Symbols::new(&ir, ir.ancestors(module).last().unwrap_or(module));
-    Ok((ir, symbols))
+struct Subject<'a> {
+    ir: Cow<'a, Ir>,
+    symbols: Symbols,
+    warnings: Vec<Diagnostic>,
+}
+
+impl<'a> Subject<'a> {
+    fn new(ir: &'a Ir, module: OpId) -> Self {
+        let (ir, refusals) = crate::lower::separated_where_possible(ir, module);
+        let symbols = Symbols::new(&ir, ir.ancestors(module).last().unwrap_or(module));
+        let warn = |refusal: Diagnostic| {
+            Diagnostic::warning(
+                refusal.span,
+                format!("this struct is not analysed: {}", refusal.message),
+            )
+        };
+        Self { ir, symbols, warnings: refusals.into_iter().map(warn).collect() }
+    }
 }

@@ -9,7 +9,7 @@ mod while_to_for;
 pub use degree::PolyLowering;
 pub use product::{
     ComputeConstrainToProduct, FuseProductControlFlow, ProductToComputeConstrain,
-    separate_products, separated,
+    separate_products, separated, separated_where_possible,
 };
 pub use quantifiers::LowerBoolQuantifiers;
 pub(crate) use quantifiers::lower_quantifiers;

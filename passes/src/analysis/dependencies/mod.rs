@@ -19,9 +19,9 @@ use rustc_hash::FxHashSet;
 use self::flows::Constant;
 use self::sets::Set;
 use self::summary::{Summaries, Summary};
+use super::Subject;
 use super::graphviz::Graphviz;
 use super::references::{Spelling, full_name};
-use super::subject;
 use crate::support::call_graph::CallGraph;
 use crate::support::fold::Folder;
 use crate::support::symbols::definitions;
@@ -50,7 +50,7 @@ fn print(options: &PrintConstraintDependencies, context: &mut Context<'_>) -> Ou
         .sole_field(context.ir)
         .unwrap_or(llzk_ir::field::Field::BN254);
     let (ir, report) = context.reader();
-    let (ir, symbols) = &subject(ir, target).map_err(|error| vec![error])?;
+    let Subject { ref ir, ref symbols, mut warnings } = Subject::new(ir, target);
     let structs = definitions::<StructDef>(ir, target);
     let calls = CallGraph::new(ir, symbols, target);
     let needed = calls.reachable(structs.iter().filter_map(|def| def.function(ir, CONSTRAIN)));
@@ -80,6 +80,7 @@ fn print(options: &PrintConstraintDependencies, context: &mut Context<'_>) -> Ou
             );
         }
     }
+    context.warnings.append(&mut warnings);
     graph.deliver(context, options.dot.then_some(options.stream), options.save_dot);
     Ok(())
 }

@@ -36,8 +36,8 @@ use self::details::Wanted;
 use self::report::Report;
 use self::shapes::{ScopeId, Shape};
 use self::summary::Analysis;
+use super::Subject;
 use super::references::{Spelling, full_name, name_through};
-use super::subject;
 use crate::support::fold::Folder;
 use crate::support::symbols::definitions;
 use crate::{Context, Stream, pass};
@@ -84,15 +84,19 @@ fn print(options: &PrintIntervals, context: &mut Context<'_>) -> Verdict {
     let field = field(&options.field, context)?;
     let (target, limits) = (context.target, context.limits);
     let (ir, print) = context.reader();
-    let (ir, symbols) = &subject(ir, target)?;
+    let Subject { ref ir, ref symbols, mut warnings } = Subject::new(ir, target);
     let wanted = Wanted {
         unreduced: options.print_unreduced_intervals,
         values: options.print_ssa_intervals,
         formulas: options.print_solver_constraints,
     };
     let mut analysis = Analysis::new(ir, symbols, field, limits);
-    let mut report =
-        Report { spelling: Spelling::new(ir, symbols, target), wanted, spelt: Default::default() };
+    let mut report = Report {
+        spelling: Spelling::new(ir, symbols, target),
+        wanted,
+        spelt: Default::default(),
+        spelt_unreduced: Default::default(),
+    };
     let structs = definitions::<StructDef>(ir, target);
     for (&def, name) in structs.iter().zip(headings(ir, &structs)) {
         let scope = scope_of(def, target, &mut analysis);
@@ -100,8 +104,8 @@ fn print(options: &PrintIntervals, context: &mut Context<'_>) -> Verdict {
             print(options.stream, &text);
         }
     }
-    let (mut warnings, exceeded_at) = (analysis.warnings, analysis.budget.exceeded_at);
-    warnings.extend(exceeded_at.map(|span| {
+    warnings.append(&mut analysis.warnings);
+    warnings.extend(analysis.budget.exceeded_at.map(|span| {
         let message =
             format!("this is too long to follow, so intervals may be wider; {}", Limits::ADVICE);
         Diagnostic::warning(span, message)

@@ -40,6 +40,7 @@ pub struct Report<'a> {
     pub wanted: Wanted,
     /// Writing a number in decimal is slow, and most signals have one of a few intervals.
     pub spelt: FxHashMap<RangeId, String>,
+    pub spelt_unreduced: FxHashMap<Range, String>,
 }
 
 /// A part that is being visited, or one around it.
@@ -132,7 +133,13 @@ impl Report<'_> {
             };
             let tracked = signal.and_then(|signal| summary.details.unreduced.get(&signal).cloned());
             let tracked = tracked.unwrap_or(Some(Range::new(0, all)));
-            tracked.into_iter().for_each(|range| _ = write!(out, " ( {} )", unreduced(&range)));
+            if let Some(range) = tracked {
+                out.extend([
+                    " ( ",
+                    self.spelt_unreduced.entry(range).or_insert_with_key(unreduced),
+                    " )",
+                ]);
+            }
         }
     }
 

@@ -15,7 +15,9 @@ use llzk_dialects::function::{COMPUTE, CONSTRAIN, FuncDef};
 use llzk_dialects::structs;
 use llzk_ir::{Ir, Name, OpId, OpView, Path, Property, Value};
 use rustc_hash::FxHashMap;
-pub use separate::{ProductToComputeConstrain, separate_products, separated};
+pub use separate::{
+    ProductToComputeConstrain, separate_products, separated, separated_where_possible,
+};
 
 use crate::inline::only_block;
 use crate::support::conditions::PRODUCT_SOURCE;

@@ -41,18 +41,27 @@ fn lone_products(ir: &Ir, module: OpId) -> Vec<FuncDef> {
 
 /// The IR after [`separate_products`], which is a copy only if there is anything to do.
 pub fn separated(ir: &Ir, module: OpId) -> Verdict<Cow<'_, Ir>> {
+    let (ir, refusals) = separated_where_possible(ir, module);
+    refusals.into_iter().next().map_or(Ok(ir), Err)
+}
+
+/// Like [`separated`], with the reason for each struct that stays.
+pub fn separated_where_possible(ir: &Ir, module: OpId) -> (Cow<'_, Ir>, Vec<Diagnostic>) {
     let mut ir = Cow::Borrowed(ir);
-    if !lone_products(&ir, module).is_empty() {
-        separate_products(ir.to_mut(), module)?;
-    }
-    Ok(ir)
+    let is_needless = lone_products(&ir, module).is_empty();
+    let refusals = if is_needless { Vec::new() } else { separate_each(ir.to_mut(), module) };
+    (ir, refusals)
 }
 
 /// A struct that cannot be separated stays. That is an error unless there is a main that needs none.
 pub fn separate_products(ir: &mut Ir, module: OpId) -> Verdict {
-    let products = lone_products(ir, module);
+    separate_each(ir, module).into_iter().next().map_or(Ok(()), Err)
+}
+
+fn separate_each(ir: &mut Ir, module: OpId) -> Vec<Diagnostic> {
+    let (products, mut refusals) = (lone_products(ir, module), Vec::new());
     if products.is_empty() {
-        return Ok(());
+        return refusals;
     }
     let symbols = Symbols::new(ir, ir.ancestors(module).last().unwrap_or(module));
     let mains = main_structs(ir, &symbols, module);
@@ -61,11 +70,11 @@ pub fn separate_products(ir: &mut Ir, module: OpId) -> Verdict {
     for product in products {
         match halves(ir, &symbols, product) {
             Ok(()) => ir.set_discardable_attr(product.id(), DERIVED, Some(Attr::UNIT)),
-            Err(error) if mains.is_empty() || needed.contains(&product) => return Err(error),
+            Err(error) if mains.is_empty() || needed.contains(&product) => refusals.push(error),
             Err(_) => {}
         }
     }
-    Ok(())
+    refusals
 }
 
 fn halves(ir: &mut Ir, symbols: &Symbols, product: FuncDef) -> Verdict {
