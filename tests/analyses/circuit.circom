@@ -14,6 +14,13 @@
 // OWN-LABEL: @Both ConstraintDependencyGraph {
 // OWN-NEXT: { %self.both, %self.split.out[0], %self.split.out[1] }
 // OWN-NEXT: }
+
+// RUN: llzk-opt %s -llzk-print-interval-analysis='stream=outs public-only' -llzk-print-constraint-dependency-graphs='stream=outs public-only' -o %t | FileCheck %s --check-prefix=PUBLIC
+// PUBLIC-LABEL: @Both StructIntervals {
+// PUBLIC-NOT: split.in
+// PUBLIC: %self.split.out[1] in TypeA:[ 0, 1 ]
+// PUBLIC-NEXT: a in TypeA:[ 0, 3 ]
+// PUBLIC: { %self.both, %self.split.out[0], %self.split.out[1], a },
 pragma circom 2.1.0;
 
 template Split() {

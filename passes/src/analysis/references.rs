@@ -36,6 +36,13 @@ pub enum Selector {
     AnyIndex(Option<u64>),
 }
 
+impl Selector {
+    /// Whether it is a member that only its own struct can read.
+    pub fn is_private(self, ir: &Ir) -> bool {
+        matches!(self, Self::Member(member) if !member.is_public(ir))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Link {
     pub whole: Option<Reference>,

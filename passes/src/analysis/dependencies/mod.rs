@@ -36,6 +36,8 @@ pass! {
         stream "stream": Stream = Stream::Err,
         /// Leave out the constraints of subcomponents and other callees.
         intraprocedural "intraprocedural": bool = false,
+        /// Leave out the private members of subcomponents, which are most of a large report.
+        public_only "public-only": bool = false,
         /// Print Graphviz in place of the text.
         dot "dot": bool = false,
         /// Also save Graphviz in a new temporary file.
@@ -56,7 +58,16 @@ fn print(options: &PrintConstraintDependencies, context: &mut Context<'_>) -> Ou
     let needed = calls.reachable(structs.iter().filter_map(|def| def.function(ir, CONSTRAIN)));
     let needed = FxHashSet::from_iter(needed);
     let (intraprocedural, (constants, finished)) = (options.intraprocedural, Default::default());
-    let mut all = Summaries { ir, symbols, limits, field, intraprocedural, constants, finished };
+    let mut all = Summaries {
+        ir,
+        symbols,
+        limits,
+        field,
+        intraprocedural,
+        public_only: options.public_only,
+        constants,
+        finished,
+    };
     for function in calls.groups.iter().flatten().filter(|it| needed.contains(it)) {
         all.add(*function).map_err(|error| vec![error])?;
     }

@@ -40,6 +40,8 @@ pub struct Summaries<'a> {
     pub field: Field,
     /// Whether the constraints of callees are left out.
     pub intraprocedural: bool,
+    /// Whether the private members that a callee constrains are.
+    pub public_only: bool,
     pub constants: Interner<ConstantId, Constant>,
     pub finished: FxHashMap<FuncDef, Summary>,
 }
@@ -319,6 +321,7 @@ impl Walk<'_, '_> {
         let (flows, mut ours) = (&mut self.flows, PrimaryMap::<Reference, FlowId>::new());
         for (_, link) in summary.references.links() {
             ours.push(match (link.whole, link.selector) {
+                (_, selector) if self.all.public_only && selector.is_private(ir) => FlowId::NOTHING,
                 (Some(whole), selector) => flows.part(ours[whole], selector),
                 (None, Selector::Root(value)) => {
                     args.get(&value).copied().unwrap_or(FlowId::NOTHING)

@@ -61,6 +61,8 @@ pass! {
         print_unreduced_intervals "print-unreduced-intervals": bool = false,
         /// Also print the interval of each scalar argument and result of an op.
         print_ssa_intervals "print-ssa-intervals": bool = false,
+        /// Leave out the private members of subcomponents, which are most of a large report.
+        public_only "public-only": bool = false,
     }
     run: |options, context| print(options, context).map_err(|error| vec![error])
 }
@@ -90,7 +92,7 @@ fn print(options: &PrintIntervals, context: &mut Context<'_>) -> Verdict {
         values: options.print_ssa_intervals,
         formulas: options.print_solver_constraints,
     };
-    let mut analysis = Analysis::new(ir, symbols, field, limits);
+    let mut analysis = Analysis::new(ir, symbols, field, limits, options.public_only);
     let mut report = Report {
         spelling: Spelling::new(ir, symbols, target),
         wanted,

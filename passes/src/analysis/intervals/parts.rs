@@ -59,8 +59,10 @@ impl Analysis<'_> {
                 Shape::Struct { .. } if levels.len() > Limits::COMPONENT_DEPTH => continue,
                 Shape::Struct { def, scope } => {
                     self.prepare(scope)?;
+                    let is_listed = !self.public_only || levels.len() == 1;
                     let members = def
                         .members(ir)
+                        .filter(|it| is_listed || it.is_public(ir))
                         .map(|it| (Selector::Member(it), self.shapes.of(it.ty(ir), scope)));
                     (Some(def), members.collect())
                 }

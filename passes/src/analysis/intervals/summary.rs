@@ -30,6 +30,8 @@ struct Known {
     range: RangeId,
     /// The first signal that is equal to it, which may be itself.
     equal: Reference,
+    /// Whether callers are told.
+    is_exported: bool,
 }
 
 pub struct Summary {
@@ -58,7 +60,9 @@ impl Summary {
                 ours[root] = Some(content.clone());
             }
         }
-        for &Known { signal, sort, range, equal } in &self.known {
+        for &Known { signal, sort, range, equal, .. } in
+            self.known.iter().filter(|it| it.is_exported)
+        {
             let [term, equal] = [signal, equal]
                 .map(|it| Some(self.translate(it, &mut ours, terms)?.scalar(sort, terms)));
             match term.zip(equal) {
@@ -93,6 +97,8 @@ pub struct Analysis<'ir> {
     pub integers: Integers,
     pub shapes: Shapes<'ir>,
     pub budget: Budget,
+    /// Whether a struct's private members are kept from its callers.
+    pub public_only: bool,
     /// Shared by all traces, since no function is entered while it is active.
     pub registers: SecondaryMap<Value, Held>,
     pub active: FxHashSet<OpId>,
@@ -103,7 +109,13 @@ pub struct Analysis<'ir> {
 }
 
 impl<'ir> Analysis<'ir> {
-    pub fn new(ir: &'ir Ir, symbols: &'ir Symbols, field: Field, limits: Limits) -> Self {
+    pub fn new(
+        ir: &'ir Ir,
+        symbols: &'ir Symbols,
+        field: Field,
+        limits: Limits,
+        public_only: bool,
+    ) -> Self {
         let (integers, shapes) =
             (Integers::new(Coeffs::new(field)), Shapes::new(ir, symbols, field));
         let (registers, active, warnings, prepared, summaries, unsatisfiable) = Default::default();
@@ -114,6 +126,7 @@ impl<'ir> Analysis<'ir> {
             integers,
             shapes,
             budget,
+            public_only,
             registers,
             active,
             warnings,
@@ -214,7 +227,7 @@ impl<'ir> Analysis<'ir> {
             let message = "no values satisfy this function's constraints and assertions";
             self.warnings.push(Diagnostic::warning(ir.span(function.id()), message));
         }
-        let known = known(&terms, &solver);
+        let known = known(&terms, &solver, |selector| self.public_only && selector.is_private(ir));
         let details = Details::new(&terms, &solver, history.unwrap_or_default(), wanted);
         Ok(Summary { references: terms.references, arguments, result, known, details })
     }
@@ -248,24 +261,26 @@ impl Trace<'_, '_> {
     }
 }
 
-fn known(terms: &Terms, solver: &Solver<'_>) -> Vec<Known> {
+fn known(terms: &Terms, solver: &Solver<'_>, is_hidden: impl Fn(Selector) -> bool) -> Vec<Known> {
     let (mut visible, mut known) = (SecondaryMap::<Reference, bool>::new(), Vec::new());
-    let mut firsts = FxHashMap::default();
+    let (mut firsts, mut exported) = (FxHashMap::default(), SecondaryMap::<Reference, bool>::new());
     for (signal, Link { whole, selector }) in terms.references.links() {
         // An element of an array of unknown length stands for no scalar in particular.
         let is_definite = !matches!(selector, Selector::AnyIndex(_) | Selector::Anonymous(_));
         visible[signal] = is_definite && whole.is_none_or(|whole| visible[whole]);
+        let is_exported = !is_hidden(selector) && whole.is_none_or(|whole| exported[whole]);
+        exported[signal] = is_exported;
         let Some(Signal { term, sort }) = terms.signals[signal].filter(|_| visible[signal]) else {
             continue;
         };
         let (range, is_constant) = (solver.range(term), terms.value(term).is_some());
-        let equal = if is_constant {
+        let equal = if is_constant || !is_exported {
             signal
         } else {
             *firsts.entry((solver.class(term), sort)).or_insert(signal)
         };
         if range != RangeId::ANY || equal != signal {
-            known.push(Known { signal, sort, range, equal });
+            known.push(Known { signal, sort, range, equal, is_exported });
         }
     }
     known
