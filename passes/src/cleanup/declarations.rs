@@ -2,6 +2,7 @@
 //! mentions. The circuit's outputs stay, at any depth.
 
 use llzk_dialects::builtin::Module;
+use llzk_dialects::function::{Call, PRODUCT};
 use llzk_dialects::structs::{self, Member, StructDef};
 use llzk_ir::{Ir, OpId, OpView, Symbols, Trait};
 use rustc_hash::FxHashSet;
@@ -31,10 +32,19 @@ fn run(options: &UnusedDeclarationElim, context: &mut Context<'_>) -> Outcome {
     Ok(())
 }
 
+/// Whether `op` writes a subcomponent that its `@product` made, which constrains the member too.
+fn stores_product(ir: &Ir, op: OpId) -> bool {
+    let made = ir.cast::<structs::Write>(op).and_then(|write| ir.defining_op(write.value(ir)));
+    made.and_then(|made| ir.cast::<Call>(made))
+        .is_some_and(|call| &ir[ir.leaf(call.callee(ir))] == PRODUCT)
+}
+
 fn remove_members(ir: &mut Ir, symbols: &Symbols, root: OpId, outermost: OpId) {
     let (mut needed, mut writes) = (outputs(ir, symbols, outermost), Vec::new());
     ir.walk(outermost, &mut |op| match member_of(ir, symbols, op) {
-        Some(member) if ir.is::<structs::Read>(op) => _ = needed.insert(member),
+        Some(member) if ir.is::<structs::Read>(op) || stores_product(ir, op) => {
+            _ = needed.insert(member)
+        }
         Some(member) => writes.push((op, member)),
         None => {}
     });
