@@ -214,7 +214,10 @@ impl<'t> Scanner<'t> {
     /// If an op's results go on from here: their names, and a cursor at the op.
     fn results_ahead(&self) -> Option<(Vec<Range<usize>>, Cursor<'t>)> {
         let (mut ahead, mut names) = (self.cursor, Vec::new());
-        while (!ahead.eat(":") || ahead.number().is_ok()) && ahead.eat(",") && ahead.at("%") {
+        while (!ahead.eat(":") || ahead.word().parse::<u32>().is_ok())
+            && ahead.eat(",")
+            && ahead.at("%")
+        {
             names.push(ahead.token());
         }
         (ahead.eat("=") && !ahead.at("%")).then_some(())?;
