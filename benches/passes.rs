@@ -87,14 +87,14 @@ const CONSTRAIN_STEP: &str = "
       function.call @T#::@Stage::@constrain(%stage#, %before) : (!Stage#, !F) -> ()
       %x# = struct.readm %stage#[@out] : !Stage#, !F";
 
+fn repeat(text: &str, times: usize) -> String {
+    let numbered =
+        |at: usize| text.replace('#', &at.to_string()).replace("%before", &format!("%x{}", at - 1));
+    (1..=times).map(numbered).collect()
+}
+
 /// A chain of distinct stages, so that both the text and the constraints grow with `stages`.
 fn circuit(stages: usize) -> String {
-    let each = |text: &str| -> String {
-        let numbered = |at: usize| {
-            text.replace('#', &at.to_string()).replace("%before", &format!("%x{}", at - 1))
-        };
-        (1..=stages).map(numbered).collect()
-    };
     let [aliases, templates, members, compute, constrain] = [
         "!Stage# = !struct.type<@T#::@Stage<[4]>>\n",
         STAGE,
@@ -102,7 +102,7 @@ fn circuit(stages: usize) -> String {
         COMPUTE_STEP,
         CONSTRAIN_STEP,
     ]
-    .map(each);
+    .map(|text| repeat(text, stages));
     format!(
         r#"!F = !felt.type<"bn254">
 !Rounds = !array.type<@N x !F>
@@ -125,6 +125,22 @@ fn circuit(stages: usize) -> String {
 }}
 "#
     )
+}
+
+const BRANCH: &str = r#"
+  %p# = smt.declare_fun "p#" : !smt.bool
+  %taken# = builtin.unrealized_conversion_cast %p# : !smt.bool to i1
+  %x# = scf.if %taken# -> !smt.bool {
+    smt.assert %before
+    scf.yield %p# : !smt.bool
+  } else {
+    scf.yield %before : !smt.bool
+  }"#;
+
+/// No lowering leaves branches among `smt` ops, so the pass that removes them has its own input.
+fn branching_query(stages: usize) -> String {
+    let branches = repeat(BRANCH, 20 * stages);
+    format!("smt.solver() : () -> () {{\n  %x0 = smt.constant true{branches}\n}}\n")
 }
 
 /// The passes that give `pass` its usual input. They are not timed.
@@ -151,18 +167,17 @@ fn opt(input: &Path, output: &Path) -> Command {
 fn main() {
     let filter = env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
     let folder = tempfile::tempdir().unwrap();
-    let [prepared, outputs] = ["prepared.llzk", "outputs"].map(|name| folder.path().join(name));
-    let sources = STAGES.map(|stages| {
-        let path = folder.path().join(format!("{stages}.llzk"));
-        fs::write(&path, circuit(stages)).unwrap();
-        path
-    });
+    let [source, prepared, outputs] =
+        ["source.llzk", "prepared.llzk", "outputs"].map(|name| folder.path().join(name));
 
     let [small, large] = STAGES;
     println!("| Pass | {small} stages | {large} stages | Ratio | Memory |\n|---|---|---|---|---|");
     let passes = [None].into_iter().chain(PASSES.iter().map(|pass| Some(pass.name)));
     for pass in passes.filter(|pass| pass.is_none_or(|name| name.contains(&filter))) {
-        let [small, large] = sources.each_ref().map(|mut input| {
+        let [small, large] = STAGES.map(|stages| {
+            let text = if pass == Some("llzk-to-smt-cf-only") { branching_query } else { circuit };
+            fs::write(&source, text(stages)).unwrap();
+            let mut input = &source;
             if let flags @ [_, ..] = pass.map_or(&[][..], preparation) {
                 assert!(opt(input, &prepared).args(flags).status().unwrap().success());
                 input = &prepared;
