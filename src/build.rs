@@ -16,7 +16,7 @@ use llzk_r1cs::{Abi, OptLevel, ProofSystem, System};
 use llzk_runtime::Program;
 use llzk_runtime::schema::Digest;
 
-pub use self::probe::{Setting, SignalValue};
+pub use self::probe::{Setting, SignalPattern, SignalValue};
 use crate::artifacts::{Artifacts, Destination};
 use crate::output::{Medium, Readers, Staged, create_folder, stage, stage_with};
 use crate::source::Source;

@@ -46,7 +46,7 @@ mod warnings;
 pub mod witness;
 
 pub use artifacts::{Artifacts, Destination};
-pub use build::{Build, BuildOptions, Setting, SignalValue, build};
+pub use build::{Build, BuildOptions, Setting, SignalPattern, SignalValue, build};
 pub use certify::{Certified, check_certificate};
 #[doc(hidden)]
 pub use editor::compile_for_editor;

@@ -13,7 +13,10 @@ const ARRAY_OF_A_MILLION: &[u8] = &[2, 1, 0xc0, 0x84, 0x3d];
 fn load_changed(example: &str, old: &[u8], new: &[u8]) -> Result<(), LoadError> {
     let (path, options) = (format!("examples/{example}/{example}.llzk"), BuildOptions::default());
     let source = Source::load(path.as_ref(), &options).unwrap();
-    let mut bytes = llzk::build(source, &options).unwrap().program().to_bytes();
+    let mut contents = llzk::build(source, &options).unwrap().program().into_contents();
+    // Labels repeat the shapes, and are not read until a check fails.
+    contents.labels = Default::default();
+    let mut bytes = Program::new(contents).unwrap().to_bytes();
 
     let start = bytes.windows(old.len()).rposition(|window| window == old).unwrap();
     bytes.splice(start..start + old.len(), new.iter().copied());

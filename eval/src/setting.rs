@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use llzk_ir::field::Felt;
 
-use crate::circuit::{Circuit, Constraint, Effect, Instance, InstanceId, Part};
+use crate::circuit::{Circuit, Constraint, Effect, Instance, InstanceId, Part, RequiredBy};
 use crate::graph::NodeId;
 use crate::shape::{ComponentId, Shape};
 
@@ -17,10 +17,12 @@ impl Circuit {
         self.with_signal_set(self.main, name, value).map(|main| self.main = main).is_some()
     }
 
-    /// Lets witness code go on past the assertions and failing operations of its components.
-    pub fn waive_requirements(&mut self) {
+    /// Lets witness code go on past the assertions of its components.
+    pub fn waive_assertions(&mut self) {
         for effect in self.instances.values_mut().flat_map(|it| it.effects.values_mut()) {
-            if let Effect::Require(requirement) = effect {
+            if let Effect::Require(requirement) = effect
+                && requirement.by == RequiredBy::Assertion
+            {
                 requirement.holds = NodeId::ONE;
             }
         }

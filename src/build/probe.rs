@@ -14,14 +14,31 @@ use llzk_ir::{
 };
 use llzk_r1cs::{OptLevel, Slot};
 use llzk_runtime::{Checks, Runner, Window, parse_number};
+use regex_lite::Regex;
 
 use super::{Build, BuildOptions};
 use crate::source::Source;
 
+/// Full names of signals, in which `*` is any text and `main.` may be left out. It also takes in the
+/// elements and members of what it names.
+pub struct SignalPattern(Regex);
+
+impl SignalPattern {
+    pub fn new(text: &str) -> Result<Self, Report> {
+        let parts = Vec::from_iter(text.split('*').map(regex_lite::escape));
+        let regex = Regex::new(&format!(r"^(main\.)?{}($|[.\[])", parts.join(".*")));
+        regex.map(Self).map_err(Report::message)
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        self.0.is_match(name)
+    }
+}
+
 /// A signal, and the value that it is to have.
 #[derive(Clone, Debug)]
 pub struct Setting {
-    /// Such as `main.hasher.out`, or that without `main.`.
+    /// Such as `main.hasher.out`, or a [pattern](SignalPattern) that only one signal matches.
     pub signal: String,
     /// A number, as an input file spells it.
     pub value: Secret<String>,
@@ -40,22 +57,25 @@ impl Setting {
         if circuit.set_signal(name, value) {
             return Ok(());
         }
-        let system = llzk_r1cs::lower(circuit, OptLevel::O0, options.limits);
-        let (mut names, full_name) = (Vec::new(), format!("main.{name}"));
-        let _ = system.map(|system| {
-            system.walk_signals(circuit, |signal| {
-                names.extend(
-                    (signal.name.len().abs_diff(full_name.len()) <= 4)
-                        .then(|| signal.name.to_owned()),
-                );
-                ControlFlow::<Infallible>::Continue(())
-            })
-        });
-        Err(refuse(match names.contains(&full_name) {
-            true => "it is an input, so change it in the input file".into(),
-            false => format!(
+        let (pattern, full_name) = (SignalPattern::new(name)?, format!("main.{name}"));
+        let (mut matching, mut similar) = (Vec::new(), Vec::new());
+        if let Ok(system) = llzk_r1cs::lower(circuit, OptLevel::O0, options.limits) {
+            let _ = system.walk_signals(circuit, |signal| {
+                if pattern.matches(signal.name) {
+                    matching.push(signal.name.to_owned());
+                } else if signal.name.len().abs_diff(full_name.len()) <= 4 {
+                    similar.push(signal.name.to_owned());
+                }
+                if matching.len() < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+        }
+        Err(refuse(match &matching[..] {
+            [only] if circuit.set_signal(&only["main.".len()..], value) => return Ok(()),
+            [_] => "it is an input, so change it in the input file".into(),
+            [first, second, ..] => format!("it names both `{first}` and `{second}`"),
+            [] => format!(
                 "there is no such signal{}",
-                did_you_mean("", &full_name, names.iter().map(String::as_str))
+                did_you_mean("", &full_name, similar.iter().map(String::as_str))
             ),
         }))
     }
@@ -141,7 +161,7 @@ impl Build {
                 _ => llzk_r1cs::lower(circuit, OptLevel::O0, self.limits)
                     .map_err(|it| Report::new([it], sources))?,
             };
-            circuit.waive_requirements();
+            circuit.waive_assertions();
             let (program, field) =
                 (llzk_witness::compile(circuit, &system, sources), circuit.field);
             let main = program.contents().procedures.keys().next_back().expect("main is the last");

@@ -88,6 +88,9 @@ pub struct Witness {
     /// Give a signal this value, and compute the rest from it, as a cheating prover would. It needs a source
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting, conflicts_with = "output")]
     pub set: Vec<llzk::Setting>,
+    /// Succeed only if a constraint refuses the witness, and say which
+    #[arg(long, conflicts_with_all = ["output", "batch"])]
+    pub refused: bool,
     /// The .wtns file to write, or `-` for standard output; with --batch, the folder for LINE.wtns
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,

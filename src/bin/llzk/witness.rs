@@ -4,11 +4,10 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use llzk::batch::Outcome;
-use llzk::witness::{Checks, Failure, Program, Runner};
-use llzk::{Build, BuildOptions, OptLevel, Runnable};
+use llzk::witness::{Cause, Checks, Failure, Program, Runner};
+use llzk::{Build, BuildOptions, OptLevel, Runnable, SignalPattern};
 use llzk_ir::field::Felt;
 use llzk_ir::{Located, Report};
-use regex_lite::Regex;
 
 use crate::progress::Progress;
 use crate::values::Values;
@@ -38,6 +37,19 @@ pub fn run(arguments: arguments::Witness) -> Result<(), Report> {
     terminal::log(&runner.take_log());
     if let Some(built) = built {
         print_signals(built, &inputs, &arguments.print)?;
+    }
+    if arguments.refused {
+        return match outcome {
+            Err(failure) if failure.cause == Cause::Constraint => {
+                terminal::print(format!("{}\n", failure.with_place()))
+            }
+            Err(failure) => {
+                let mut error = explain(&failure, path);
+                error.add_note(None, "this is no constraint, so a prover can skip it".into());
+                Err(error.into())
+            }
+            Ok(_) => Err(Report::message("no constraint refuses this witness")),
+        };
     }
     let witness = outcome.map_err(|failure| explain(&failure, path))?;
     if let Some(path) = output {
@@ -83,18 +95,15 @@ fn explain(failure: &Failure, program: &Path) -> Located {
     error
 }
 
-/// A pattern also takes in the elements and members of what it names.
-fn print_signals(built: Build, inputs: &[Felt], patterns: &[String]) -> Result<(), Report> {
-    let compile = |pattern: &String| {
-        let parts = Vec::from_iter(pattern.split('*').map(regex_lite::escape));
-        Regex::new(&format!(r"^(main\.)?{}($|[.\[])", parts.join(".*"))).map_err(Report::message)
-    };
-    let regexes: Vec<Regex> = patterns.iter().map(compile).collect::<Result<_, _>>()?;
-    let signals = built.signals(inputs, |name| regexes.iter().any(|regex| regex.is_match(name)))?;
+fn print_signals(built: Build, inputs: &[Felt], texts: &[String]) -> Result<(), Report> {
+    let patterns = texts.iter().map(|text| SignalPattern::new(text));
+    let patterns = patterns.collect::<Result<Vec<_>, _>>()?;
+    let signals = built.signals(inputs, |name| patterns.iter().any(|it| it.matches(name)))?;
     terminal::print(signals.iter().map(|signal| format!("{signal}\n")).collect::<String>())?;
-    let is_idle =
-        |(_, regex): &(_, &Regex)| !signals.iter().any(|signal| regex.is_match(&signal.name));
-    match patterns.iter().zip(&regexes).find(is_idle) {
+    let is_idle = |(_, pattern): &(_, &SignalPattern)| {
+        !signals.iter().any(|signal| pattern.matches(&signal.name))
+    };
+    match texts.iter().zip(&patterns).find(is_idle) {
         Some((pattern, _)) => Err(Report::message(format_args!(
             "no signal matches `{pattern}`; `--print '*'` shows all"
         ))),
