@@ -114,7 +114,7 @@ pub(crate) fn evaluate(
     let mut circuit =
         llzk_eval::elaborate(&source.ir, source.module, &options.evaluation()).map_err(report)?;
     drop(source);
-    options.set.iter().try_for_each(|setting| setting.apply(&mut circuit, options))?;
+    probe::set_signals(&mut circuit, options)?;
     llzk_r1cs::make_polynomial(&mut circuit, options.limits).map_err(report)?;
     Ok((circuit, sources))
 }

@@ -55,4 +55,5 @@ pub use hints::{Hint, Hints, Holds, InitialValue, Job, Passed, Routine, RoutineI
 pub use inlining::InlineFeatures;
 pub use limits::Limits;
 pub use options::Options;
+pub use setting::Unsettable;
 pub use shape::{ComponentId, Entry, Run, Shape};

@@ -7,14 +7,25 @@ use std::ops::ControlFlow;
 
 use llzk_ir::field::Felt;
 
-use crate::circuit::{Circuit, Constraint, Effect, Instance, InstanceId, Part, RequiredBy};
+use crate::circuit::{Circuit, Effect, Instance, InstanceId, Part, RequiredBy};
 use crate::graph::NodeId;
-use crate::shape::{ComponentId, Shape};
+use crate::shape::Shape;
+
+/// Why a signal cannot be set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unsettable {
+    /// Main has no member of that name.
+    Unknown,
+    /// A child's checks see the arguments that it is computed from, and those do not follow the
+    /// signal where its constraints do.
+    StaleChild,
+}
 
 impl Circuit {
-    /// Sets a signal such as `hasher.out[2]`, and says whether main has one of that name.
-    pub fn set_signal(&mut self, name: &str, value: Felt) -> bool {
-        self.with_signal_set(self.main, name, value).map(|main| self.main = main).is_some()
+    /// Sets a signal such as `hasher.out[2]`.
+    pub fn set_signal(&mut self, name: &str, value: Felt) -> Result<(), Unsettable> {
+        self.main = self.with_signal_set(self.main, name, value)?;
+        Ok(())
     }
 
     /// Lets witness code go on past the assertions of its components.
@@ -29,43 +40,39 @@ impl Circuit {
     }
 
     /// Makes a copy, since other components may be the same instance.
-    fn with_signal_set(&mut self, id: InstanceId, name: &str, value: Felt) -> Option<InstanceId> {
-        let (part, rest) = self.instances[id].find(name)?;
+    fn with_signal_set(
+        &mut self,
+        id: InstanceId,
+        name: &str,
+        value: Felt,
+    ) -> Result<InstanceId, Unsettable> {
+        let (part, rest) = self.instances[id].find(name).ok_or(Unsettable::Unknown)?;
         let mut copy = self.instances[id].clone();
         match part {
             Part::Signal(wire) => {
                 copy.set(wire, value);
-                self.require_same_arguments(&mut copy);
+                if self.has_stale_child(&mut copy) {
+                    return Err(Unsettable::StaleChild);
+                }
             }
             Part::Child(effect) => {
-                let Effect::Child(child) = &mut copy.effects[effect] else { return None };
+                let Effect::Child(child) = &mut copy.effects[effect] else {
+                    return Err(Unsettable::Unknown);
+                };
                 child.instance =
                     llzk_ir::stack::grow(|| self.with_signal_set(child.instance, rest, value))?;
             }
         }
-        Some(self.instances.push(copy))
+        Ok(self.instances.push(copy))
     }
 
-    /// A child's checks see the arguments that it is computed from. If those have not followed the
-    /// signal where its constraints have, there is no witness.
-    fn require_same_arguments(&self, instance: &mut Instance) {
-        for effect in instance.effects.keys() {
-            let Effect::Child(child) = &instance.effects[effect] else { continue };
-            let (span, callee) = (child.span, &self.instances[child.instance]);
-            let pairs = Vec::from_iter(
-                child.constrained_args(callee).map(|(at, arg)| [arg, child.computed_from[at]]),
-            );
-            for [claimed, computed] in pairs {
-                if instance.graph.honest(claimed) != instance.graph.honest(computed) {
-                    let sides = [claimed, instance.graph.wire(computed)];
-                    instance.constraints.push(Constraint {
-                        sides,
-                        span,
-                        component: ComponentId::ITSELF,
-                    });
-                }
-            }
-        }
+    fn has_stale_child(&self, Instance { effects, graph, .. }: &mut Instance) -> bool {
+        effects.values().any(|effect| {
+            let Effect::Child(child) = effect else { return false };
+            child
+                .constrained_args(&self.instances[child.instance])
+                .any(|(at, claimed)| graph.honest(claimed) != graph.honest(child.computed_from[at]))
+        })
     }
 }
 

@@ -1,16 +1,17 @@
 //! Looking at a witness by the names of its signals, and changing it as a cheating prover would.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::fmt;
 use std::ops::ControlFlow;
 
 use llzk_dialects::function::{CONSTRAIN, FuncDef};
 use llzk_dialects::{array, llzk, scalar, structs};
-use llzk_eval::Circuit;
+use llzk_eval::{Circuit, Unsettable};
 use llzk_ir::field::Felt;
 use llzk_ir::suggest::did_you_mean;
 use llzk_ir::{
-    Builder, Ir, OpId, OpView, Position, Report, Rewriter, Secret, TypeKind, Value, stack,
+    Builder, Ir, OpId, OpView, Position, Report, Rewriter, Secret, Type, TypeKind, Value, stack,
 };
 use llzk_r1cs::{OptLevel, Slot};
 use llzk_runtime::{Checks, Runner, Window, parse_number};
@@ -44,40 +45,59 @@ pub struct Setting {
     pub value: Secret<String>,
 }
 
-impl Setting {
-    pub(super) fn apply(
-        &self,
-        circuit: &mut Circuit,
-        options: &BuildOptions,
-    ) -> Result<(), Report> {
-        let name = self.signal.strip_prefix("main.").unwrap_or(&self.signal);
-        let refuse = |why: String| Report::message(format_args!("cannot set `main.{name}`: {why}"));
-        let value = parse_number(&circuit.field, &self.value)
-            .map_err(|why| refuse(format!("its value {why}")))?;
-        if circuit.set_signal(name, value) {
-            return Ok(());
+pub(super) fn set_signals(circuit: &mut Circuit, options: &BuildOptions) -> Result<(), Report> {
+    let mut done = HashSet::new();
+    for Setting { signal, value } in &options.set {
+        let given = signal.strip_prefix("main.").unwrap_or(signal);
+        let refuse = |why: &str| Report::message(format_args!("cannot set `main.{given}`: {why}"));
+        let value = parse_number(&circuit.field, value)
+            .map_err(|why| refuse(&format!("its value {why}")))?;
+        let (mut name, mut outcome) = (given.to_owned(), circuit.set_signal(given, value));
+        if outcome == Err(Unsettable::Unknown) {
+            let pattern = SignalPattern::new(given)?;
+            name = only_match(circuit, &pattern, given, options).map_err(|why| refuse(&why))?;
+            outcome = circuit.set_signal(&name, value);
         }
-        let (pattern, full_name) = (SignalPattern::new(name)?, format!("main.{name}"));
-        let (mut matching, mut similar) = (Vec::new(), Vec::new());
-        if let Ok(system) = llzk_r1cs::lower(circuit, OptLevel::O0, options.limits) {
-            let _ = system.walk_signals(circuit, |signal| {
-                if pattern.matches(signal.name) {
-                    matching.push(signal.name.to_owned());
-                } else if signal.name.len().abs_diff(full_name.len()) <= 4 {
-                    similar.push(signal.name.to_owned());
+        outcome.map_err(|why| {
+            refuse(match why {
+                Unsettable::Unknown => "it is an input, so change it in the input file",
+                Unsettable::StaleChild => {
+                    "a subcomponent is constrained on it, but not computed from it"
                 }
-                if matching.len() < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            });
+            })
+        })?;
+        if !done.insert(name) {
+            return Err(refuse("it is set twice"));
         }
-        Err(refuse(match &matching[..] {
-            [only] if circuit.set_signal(&only["main.".len()..], value) => return Ok(()),
-            [_] => "it is an input, so change it in the input file".into(),
-            [first, second, ..] => format!("it names both `{first}` and `{second}`"),
-            [] => format!(
-                "there is no such signal{}",
-                did_you_mean("", &full_name, similar.iter().map(String::as_str))
-            ),
-        }))
+    }
+    Ok(())
+}
+
+/// The name, without `main.`, of the one signal that matches, or else why there is none.
+fn only_match(
+    circuit: &mut Circuit,
+    pattern: &SignalPattern,
+    given: &str,
+    options: &BuildOptions,
+) -> Result<String, String> {
+    let (mut matching, mut similar, given) = (Vec::new(), Vec::new(), format!("main.{given}"));
+    if let Ok(system) = llzk_r1cs::lower(circuit, OptLevel::O0, options.limits) {
+        let _ = system.walk_signals(circuit, |signal| {
+            if pattern.matches(signal.name) {
+                matching.push(signal.name.to_owned());
+            } else if signal.name.len().abs_diff(given.len()) <= 4 {
+                similar.push(signal.name.to_owned());
+            }
+            if matching.len() < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+    }
+    match &matching[..] {
+        [only] => Ok(only["main.".len()..].into()),
+        [first, second, ..] => Err(format!("it names both `{first}` and `{second}`")),
+        [] => {
+            let hint = did_you_mean("", &given, similar.iter().map(String::as_str));
+            Err(format!("there is no such signal{hint}"))
+        }
     }
 }
 
@@ -89,8 +109,7 @@ pub(super) fn hold_signals(Source { ir, module }: &mut Source) {
         return;
     }
     let writes = Vec::from_iter(ops.iter().filter_map(|&op| ir.cast::<structs::Write>(op)));
-    let members =
-        std::collections::HashSet::<Value>::from_iter(writes.iter().map(|write| write.value(ir)));
+    let members = HashSet::<Value>::from_iter(writes.iter().map(|write| write.value(ir)));
     let fills_member = |ir: &Ir, op: OpId| {
         ir.is::<structs::Write>(op)
             || ir.cast::<array::Write>(op).is_some_and(|write| members.contains(&write.array(ir)))
@@ -102,7 +121,13 @@ pub(super) fn hold_signals(Source { ir, module }: &mut Source) {
             continue;
         }
         for (position, value) in ir.operands(op).to_vec().into_iter().enumerate() {
-            if !matches!(ir[ir.type_of(value)], TypeKind::Felt { .. }) {
+            let is_felt = |ty: Type| matches!(ir[ty], TypeKind::Felt { .. });
+            let is_scalar = is_felt(ir.type_of(value));
+            // The elements of an array that is made here are held as they are put in.
+            let is_given_array = ir.is::<structs::Write>(op)
+                && matches!(ir[ir.type_of(value)], TypeKind::Array { element, .. } if is_felt(element))
+                && !ir.defining_op(value).is_some_and(|source| ir.is::<array::New>(source));
+            if !is_scalar && !is_given_array {
                 continue;
             }
             let is_computed = |&source: &OpId| {
@@ -113,7 +138,7 @@ pub(super) fn hold_signals(Source { ir, module }: &mut Source) {
             match ir
                 .defining_op(value)
                 .filter(is_computed)
-                .filter(|_| followed.resolve(value) == value)
+                .filter(|_| is_scalar && followed.resolve(value) == value)
             {
                 Some(source) => {
                     let (position, span) = (Position::after(ir, source), ir.span(source));

@@ -10,6 +10,8 @@
 // NONE: there is no such signal
 // RUN: not llzk witness %s --inputs one.json --set 'f*=2' --refused 2>&1 | FileCheck --check-prefix=TWO %s
 // TWO: it names both `main.free` and `main.follows`
+// RUN: not llzk witness %s --inputs one.json --set free=2 --set main.free=3 2>&1 | FileCheck --check-prefix=TWICE %s
+// TWICE: it is set twice
 
 // An index out of bounds has no value to show. A failed assertion leaves the values as they are.
 // RUN: not llzk witness %s --inputs three.json --print 'f*' | FileCheck --check-prefix=BOUNDS %s

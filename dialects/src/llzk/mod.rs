@@ -46,7 +46,7 @@ pub fn declared_fields(ir: &Ir, module: OpId) -> impl Iterator<Item = (Name, &Bi
     })
 }
 
-/// Builds a copy of a field element that is [`HELD`].
+/// Builds a copy of a field element, or an array of them, that is [`HELD`].
 pub fn hold(builder: &mut Builder<'_>, value: Value) -> UnifiableCast {
     let cast = UnifiableCast::build(builder, value, builder.ir.type_of(value));
     builder.ir.set_discardable_attr(cast.id(), HELD, Some(Attr::UNIT));

@@ -51,10 +51,19 @@ impl Builder<'_, '_> {
         Ok(self.value(sort, node))
     }
 
-    /// In an instance's `@compute`, a copy of a field element that can be set.
+    /// In an instance's `@compute`, a copy of a field element, or an array of them, that can be set.
     pub fn hold(&mut self, value: &Value) -> Result<Value> {
         if self.trace.phase == Phase::Constrain || !matches!(self.trace.unit, Unit::Instance(_)) {
             return Ok(value.clone());
+        }
+        match value {
+            Value::Aggregate(_) | Value::Kept(..) => {
+                let array = self.open(value)?;
+                let items = array.items.iter().map(|item| self.hold(item));
+                return Ok(Value::aggregate(array.ty, items.collect::<Result<Vec<_>>>()?));
+            }
+            Value::Blank(..) => return Ok(value.clone()),
+            _ => {}
         }
         let node = self.node(value)?;
         Ok(Value::Node(Sort::Felt, self.trace.graph.hold(node)))

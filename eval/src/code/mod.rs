@@ -191,7 +191,7 @@ pub enum Instr {
         dst: Reg,
         src: Reg,
     },
-    /// The same field element, as a node of its own.
+    /// The same field elements, each as a node of its own.
     Hold {
         dst: Reg,
         src: Reg,

@@ -169,7 +169,10 @@ impl<'a, 'code> Executor<'a, 'code> {
             }
             Instr::Felt { dst, value } => frame[*dst] = Value::known(Sort::Felt, **value),
             Instr::Alias { dst, src } => frame[*dst] = self.share(frame, *src),
-            Instr::Hold { dst, src } => frame[*dst] = self.builder.hold(&frame[*src])?,
+            Instr::Hold { dst, src } => {
+                let contents = self.contents(frame, &[*src])?;
+                frame[*dst] = self.builder.hold(&contents[0])?
+            }
             Instr::Select { dst, condition, values } => {
                 let condition = self.builder.condition(&frame[*condition])?;
                 let [if_true, if_false] = values.map(|value| self.share(frame, value));

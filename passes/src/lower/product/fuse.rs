@@ -49,16 +49,27 @@ fn run(_: &FuseProductControlFlow, context: &mut Context<'_>) -> Outcome {
 
 /// Returns whether any were fused.
 fn fuse_loops(ir: &mut Ir, product: FuncDef) -> bool {
-    let (objects, own) = (Objects::new(ir, product.id()), product.self_value(ir));
+    let objects = Objects::new(ir, product.id());
+    let own = product.self_value(ir).filter(|_| !witness_uses_constraint_code(ir, product));
     let mut fuser = Fuser { objects, own, rewriter: Rewriter::default(), has_fused: false };
     fuser.inside(ir, product.id());
     fuser.rewriter.apply(ir, product.id());
     fuser.has_fused
 }
 
+fn witness_uses_constraint_code(ir: &Ir, product: FuncDef) -> bool {
+    let constrains = |op: OpId| {
+        let mut around = std::iter::once(op).chain(ir.ancestors(op));
+        around.find(|&it| source(ir, it).is_some()).and_then(|it| half_of(ir, it))
+            == Some(Half::Constrain)
+    };
+    let users = ir.descendants(product.id()).into_iter().filter(|&op| !constrains(op));
+    users.flat_map(|op| ir.operands(op)).filter_map(|&value| ir.defining_op(value)).any(constrains)
+}
+
 struct Fuser {
     objects: Objects,
-    /// The struct that the function makes.
+    /// The struct that the function makes, if what constraint code reads of it stays in that half.
     own: Option<Value>,
     rewriter: Rewriter,
     has_fused: bool,

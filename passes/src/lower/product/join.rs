@@ -50,7 +50,7 @@ fn run(options: &ComputeConstrainToProduct, context: &mut Context<'_>) -> Outcom
             function.parent_struct(ir).filter(|it| it.function(ir, PRODUCT).is_none())
         {
             if join(ir, &symbols, def).is_none() {
-                let why = "this struct gets no `@product`, because a function is not one block";
+                let why = "this struct gets no `@product`, because a member has that name or a function is not one block";
                 context.warnings.push(Diagnostic::warning(ir.span(def.id()), why));
                 continue;
             }
@@ -63,8 +63,11 @@ fn run(options: &ComputeConstrainToProduct, context: &mut Context<'_>) -> Outcom
     Ok(())
 }
 
-/// Makes a `@product`. `None` unless the struct has both functions, each of one block.
+/// Makes a `@product`. `None` unless the struct has both functions, each of one block, and the name is free.
 pub(super) fn join(ir: &mut Ir, symbols: &Symbols, def: StructDef) -> Option<FuncDef> {
+    if def.members(ir).any(|member| ir[member.name(ir)] == *PRODUCT) {
+        return None;
+    }
     let product = build_product(ir, def)?;
     copies::settle(ir, product.id(), &mut Rewriter::default());
     align_calls(ir, symbols, product);

@@ -57,20 +57,21 @@ fn sibling(ir: &mut Ir, callee: Path, name: &str) -> Path {
     ir.path(&path)
 }
 
-/// For each value that is written to a member, that write, if it always runs and is the member's only one.
+/// For each value that is written to a member, that write, if it always runs and is the only one of
+/// both the member and the value.
 fn homes(ir: &Ir, function: FuncDef, own: Value) -> FxHashMap<Value, structs::Write> {
-    let writes =
-        ir.descendants(function.id()).into_iter().filter_map(|op| ir.cast::<structs::Write>(op));
-    let mut only = indexmap::IndexMap::new();
-    writes.for_each(|write| {
-        _ = only.entry(write.member(ir)).and_modify(|it| *it = None).or_insert(Some(write))
-    });
-    let is_certain =
-        |it: &structs::Write| it.component(ir) == own && ir.parent(it.id()) == Some(function.id());
-    only.into_values()
-        .rev()
-        .flatten()
-        .filter(is_certain)
-        .map(|write| (write.value(ir), write))
-        .collect()
+    let ops = ir.descendants(function.id());
+    let writes = Vec::from_iter(ops.into_iter().filter_map(|op| ir.cast::<structs::Write>(op)));
+    let (mut of_member, mut of_value) = (FxHashMap::default(), FxHashMap::default());
+    for write in &writes {
+        *of_member.entry(write.member(ir)).or_insert(0) += 1;
+        *of_value.entry(write.value(ir)).or_insert(0) += 1;
+    }
+    let is_home = |write: &structs::Write| {
+        write.component(ir) == own
+            && ir.parent(write.id()) == Some(function.id())
+            && of_member[&write.member(ir)] == 1
+            && of_value[&write.value(ir)] == 1
+    };
+    writes.into_iter().filter(is_home).map(|write| (write.value(ir), write)).collect()
 }
