@@ -1,5 +1,7 @@
 //! Passes that only run others.
 
+use llzk_dialects::function::Call;
+
 use crate::cleanup::{
     Canonicalize, DuplicateOpElim, DuplicateReadWriteElim, UnusedDeclarationElim,
 };
@@ -32,7 +34,8 @@ inlining_pipelines! {
     /// Flattens templates, splits pods and arrays, and inlines subcomponents into the main struct.
     ///
     /// It runs `llzk-flatten`, `llzk-pod-to-scalar`, `llzk-array-to-scalar`, `canonicalize`,
-    /// `llzk-inline-structs` and `llzk-unused-declaration-elim=remove-structs`.
+    /// `llzk-inline-structs` and `llzk-unused-declaration-elim=remove-structs`. The first three run
+    /// again, up to eight times, while components in an array still take their parameters from a map.
     FullStructInlining = "llzk-full-struct-inlining": inline_structs;
 
     /// Runs `llzk-inline-free-functions` and `llzk-full-struct-inlining`.
@@ -43,17 +46,32 @@ inlining_pipelines! {
     };
 }
 
+/// How deep arrays of components with different parameters are inlined, one inside another.
+const MOST_ROUNDS: usize = 8;
+
+/// Such a call gets its parameters only once the array that holds its result is split.
+fn has_mapped_call(context: &Context<'_>) -> bool {
+    let ir = &*context.ir;
+    let mut calls = ir.descendants(context.target).into_iter().filter_map(|op| ir.cast::<Call>(op));
+    calls.any(|call| !call.map_operands(ir).is_empty())
+}
+
 fn inline_structs(options: &FullStructInlining, context: &mut Context<'_>) -> Outcome {
     let mut flattening = options.flattening.clone();
     if flattening.cleanup == CleanupMode::Unspecified {
         flattening.cleanup = CleanupMode::MainAsRoot;
     }
-    context.run(&flattening)?;
-    if options.pod_to_scalar {
-        context.run(&PodToScalar {})?;
-    }
-    if options.array_to_scalar {
-        context.run(&ArrayToScalar {})?;
+    for _ in 0..MOST_ROUNDS {
+        context.run(&flattening)?;
+        if options.pod_to_scalar {
+            context.run(&PodToScalar {})?;
+        }
+        if options.array_to_scalar {
+            context.run(&ArrayToScalar {})?;
+        }
+        if !options.array_to_scalar || !has_mapped_call(context) {
+            break;
+        }
     }
     context.run(&Canonicalize::default())?;
     context.run(&options.inlining)?;

@@ -330,7 +330,8 @@ impl BodyDecoder<'_, '_> {
 
     fn assert(&mut self, condition: Value, message: Option<Name>) -> Instr {
         let message = match message.map(|text| &self.ir[text]) {
-            None | Some("assertion failed") => "assertion failed".into(),
+            None => "assertion failed".into(),
+            Some(text) if text.contains("assertion") => text.into(),
             Some(text) => format!("assertion failed: {text}").into(),
         };
         Instr::Assert { condition: self.reg(condition), message }
