@@ -26,6 +26,10 @@ use crate::value::Number;
 const SHORTEST_TAPE: usize = 1 << 16;
 /// A loop is no shorter than fewer turns.
 const FEWEST_TURNS: usize = 4;
+/// A loop is left to its inner loops once this many turns in a row, of this many nodes in all, have
+/// started no stretch.
+const MOST_FAILED_TURNS: usize = 16;
+const MOST_FAILED_NODES: usize = 1 << 14;
 
 /// An array of signals: this circuit's, or else an output of a child.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -175,7 +179,15 @@ impl Finder<'_, '_> {
     /// The stretches among the turns that some marks delimit.
     fn among(&self, marks: &[Mark]) -> Vec<Stretch> {
         let (mut found, mut previous, mut series) = (Vec::new(), Turn::default(), None::<Series>);
+        let mut promising = 0;
         for (position, bounds) in marks.windows(2).enumerate() {
+            if series.as_ref().is_some_and(|series| series.len > FEWEST_TURNS) {
+                promising = position;
+            } else if position - promising > MOST_FAILED_TURNS
+                && bounds[0].node.index() - marks[promising].node.index() > MOST_FAILED_NODES
+            {
+                break;
+            }
             let turn = self.describe(bounds[0]..bounds[1], &previous.nodes);
             if !series.as_mut().is_some_and(|series| series.extend(&previous, &turn)) {
                 let (model, before) = (turn.clone(), previous.nodes);
