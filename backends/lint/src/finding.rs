@@ -10,6 +10,7 @@ pub enum Kind {
     UntiedInput,
     NeedlessHint,
     IgnoredOutput,
+    DisabledCheck,
     AliasedSplit,
     Comparison,
     Selector,
@@ -23,11 +24,12 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Unconstrained,
         Self::UntiedInput,
         Self::NeedlessHint,
         Self::IgnoredOutput,
+        Self::DisabledCheck,
         Self::AliasedSplit,
         Self::Comparison,
         Self::Selector,
@@ -46,6 +48,7 @@ impl Kind {
             Self::UntiedInput => "untied-input",
             Self::NeedlessHint => "needless-hint",
             Self::IgnoredOutput => "ignored-output",
+            Self::DisabledCheck => "disabled-check",
             Self::AliasedSplit => "aliased-split",
             Self::Comparison => "unbounded-comparison",
             Self::Selector => "non-bit-selector",
@@ -69,6 +72,7 @@ impl Kind {
             Self::UntiedInput => "Nothing ties a component's input to its parent",
             Self::NeedlessHint => "A `<--` could be `<==`, and nothing ties it to its value",
             Self::IgnoredOutput => "A component's only output is in no constraint",
+            Self::DisabledCheck => "A constant 0 switches a component's check off",
             Self::AliasedSplit => "A value has two splits, as its digits can pass the prime",
             Self::Comparison => "Nothing bounds an operand of a comparison",
             Self::Selector => "Nothing makes a selector a bit",

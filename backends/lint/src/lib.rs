@@ -7,7 +7,7 @@
 //! | Step | Modules |
 //! |---|---|
 //! | Which rows define and which check | `flow`, `sums` |
-//! | What is wrong however the instance is used | `outline`, `mentions`, `ties` |
+//! | What is wrong however the instance is used | `outline`, `mentions`, `ties`, `switches` |
 //! | What its rows take for granted | `study`, `selectors`, `digits`, `tags`, `assertions` |
 //! | Whether that holds, and who is to blame | `culprits`, `blame` |
 //! | The messages | `lines`, `wording` |
@@ -28,6 +28,7 @@ mod ranges;
 mod selectors;
 mod study;
 mod sums;
+mod switches;
 mod tags;
 mod ties;
 mod wording;

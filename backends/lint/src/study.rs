@@ -13,6 +13,7 @@ use crate::need::Need;
 use crate::outline::Outline;
 use crate::selectors;
 use crate::sums::{Adder, Sums};
+use crate::switches::{self, Switches};
 
 pub struct Study<'a> {
     pub outline: Outline<'a>,
@@ -23,6 +24,7 @@ pub struct Study<'a> {
     /// The atoms that a child checks as the bits of a whole element.
     pub vetted: EntitySet<Var>,
     exported: Vec<Exported>,
+    switches: Option<Switches>,
 }
 
 #[derive(Default)]
@@ -55,7 +57,7 @@ impl<'a> Studies<'a> {
 
     fn study(
         &self,
-        outline: Outline<'a>,
+        mut outline: Outline<'a>,
         integers: &mut Integers,
         ranges: &[RangeId],
         powers: &Powers,
@@ -69,6 +71,8 @@ impl<'a> Studies<'a> {
         let (sums, mut needs) = (Sums::new(flow, adder), Vec::new());
         let vetted = vetted(flow, &sums, &checks, adder.coeffs.field.bits());
 
+        let of_child = |id| self[id].switches.as_ref();
+        let switches = switches::find(flow, &sums, adder, of_child, &mut outline.findings);
         selectors::find(flow, &sums, adder, &mut needs);
         let mut search = Search { flow, sums: &sums, powers, ranges, adder };
         let mut splits = search.rows(&mut needs);
@@ -95,7 +99,7 @@ impl<'a> Studies<'a> {
         }
         // Most needs are met where they arise, whatever the parents do.
         needs.retain(|need| !need.limit.is_met(integers, ranges[need.var.index()]));
-        Study { outline, sums, needs, wide, vetted, exported }
+        Study { outline, sums, needs, wide, vetted, exported, switches }
     }
 }
 

@@ -30,6 +30,10 @@ pub fn word(circuit: &Circuit, site: Span, finding: Finding) -> Diagnostic {
             format!("the only output of `{name}` is in no constraint; constrain it, or give it to `_`"),
             "it is made here",
         ),
+        Kind::DisabledCheck => (
+            format!("`{name}` is given a constant 0 that switches its check off, so any values pass it"),
+            "the check is here",
+        ),
         Kind::AliasedSplit => (
             "the digits of this split can add up to more than the prime, so a prover can split x + p in place of x".into(),
             "the split is here",
