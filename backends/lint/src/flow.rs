@@ -4,6 +4,7 @@
 //! its value, so a row either *defines* one variable or *checks* those that exist.
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+use indexmap::IndexMap;
 use llzk_dialects::scalar::ScalarOp;
 use llzk_eval::{Child, Circuit, Instance, InstanceId, Node, NodeId, Part};
 use llzk_facts::bits::checked_bits;
@@ -11,7 +12,7 @@ use llzk_ir::Span;
 use llzk_r1cs::System;
 use llzk_rows::linear::{Term, Var, variables};
 use llzk_rows::unit::{Unit, UnitId, Units};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Role {
@@ -112,6 +113,21 @@ impl<'a> Flow<'a> {
     pub fn arguments(&self, child: usize) -> impl Iterator<Item = &'a [Term]> {
         let ports = 1..self.units[self.unit.children[child].unit].bound_ports;
         ports.map(move |port| self.argument(child, Var::new(port)))
+    }
+
+    /// Of some children, the first of each statement that makes only faulty ones. A statement that
+    /// makes many often has no use for the first or the last, which is no mistake.
+    pub fn faulty_statements(
+        &self,
+        children: impl Iterator<Item = usize>,
+        is_faulty: impl Fn(usize) -> bool,
+    ) -> impl Iterator<Item = usize> {
+        let mut firsts = IndexMap::<Span, Option<usize>, FxBuildHasher>::default();
+        for child in children {
+            let first = firsts.entry(self.children[child].span).or_insert(Some(child));
+            *first = first.filter(|_| is_faulty(child));
+        }
+        firsts.into_values().flatten()
     }
 
     /// The variables that a parent can read. Main has none.

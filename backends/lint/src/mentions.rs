@@ -81,15 +81,13 @@ pub fn ignored_outputs(
     flow: &Flow,
     gives_answer: impl Fn(InstanceId) -> bool,
 ) -> Vec<Finding> {
-    let mut settled: FxHashSet<Span> = instance.remarks.discarded.iter().copied().collect();
+    let discarded: FxHashSet<Span> = instance.remarks.discarded.iter().copied().collect();
     let is_ignored = |position: usize| {
         gives_answer(flow.children[position].instance) && flow.reads[flow.results(position)[0]] == 0
     };
-    // A statement that makes many children often makes one too many, which is no mistake.
-    let (ignored, used): (Vec<usize>, _) = (0..flow.children.len()).partition(|&it| is_ignored(it));
-    settled.extend(used.into_iter().map(|position| flow.children[position].span));
-    let children = ignored.into_iter().map(|position| flow.children[position]);
-    let findings = children.filter(|child| settled.insert(child.span)).map(|child| Finding {
+    let ignored = flow.faulty_statements(0..flow.children.len(), is_ignored);
+    let children = ignored.map(|position| flow.children[position]);
+    let findings = children.filter(|child| !discarded.contains(&child.span)).map(|child| Finding {
         kind: Kind::IgnoredOutput,
         origin: child.span,
         subject: Subject::Component(child.instance),
